@@ -1,0 +1,1 @@
+"""Everything that plays and learns hex Connect-6."""
