@@ -1,0 +1,89 @@
+"""The board as plain text."""
+
+from collections.abc import Iterator, Sequence
+
+from hexenv.render.panels import Panel, choose_panels, labelled, outside_note
+from hexenv.render.plain import shortened
+from hexenv.render.scene import Cell, Scene
+
+MAX_SPAN = 28  # Cells; with margins and labels, about 110 columns.
+MAX_CAPTION = 200
+RHOMBUS = 0.0
+PITCH = 2  # Characters per cell. Each row starts one character to the right of the row above.
+STONES = "XO"
+EMPTY = "."
+LAST = "()"
+WINNING = "[]"
+
+
+def to_text(scene: Scene) -> str:
+    """The board in ASCII. q is read along the diagonals from the top or bottom, r at the sides.
+
+    The latest stones are in `( )` and a winning run is in `[ ]`.
+    """
+    panels = choose_panels(scene, RHOMBUS, MAX_SPAN)
+    brackets = dict.fromkeys(scene.last, LAST) | dict.fromkeys(scene.winning, WINNING)
+    boards = "\n\n".join("\n".join(_board(scene, panel, brackets)) for panel in panels)
+    parts = [
+        shortened(scene.caption, MAX_CAPTION),
+        boards,
+        _last_note(scene.last),
+        _winning_note(scene.winning),
+        outside_note(scene, panels),
+    ]
+    return "\n".join(part for part in parts if part)
+
+
+def _board(scene: Scene, panel: Panel, brackets: dict[Cell, str]) -> Iterator[str]:
+    columns = panel.columns(panel.top)
+    gutter = max(len(f"r={r}") for r in panel.rows)
+    gutter = max(gutter, _widest(columns) // 2 + 1)  # Room for half of the first q label.
+    labels, ticks = _ruler(columns, indent=gutter + 1)
+    yield "q" + labels[1:]
+    yield ticks
+    for indent, r in enumerate(panel.rows):
+        cells = _row(scene, [(q, r) for q in columns], brackets)
+        yield f"{f'r={r}':>{gutter + indent}} {cells} {r}"
+    below = " " * (panel.height + 2)
+    yield below + ticks
+    yield below + labels
+
+
+def _ruler(columns: range, indent: int) -> tuple[str, str]:
+    """A line of q labels, and a line of ticks that lead from them into the board."""
+    labels = ticks = ""
+    for q in labelled(columns, spacing=(_widest(columns) + 1) / PITCH):
+        position = indent + PITCH * columns.index(q)
+        labels = labels.ljust(position - len(str(q)) // 2) + str(q)
+        ticks = ticks.ljust(position) + "\\"
+    return labels, ticks
+
+
+def _widest(numbers: range) -> int:
+    return max(len(str(number)) for number in numbers)
+
+
+def _row(scene: Scene, cells: list[Cell], brackets: dict[Cell, str]) -> str:
+    row = before = ""
+    for cell in cells:
+        here = brackets.get(cell, "")
+        row += _gap(before, here) + (STONES[scene.stones[cell]] if cell in scene.stones else EMPTY)
+        before = here
+    return row + _gap(before, "")
+
+
+def _gap(left: str, right: str) -> str:
+    """The character between two cells with these brackets. Like neighbours share one pair."""
+    if left == right:
+        return " "
+    if left and right:
+        return "|"
+    return left[1] if left else right[0]
+
+
+def _last_note(last: Sequence[Cell]) -> str:
+    return "Last: " + " ".join(f"({q}, {r})" for q, r in last) if last else ""
+
+
+def _winning_note(run: Sequence[Cell]) -> str:
+    return "Winning run: ({}, {}) to ({}, {})".format(*run[0], *run[-1]) if run else ""
