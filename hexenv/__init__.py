@@ -1,0 +1,29 @@
+"""Hex Connect-6 on an infinite board. Importing this registers `HexConnect6-v0`."""
+
+import gymnasium
+import pettingzoo
+
+from hexenv.envs.aec import HexAECEnv as aec_env
+from hexenv.game import HexGame, IllegalMoveError, evaluate_moves, find_winning_moves
+from hexenv.policies import Policy, make_policy
+from hexenv.view import View, observe
+
+__all__ = [
+    "HexGame",
+    "IllegalMoveError",
+    "Policy",
+    "View",
+    "aec_env",
+    "evaluate_moves",
+    "find_winning_moves",
+    "make_policy",
+    "observe",
+]
+
+gymnasium.register(
+    "HexConnect6-v0",
+    entry_point="hexenv.envs.gym_env:HexEnv",
+    vector_entry_point="hexenv.envs.vector_env:HexVectorEnv",
+)
+if hasattr(pettingzoo, "register"):  # Older versions have no registry.
+    pettingzoo.register("aec", "HexConnect6-v0", entry_point="hexenv:aec_env")

@@ -1,0 +1,80 @@
+"""Checks on what callers pass in. Each gives a clean value, or raises an error that names it."""
+
+import math
+from collections.abc import Collection, Mapping, Set
+from numbers import Real
+from operator import index
+from typing import Any, TypeVar
+
+import numpy as np
+
+Cell = tuple[int, int]
+Choice = TypeVar("Choice")
+
+_LONGEST_QUOTE = 60
+
+
+def quote(value: Any) -> str:
+    """`repr(value)`, cut short enough for a message."""
+    try:
+        text = repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return "a huge number"
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+
+
+def integer(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> int:
+    """`value` as an `int` from `low` to `high`. NumPy integers count, and booleans do not."""
+    try:
+        if isinstance(value, bool | np.bool_):
+            raise TypeError
+        number = index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {quote(value)}") from None
+    _check_range(name, number, low, high)
+    return number
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a finite `float` from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {quote(value)}")
+    _check_range(name, value, max(low, -1e300), min(high, 1e300), shown=(low, high))
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {quote(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[Choice]) -> Choice:
+    for choice in choices:
+        if type(value) is type(choice) and value == choice:
+            return choice
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {quote(value)}")
+
+
+def seed(value: Any) -> int | None:
+    return None if value is None else integer("seed", value, 0)
+
+
+def cell(name: str, value: Any) -> Cell:
+    """`value` as a pair of integers."""
+    try:
+        if isinstance(value, bytes | Set | Mapping):
+            raise TypeError
+        q, r = value
+        return integer("q", q), integer("r", r)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a pair of integers (q, r), not {quote(value)}") from None
+
+
+def _check_range(
+    name: str, value: Any, low: float, high: float, shown: tuple[float, float] | None = None
+) -> None:
+    if not low <= value <= high:
+        low, high = shown or (low, high)
+        wanted = f"from {low:,} to {high:,}" if high < math.inf else f"at least {low:,}"
+        raise ValueError(f"{name} must be {wanted}, not {quote(value)}")

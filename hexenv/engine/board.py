@@ -1,0 +1,120 @@
+"""Place and undo, and the open windows that they keep track of.
+
+Each stone records which windows it raised into each tier, and links to the same player's last
+stone that did. Walking those links finds every open window of a tier without a look at the rest
+of the board. Windows blocked since are still on the walk: `still_open` leaves them out.
+"""
+
+from hexenv.engine.bits import count_bits, mix
+from hexenv.engine.cells import AXES, HALF_BITS, STEPS, room_to_limit
+from hexenv.engine.jit import helper, inline
+from hexenv.engine.lines import erase_stone, patterns_at, write_stone
+from hexenv.engine.patterns import (
+    ALL_WINDOWS,
+    ARM,
+    EMPTY_WINDOWS,
+    EVERY_TIER,
+    HAS_SIX,
+    MIDDLE,
+    TIER_BITS,
+    TIERS,
+    WHOLE_TIER,
+    WIN_LENGTH,
+    open_by_tier,
+)
+from hexenv.engine.state import NOBODY, STONES_PER_TURN, Board, Record, now, stone_count
+
+OWNER_SHIFT = HALF_BITS - 1  # a bit that no cell uses
+
+
+@helper
+def place(board: Board, cell: int) -> None:
+    """Put the mover's stone on an empty cell, and pass the turn when it is used up."""
+    ply = stone_count(board) + 1
+    if ply >= len(board):
+        raise IndexError("the board is out of room")
+    before, after = board[ply - 1], board[ply]
+    player = before.mover
+    raised, blocked, six = _effects(board, cell, player)
+
+    after.cell = cell
+    after.owner = player
+    after.raised = raised
+    after.hash = before.hash ^ stone_hash(cell, player)
+    after.winner = player if six else NOBODY
+    after.mover = player if before.stones_left > 1 else 1 - player
+    after.stones_left = 1 if before.stones_left > 1 else STONES_PER_TURN
+    after.view_size = 0
+    _count_windows(before, after, ply, blocked)
+    write_stone(board, ply)
+    board[0].stones = ply
+
+
+@inline
+def undo(board: Board) -> None:
+    """Take back the newest stone. Its row stays readable until the next `place`."""
+    erase_stone(board, stone_count(board))
+    board[0].stones -= 1
+
+
+@inline
+def stone_hash(cell: int, player: int) -> int:
+    return mix(cell | player << OWNER_SHIFT)
+
+
+@inline
+def position_hash(board: Board) -> int:
+    """A hash of the stones, the mover and the stones left in the turn."""
+    position = now(board)
+    return position.hash ^ mix(position.mover * STONES_PER_TURN + position.stones_left)
+
+
+@inline
+def still_open(board: Board, ply: int, tier: int, axis: int) -> tuple[int, int]:
+    """The open windows on `axis` that stone `ply` raised into `tier`, and its owner's pattern."""
+    stone = board[ply]
+    windows = stone.raised >> (tier * TIER_BITS + axis * WIN_LENGTH) & ALL_WINDOWS
+    if windows == 0:
+        return 0, 0
+    own, enemy = patterns_at(board, stone.cell, axis, stone.owner)
+    return windows & EMPTY_WINDOWS[enemy], own
+
+
+@inline
+def _effects(board: Board, cell: int, player: int) -> tuple[int, int, int]:
+    """What a stone on `cell` does: the windows it raises, those it blocks, and whether it wins."""
+    raised = blocked = six = 0
+    for axis in range(AXES):
+        own, enemy = patterns_at(board, cell, axis, player)
+        shift = axis * WIN_LENGTH
+        raised |= (open_by_tier(own | MIDDLE, enemy) ^ open_by_tier(own, enemy)) << shift
+        blocked |= open_by_tier(enemy, own) << shift
+        six |= HAS_SIX[own | MIDDLE]
+    if room_to_limit(cell) < ARM:
+        playable = _windows_within_limit(cell) * EVERY_TIER
+        return raised & playable, blocked & playable, six
+    return raised, blocked, six
+
+
+@helper
+def _windows_within_limit(cell: int) -> int:
+    """The windows through `cell` that can be filled: none of their cells is past the limit."""
+    windows = 0
+    for index in range(TIER_BITS):
+        step = STEPS[index // WIN_LENGTH]
+        last = cell + index % WIN_LENGTH * step
+        if room_to_limit(last) >= 0 and room_to_limit(last - ARM * step) >= 0:
+            windows |= 1 << index
+    return windows
+
+
+@inline
+def _count_windows(before: Record, after: Record, ply: int, blocked: int) -> None:
+    player, enemy = after.owner & 1, ~after.owner & 1
+    for tier in range(TIERS):
+        gained = count_bits(after.raised >> (tier * TIER_BITS) & WHOLE_TIER)
+        after.open[player, tier] = before.open[player, tier] + gained
+        after.latest[player, tier] = ply if gained else before.latest[player, tier]
+        kept = before.open[enemy, tier] - count_bits(blocked >> (tier * TIER_BITS) & WHOLE_TIER)
+        after.open[enemy, tier] = kept
+        after.latest[enemy, tier] = before.latest[enemy, tier] if kept else 0

@@ -1,0 +1,93 @@
+"""How the project's functions are compiled and cached.
+
+`kernel` marks an entry point that Python calls; `helper` and `inline` mark functions that only
+compiled code calls. Everything compiles on first use. Compiled code cannot allocate: that frees
+array arguments from reference counting, which would otherwise cost more than a small helper.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ENGINE = Path(__file__).parent
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def helper(function: Function) -> Function:
+    """Let compiled code call `function`."""
+    return _callable_from_kernels(function, forceinline=False)
+
+
+def inline(function: Function) -> Function:
+    """A `helper` that is always expanded in its caller."""
+    return _callable_from_kernels(function, forceinline=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` for Python to call. It holds the GIL, so threads may share its board."""
+    return _entry_point(function, nogil=False)
+
+
+def threaded_kernel(function: Function) -> Function:
+    """A `kernel` that releases the GIL. Each call must have the memory it writes to itself."""
+    return _entry_point(function, nogil=True)
+
+
+def _callable_from_kernels(function: Function, forceinline: bool) -> Function:
+    # Like `register_jitable`, which would compile a copy for each width of integer passed to it.
+    compiled = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
+
+    class Typing(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, _keywords: Any) -> Any:
+            widened = tuple(map(_widen, arguments))
+            compiled.compile(widened)
+            result = compiled.overloads[widened].signature.return_type
+            return types.unliteral(result)(*widened)
+
+    infer_global(function, types.Function(Typing))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target = compiled.overloads[signature.args]
+        context.add_linking_libs([target.library])
+        result = context.call_internal(builder, target.fndesc, target.signature, arguments)
+        return context.cast(builder, result, target.signature.return_type, signature.return_type)
+
+    return function
+
+
+def _widen(kind: Any) -> Any:
+    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+
+
+def _entry_point(function: Function, nogil: bool) -> Function:
+    # Numba's cache watches only the function's own file, and names its files after the function.
+    # A name that covers every source it may call keeps an upgrade from running stale code.
+    named = cast(FunctionType, function)
+    named.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
+    except RuntimeError:  # No folder for the cache is writable.
+        return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
+
+
+@cache
+def _digest(folder: Path) -> str:
+    """A short hash of the engine's sources, those in `folder`, and the bounds-checking mode."""
+    digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
+    for source in sorted({*_ENGINE.glob("*.py"), *folder.glob("*.py")}):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""The three environments: thin skins on `Batch`, which runs games in one compiled call."""

@@ -1,0 +1,141 @@
+"""The PettingZoo environment, in which two agents take turns."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from pettingzoo import AECEnv
+
+from hexenv import checks
+from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.planes import (
+    ENEMY,
+    ENEMY_WINDOWS,
+    MOVER,
+    OWN,
+    OWN_WINDOWS,
+    RECENT,
+    STONES_LEFT,
+    Mask,
+    Planes,
+)
+from hexenv.envs.display import RENDER_FPS, RENDER_MODES
+from hexenv.envs.options import DEFAULT_MAX_STONES, Options
+from hexenv.envs.single import SingleGame
+
+AGENTS = ("player_0", "player_1")
+_FROM_THE_OTHER_SIDE = [ENEMY, OWN, RECENT, MOVER, STONES_LEFT, ENEMY_WINDOWS, OWN_WINDOWS]
+
+
+class HexAECEnv(SingleGame, AECEnv):
+    """Agents `player_0` and `player_1`, who act in the order 0, 1, 1, 0, 0, and so on.
+
+    Make it with `hexenv.aec_env()`. `docs/environments.md` has the options.
+    """
+
+    metadata = {  # noqa: RUF012
+        "name": "hex_connect6_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        window: int = DEFAULT_SIZE,
+        max_stones: int | None = DEFAULT_MAX_STONES,
+        illegal: str = "forfeit",
+        opening_stones: int = 0,
+        random_symmetry: bool = False,
+        mask_in_observation: bool = True,
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__()
+        options = Options(
+            window, max_stones, illegal, opening_stones, random_symmetry, 0, mask_in_observation
+        )
+        self._open(options, render_mode)
+        self.possible_agents = list(AGENTS)
+        self.agents: list[str] = []
+        self.action_spaces = {agent: options.action_space() for agent in AGENTS}
+        self.observation_spaces = {agent: options.observation_space() for agent in AGENTS}
+        self._mover: str | None = None  # None once nobody may move
+        self._unclaimed: tuple[Planes, Mask] | None = (
+            None  # the mover's view, until it is given out
+        )
+        self._rewarded = False
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game, from `options["moves"]` if they are given."""
+        self._unclaimed = self._restart(seed, options)
+        self.agents = list(AGENTS)
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self._skip_agent_selection = None
+        self._rewarded = False
+        self._pass_turn()
+
+    def step(self, action: int | None) -> None:
+        """Place the selected agent's stone. After the game, each agent steps once with `None`."""
+        agent = self._mover
+        if agent is None:
+            if not self.agents:
+                raise ResetNeeded("no game is on: call reset()")
+            self._was_dead_step(action)
+            return
+        self._unclaimed = self._act(action)
+        reward, terminated, truncated = self._report[:3]
+        if reward or self._rewarded:
+            self._reward(agent, reward, bool(terminated))
+        if terminated or truncated:
+            self.terminations = dict.fromkeys(AGENTS, bool(terminated))
+            self.truncations = dict.fromkeys(AGENTS, bool(truncated))
+        self._pass_turn()
+
+    def observe(self, agent: str) -> Any:
+        """The view from the side of `agent`. Its mask is zero unless that agent may move."""
+        if agent == self._mover and self._unclaimed is not None:
+            (planes, mask), self._unclaimed = self._unclaimed, None
+        else:
+            planes, mask = self._look(checks.one_of("agent", agent, AGENTS))
+        if self._batch.options.mask_in_observation:
+            return {"observation": planes, "action_mask": mask}
+        return planes
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def _pass_turn(self) -> None:
+        _, terminated, truncated, _, _, _, current_player, _ = self._report
+        self.agent_selection = AGENTS[current_player]
+        self._mover = None if terminated or truncated else self.agent_selection
+        if self._batch.options.mask_in_observation:
+            self.infos: dict[str, Any] = {AGENTS[0]: {}, AGENTS[1]: {}}
+        else:
+            self.infos = {agent: {"action_mask": self._look(agent)[1]} for agent in AGENTS}
+
+    def _reward(self, agent: str, reward: float, terminated: bool) -> None:
+        """Give `agent` its reward. A game's result is the opposite for the other agent."""
+        self._cumulative_rewards[agent] = 0.0
+        self.rewards = dict.fromkeys(AGENTS, -reward if terminated else 0.0)
+        self.rewards[agent] = reward
+        self._accumulate_rewards()
+        self._rewarded = reward != 0
+
+    def _look(self, agent: str) -> tuple[Planes, Mask]:
+        planes, masks = self._batch.look()
+        window = self._batch.options.window
+        planes = planes.reshape(-1, window, window)
+        if planes[MOVER, 0, 0] != AGENTS.index(agent):
+            planes = planes[_FROM_THE_OTHER_SIDE]
+            planes[MOVER], planes[STONES_LEFT] = AGENTS.index(agent), 0
+        return planes, masks[0] if agent == self._mover else np.zeros_like(masks[0])

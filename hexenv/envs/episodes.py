@@ -1,0 +1,209 @@
+"""The compiled step that all three environments share.
+
+Python writes a command for each game, and `advance` carries them out: the learner's stone, a
+compiled opponent's reply, the reward, and the next observation. A game whose opponent lives in
+Python is left `WAITING`, and goes on when it is given that opponent's stone.
+"""
+
+import numpy as np
+
+from hexenv.engine.aim import aim
+from hexenv.engine.bits import below, fraction, mix
+from hexenv.engine.board import place, undo
+from hexenv.engine.calls import Cells
+from hexenv.engine.cells import ORIGIN
+from hexenv.engine.jit import helper, inline, kernel, threaded_kernel
+from hexenv.engine.planes import Mask, Planes, cell_of, paint, write_mask, write_planes
+from hexenv.engine.players import heuristic_move, opening_move
+from hexenv.engine.reach import LEGAL, legality
+from hexenv.engine.state import NOBODY, PLAYERS, Board, Record, is_over, now, stone_count
+from hexenv.engine.symmetry import transform_cell
+
+# Commands. Any number from 0 up is an action.
+IDLE, LOOK, RESTART, REPLY = -1, -2, -3, -4
+# Phases.
+UNSTARTED, PLAYING, WAITING, FINISHED = range(4)
+
+ANY_SEAT = -1
+IN_PYTHON = -1.0  # in place of a compiled opponent's epsilon
+RETRY_PENALTY = 0.01
+RETRIES = 50  # per episode, with `illegal="retry"`
+
+EPISODE = np.dtype(
+    [
+        # What the last command led to.
+        ("reward", np.float64),
+        ("terminated", np.int64),
+        ("truncated", np.int64),
+        ("illegal_action", np.int64),
+        ("seat", np.int64),
+        ("opponent_index", np.int64),  # NOBODY in self-play
+        ("current_player", np.int64),
+        ("phase", np.int64),
+        # What to do next.
+        ("command", np.int64),
+        ("reply", np.int64),
+        # The episode.
+        ("noise", np.int64),
+        ("begun", np.int64),  # whether the learner has acted yet
+        ("symmetry", np.int64),  # The board is kept as the learner sees it.
+        ("retries_left", np.int64),
+        ("opponent_id", np.int64),
+        ("epsilon", np.float64),
+        # The options.
+        ("window", np.int64),
+        ("chosen_seat", np.int64),
+        ("opening_stones", np.int64),
+        ("symmetries", np.int64),
+        ("retries", np.int64),
+    ],
+    align=True,
+)
+OPPONENT = np.dtype(
+    [("id", np.int64), ("epsilon", np.float64), ("chance_so_far", np.float64)], align=True
+)
+
+
+@threaded_kernel
+def advance(
+    boards: Board,
+    episodes: Board,
+    canvases: Board,
+    pool: Board,
+    start: Cells,
+    planes: Planes,
+    masks: Mask,
+) -> tuple[int, int]:
+    """Carry out each game's command. Gives the games now waiting, and the most stones in any.
+
+    Args:
+        boards: `(games, rows)`, each with room for a restart and for three more stones.
+        episodes: `(games,)` of `EPISODE`.
+        canvases: `(games,)` of `CANVAS`.
+        pool: The `OPPONENT` rows that a restart draws from; empty for self-play.
+        start: The legal moves that a restart begins with.
+        planes: `(games, PLANES, window**2)`, written for each game that is not idle or waiting.
+        masks: `(games, window**2)`, likewise.
+    """
+    waiting = most_stones = 0
+    for game in range(len(episodes)):
+        board, episode = boards[game], episodes[game]
+        if episode.command == RESTART:
+            _restart(board, episode, pool, start)
+        if episode.command != IDLE and episode.command != LOOK:
+            _play(board, episode)
+        if episode.phase == WAITING:
+            waiting += 1
+        elif episode.command != IDLE:
+            paint(canvases[game], board)
+            write_planes(canvases[game], board, planes[game])
+            write_mask(canvases[game], board, masks[game])
+            if episode.phase == FINISHED or is_over(board):
+                for action in range(masks.shape[1]):
+                    masks[game, action] = 1
+        episode.command = IDLE
+        most_stones = max(most_stones, stone_count(board))
+    return waiting, most_stones
+
+
+@kernel
+def first_illegal(boards: Board, episodes: Board) -> int:
+    """The first game whose command is an illegal action, or -1."""
+    for game in range(len(episodes)):
+        board, action = boards[game], episodes[game].command
+        if action >= 0 and not is_over(board) and not _allows(board, _cell_of(board, action)):
+            return game
+    return -1
+
+
+@inline
+def _draw(episode: Record) -> int:
+    episode.noise = mix(episode.noise)
+    return episode.noise
+
+
+@inline
+def _cell_of(board: Board, action: int) -> int:
+    return cell_of(now(board).corner, now(board).view_size, action)
+
+
+@inline
+def _allows(board: Board, cell: int) -> bool:
+    return legality(board, cell) == LEGAL if stone_count(board) else cell == ORIGIN
+
+
+@helper
+def _restart(board: Board, episode: Record, pool: Board, start: Cells) -> None:
+    while stone_count(board):
+        undo(board)
+    aim(board, episode.window)
+    episode.symmetry = below(_draw(episode), episode.symmetries)
+    for index in range(len(start) or episode.opening_stones):
+        if len(start):
+            place(board, transform_cell(start[index], episode.symmetry))
+        else:
+            place(board, opening_move(board, _draw(episode)))
+        aim(board, episode.window)
+
+    episode.seat = episode.chosen_seat
+    if episode.seat == ANY_SEAT:
+        episode.seat = now(board).mover if len(start) else below(_draw(episode), PLAYERS)
+    episode.opponent_index = NOBODY
+    chance = fraction(_draw(episode))
+    for index in range(len(pool) - 1, -1, -1):
+        if chance < pool[index].chance_so_far:
+            episode.opponent_index = index
+            episode.opponent_id, episode.epsilon = pool[index].id, pool[index].epsilon
+    episode.retries_left = episode.retries
+    episode.begun = episode.terminated = episode.truncated = episode.illegal_action = 0
+    episode.reward = 0.0
+
+
+@helper
+def _play(board: Board, episode: Record) -> None:
+    """Place the stone that the command gives, if any, and then those of a compiled opponent."""
+    given = episode.command != RESTART
+    cell = episode.reply
+    if episode.command >= 0:
+        episode.begun = 1
+        cell = _cell_of(board, episode.command)
+        episode.illegal_action = not is_over(board) and not _allows(board, cell)
+        if episode.illegal_action:
+            _punish(episode)
+            return
+    episode.phase = PLAYING
+    while not is_over(board):
+        if not given:
+            if episode.opponent_index == NOBODY or now(board).mover == episode.seat:
+                break
+            if episode.epsilon == IN_PYTHON:
+                episode.phase = WAITING
+                break
+            cell = heuristic_move(board, episode.epsilon, _draw(episode))
+        place(board, cell)
+        aim(board, episode.window)
+        given = False
+    _settle(board, episode)
+
+
+@inline
+def _punish(episode: Record) -> None:
+    episode.reward = -RETRY_PENALTY
+    episode.retries_left -= 1
+    if episode.retries_left < 0:
+        episode.reward, episode.terminated, episode.phase = -1.0, 1, FINISHED
+
+
+@inline
+def _settle(board: Board, episode: Record) -> None:
+    """Report the game's state. One that ended during the restart is reported by the first step."""
+    winner = now(board).winner
+    episode.reward = 0.0
+    if episode.begun and is_over(board):
+        episode.phase = FINISHED
+        episode.terminated, episode.truncated = winner != NOBODY, winner == NOBODY
+        if winner != NOBODY:
+            episode.reward = 1.0 if winner == episode.seat else -1.0
+    episode.current_player = now(board).mover
+    if episode.opponent_index == NOBODY:
+        episode.seat = episode.current_player

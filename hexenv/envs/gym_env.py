@@ -1,0 +1,76 @@
+"""The Gymnasium environment, `HexConnect6-v0`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+
+from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.planes import Mask, Planes
+from hexenv.envs.display import RENDER_FPS, RENDER_MODES
+from hexenv.envs.options import DEFAULT_MAX_STONES, Options
+from hexenv.envs.single import SingleGame
+
+
+class HexEnv(SingleGame, gymnasium.Env[Any, int]):
+    """One learner against an opponent. A step is one of the learner's stones.
+
+    Make it with `gymnasium.make("HexConnect6-v0")`. `docs/environments.md` has the options.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        opponent: Any = "heuristic",
+        seat: int | str = "random",
+        window: int = DEFAULT_SIZE,
+        max_stones: int | None = DEFAULT_MAX_STONES,
+        illegal: str = "forfeit",
+        opening_stones: int = 0,
+        random_symmetry: bool = False,
+        mask_in_observation: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        options = Options(
+            window, max_stones, illegal, opening_stones, random_symmetry, seat, mask_in_observation
+        )
+        self._open(options, render_mode)
+        self._batch.set_opponent(opponent)
+        self.action_space = options.action_space()
+        self.observation_space = options.observation_space()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, from `options["moves"]` if they are given."""
+        result = self._present(*self._restart(seed, options))
+        super().reset(seed=None if seed is None else int(seed))
+        return result
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Place the learner's stone, and let the opponent take its turn if that is next."""
+        observation, info = self._present(*self._act(action))
+        reward, terminated, truncated = self._report[:3]
+        return observation, reward, terminated != 0, truncated != 0, info
+
+    def action_masks(self) -> Mask:
+        """The present action mask, under the name that `MaskablePPO` asks for."""
+        return self._batch.look()[1][0]
+
+    def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
+        """Replace the opponent, or a list of them to draw by `weights`, from the next reset on."""
+        self._batch.set_opponent(opponent, weights)
+
+    def _present(self, planes: Planes, mask: Mask) -> tuple[Any, dict[str, Any]]:
+        _, _, _, illegal_action, seat, opponent_index, current_player, _ = self._report
+        info = {
+            "action_mask": mask,
+            "seat": seat,
+            "opponent_index": opponent_index,
+            "current_player": current_player,
+            "illegal_action": illegal_action,
+        }
+        if self._batch.options.mask_in_observation:
+            return {"observation": planes, "action_mask": mask.copy()}, info
+        return planes, info

@@ -1,0 +1,75 @@
+"""The pool of opponents that episodes draw from, and the questioning of those in Python."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hexenv import checks
+from hexenv.checks import Cell, quote
+from hexenv.envs.episodes import IN_PYTHON, OPPONENT
+from hexenv.game import HexGame, IllegalMoveError
+from hexenv.policies import Policy, make_policy
+from hexenv.policies.baselines import Heuristic, Random
+from hexenv.policies.protocol import best_moves, name_of
+
+
+class Opponents:
+    """The pool, as `OPPONENT` rows, and the policy behind each id that an episode may hold."""
+
+    def __init__(self) -> None:
+        self.pool = np.zeros(0, OPPONENT)
+        self.policies: dict[int, Policy] = {}
+
+    def replace(self, opponent: Any, weights: Any, in_play: Iterable[int], seed: int) -> None:
+        """Make `opponent`, one or a list, the pool. The ids `in_play` keep their policies."""
+        listed = isinstance(opponent, list | tuple)
+        members = [] if opponent is None else list(opponent) if listed else [opponent]
+        if listed and not members:
+            raise ValueError("the list of opponents is empty: use None for self-play")
+        chances = _chances_so_far(weights, len(members))
+        first_id = max(self.policies, default=0) + 1
+        policies = {
+            first_id + index: _policy_of(member, seed + index)
+            for index, member in enumerate(members)
+        }
+        self.pool = np.zeros(len(members), OPPONENT)
+        self.pool["id"], self.pool["chance_so_far"] = list(policies), chances
+        self.pool["epsilon"] = [_compiled_epsilon(policy) for policy in policies.values()]
+        self.policies = {id_: self.policies[id_] for id_ in in_play} | policies
+
+    def ask(self, id_: int, games: Sequence[HexGame]) -> list[Cell]:
+        """A legal stone for each game from the policy `id_`, or an error that names it."""
+        policy = self.policies[id_]
+        try:
+            answers = best_moves(policy, [game.clone() for game in games])
+        except Exception as error:
+            error.add_note(f"This was raised by the opponent, {name_of(policy)}.")
+            raise
+        try:
+            cells = [checks.cell("its move", answer) for answer in answers]
+            for game, cell in zip(games, cells, strict=True):
+                game.place(*cell)
+        except (TypeError, IllegalMoveError) as error:
+            message = f"the opponent, {name_of(policy)}, played illegally: {error}"
+            raise IllegalMoveError(message) from None
+        return cells
+
+
+def _policy_of(member: Any, seed: int) -> Policy:
+    return make_policy(member, seed if isinstance(member, str) else None)
+
+
+def _compiled_epsilon(policy: Any) -> float:
+    return policy.epsilon if type(policy) in (Heuristic, Random) else IN_PYTHON
+
+
+def _chances_so_far(weights: Any, count: int) -> np.ndarray:
+    if weights is None:
+        weights = [1.0] * count
+    if not hasattr(weights, "__len__") or len(weights) != count:
+        raise ValueError(f"weights must be {count} numbers, one an opponent, not {quote(weights)}")
+    totals = np.cumsum([checks.number("a weight", weight, 0) for weight in weights])
+    if count and totals[-1] == 0:
+        raise ValueError("at least one weight must be above 0")
+    return totals / totals[-1] if count else totals

@@ -1,0 +1,82 @@
+"""The options that the environments share, and the spaces that follow from them."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hexenv import checks
+from hexenv.checks import quote
+from hexenv.engine.calls import Cells
+from hexenv.engine.cells import COORDINATE_LIMIT, unpack
+from hexenv.engine.planes import PLANES
+from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
+from hexenv.game import HexGame
+from hexenv.view import checked_window
+
+DEFAULT_MAX_STONES = 200
+# A turn of 60 degrees can double a coordinate, and a game can wander from where it starts.
+_SYMMETRY_LIMIT = COORDINATE_LIMIT // 2 - STONE_LIMIT * DEFAULT_RADIUS
+
+
+@dataclass
+class Options:
+    """Checked options; `docs/environments.md` says what each does."""
+
+    window: int
+    max_stones: int | None
+    illegal: str
+    opening_stones: int
+    random_symmetry: bool
+    seat: int | str = "random"
+    mask_in_observation: bool = False
+
+    def __post_init__(self) -> None:
+        self.window = checked_window(self.window)
+        if self.max_stones is not None:
+            self.max_stones = checks.integer("max_stones", self.max_stones, 1, STONE_LIMIT)
+        checks.one_of("illegal", self.illegal, ("forfeit", "retry", "raise"))
+        self.opening_stones = checks.integer(
+            "opening_stones", self.opening_stones, 0, self.stone_limit - 1
+        )
+        self.random_symmetry = checks.flag("random_symmetry", self.random_symmetry)
+        if isinstance(self.seat, np.integer):
+            self.seat = int(self.seat)
+        checks.one_of("seat", self.seat, (0, 1, "random"))
+        self.mask_in_observation = checks.flag("mask_in_observation", self.mask_in_observation)
+
+    @property
+    def stone_limit(self) -> int:
+        return self.max_stones or STONE_LIMIT
+
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(self.window**2)
+
+    def observation_space(self) -> spaces.Space[Any]:
+        planes = spaces.Box(0.0, 1.0, (PLANES, self.window, self.window), np.float32)
+        if not self.mask_in_observation:
+            return planes
+        mask = spaces.Box(0, 1, (self.window**2,), np.int8)
+        return spaces.Dict({"observation": planes, "action_mask": mask})
+
+    def start_from(self, reset_options: Any, also_known: tuple[str, ...] = ()) -> Cells:
+        """The cells that the `options` of a reset ask an episode to begin with."""
+        if reset_options is None:
+            reset_options = {}
+        if not isinstance(reset_options, Mapping):
+            raise TypeError(f"reset options must be a dict, not {quote(reset_options)}")
+        unknown = [key for key in reset_options if key not in ("moves", *also_known)]
+        if unknown:
+            warnings.warn(f"ignoring unknown reset options: {quote(unknown)}", stacklevel=3)
+        if reset_options.get("moves") is None:
+            return np.empty(0, np.int64)
+        game = HexGame.from_moves(reset_options["moves"], max_stones=self.max_stones)
+        if game.is_over:
+            raise ValueError(f"an episode cannot start from a finished game: {game!r}")
+        cells = game._cells().copy()
+        if self.random_symmetry and np.abs(unpack(cells)).max(initial=0) > _SYMMETRY_LIMIT:
+            raise ValueError(f"with random_symmetry, moves must lie within ±{_SYMMETRY_LIMIT:,}")
+        return cells

@@ -1,0 +1,101 @@
+"""What the two one-game environments, Gymnasium's and PettingZoo's, have in common."""
+
+import struct
+from typing import Any
+
+from gymnasium.error import ResetNeeded
+
+from hexenv import checks
+from hexenv.checks import Cell
+from hexenv.engine.planes import Mask, Planes
+from hexenv.engine.state import NOBODY
+from hexenv.engine.symmetry import MATRICES
+from hexenv.envs.batch import Batch
+from hexenv.envs.display import checked_mode, display
+from hexenv.envs.episodes import PLAYING, RESTART
+from hexenv.envs.options import Options
+from hexenv.game import HexGame
+from hexenv.policies import protocol
+from hexenv.view import action_of_cell
+
+# The first fields of an `EPISODE`, from reward to phase. This is far quicker than indexing it.
+_read_report = struct.Struct("d7q").unpack_from
+_PHASE = -1
+
+
+class SingleGame:
+    """A `Batch` of one game.
+
+    Attributes:
+        _report: After the last reset or step: reward, terminated, truncated, illegal_action,
+            seat, opponent_index, current_player and phase.
+    """
+
+    def _open(self, options: Options, render_mode: str | None) -> None:
+        self.render_mode = checked_mode(render_mode)
+        self._batch = Batch(1, options)
+        self._actions = options.window**2
+        self._raises = options.illegal == "raise"
+        self._report: tuple[Any, ...] = _read_report(self._batch.episodes)
+        self._game: HexGame | None = None
+
+    @property
+    def game(self) -> HexGame:
+        """This episode's game, which follows it step by step. Moves made on it are not played."""
+        if self._game is None:
+            self._game = self._batch.game(0)
+        return self._game
+
+    def action_to_cell(self, action: int) -> Cell:
+        """The cell of `game` that `action` plays on now."""
+        return self._batch.action_to_cell(0, action)
+
+    def cell_to_action(self, cell: Cell) -> int | None:
+        """The action that plays on this cell of `game` now, or `None` outside the view."""
+        q, r = checks.cell("cell", cell)
+        matrix = MATRICES[self._batch.episodes["symmetry"][0]].tolist()
+        q, r = (along_q * q + along_r * r for along_q, along_r in matrix)
+        return action_of_cell(self._batch.view_origin(0), self._batch.options.window, (q, r))
+
+    def render(self) -> Any:
+        return display(self._batch.game(0), self.render_mode)
+
+    def _restart(self, seed: int | None, reset_options: Any) -> tuple[Planes, Mask]:
+        batch = self._batch
+        seed, start = checks.seed(seed), batch.options.start_from(reset_options)
+        if seed is not None:
+            batch.seed(0, seed)
+        batch.commands[0] = RESTART
+        planes, masks = batch.run(start)
+        self._game, self._report = None, _read_report(batch.episodes)
+        if batch.episodes["opponent_index"][0] != NOBODY:
+            opponent = batch.opponents.policies[batch.episodes["opponent_id"][0]]
+            protocol.reset(opponent, batch.policy_seed(0))
+        return self._finish(planes, masks)
+
+    def _act(self, action: Any) -> tuple[Planes, Mask]:
+        batch = self._batch
+        if self._report[_PHASE] != PLAYING:
+            batch.require_playable()
+            raise ResetNeeded("the episode is over: call reset()")
+        if type(action) is not int or not 0 <= action < self._actions:
+            action = checks.integer("action", action, 0, self._actions - 1)
+        batch.commands[0] = action
+        if self._raises:
+            batch.refuse_illegal()
+        return self._finish(*batch.run())
+
+    def _finish(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
+        """Let an opponent in Python move. Gives the observation and the mask."""
+        batch = self._batch
+        try:
+            if batch.waiting:
+                batch.answer(planes, masks)
+        finally:
+            self._report = _read_report(batch.episodes)
+            if self._game is not None:
+                self._game._board = batch.game(0)._board
+        if self.render_mode == "human":
+            self.render()
+        window = batch.options.window
+        return planes.reshape(-1, window, window), masks[0]

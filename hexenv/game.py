@@ -1,0 +1,458 @@
+"""`HexGame`: the checked, friendly face of the compiled engine."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+
+from hexenv import checks, render
+from hexenv.checks import Cell, quote
+from hexenv.engine import calls
+from hexenv.engine.calls import GAME_OVER, NO_ROOM, Cells, status, try_place, try_undo
+from hexenv.engine.cells import COORDINATE_LIMIT, DIRECTIONS, NEAR, pack, steps_within, unpack
+from hexenv.engine.patterns import ARM, THREAT, WIN_LENGTH
+from hexenv.engine.reach import OCCUPIED, OUT_OF_REACH, PAST_LIMIT
+from hexenv.engine.state import (
+    DEFAULT_RADIUS,
+    NOBODY,
+    STONE_LIMIT,
+    STONES_PER_TURN,
+    Board,
+    copy_of,
+    new_boards,
+)
+from hexenv.engine.symmetry import SYMMETRIES, transform
+
+FORMAT_VERSION = 1
+_FIRST_CAPACITY = 63
+_LARGEST_RADIUS = 4 * COORDINATE_LIMIT  # from one corner of the coordinate limit to the other
+_MOST_CELLS_TO_LIST = 20_000_000
+
+_STONES, _MOVER, _STONES_LEFT, _WINNER, _IS_OVER = range(5)  # the fields of `status`
+
+
+class IllegalMoveError(ValueError):
+    """A move or an undo that the rules forbid. The game is unchanged."""
+
+
+class HexGame:
+    """A game of hex Connect-6 on the infinite grid, in axial coordinates `(q, r)`.
+
+    Player 0 opens with one stone, every later turn is two, and six in a line wins.
+
+    Args:
+        max_stones: The game is a draw once the board holds this many. At most 10,000, which
+            is also the limit when it is `None`.
+        radius: A stone must lie within this distance of another. At least 5.
+    """
+
+    _board: Board
+    _max_stones: int | None
+    _is_set_up = False
+
+    def __init__(self, max_stones: int | None = None, radius: int = DEFAULT_RADIUS) -> None:
+        if max_stones is not None:
+            max_stones = checks.integer("max_stones", max_stones, 1, STONE_LIMIT)
+        radius = checks.integer("radius", radius, ARM, _LARGEST_RADIUS)
+        self._max_stones = max_stones
+        self._board = copy_of(_empty_board(max_stones or STONE_LIMIT, radius))
+
+    # Other ways to start
+
+    @classmethod
+    def from_moves(cls, moves: Iterable[Iterable[int]], **options: Any) -> Self:
+        """The game after `moves`, a series of `(q, r)`. `options` are those of `HexGame`."""
+        game = cls(**options)
+        game._replay(moves)
+        return game
+
+    @classmethod
+    def from_position(
+        cls, stones: Mapping[Cell, int], to_move: int, stones_left: int = 2, **options: Any
+    ) -> Self:
+        """A set-up position from `{(q, r): player}`. Reach is not checked, and a six is refused.
+
+        Its stones are not in `moves`, and `undo` stops at it.
+        """
+        game = cls(**options)
+        to_move = checks.integer("to_move", to_move, 0, 1)
+        stones_left = checks.integer("stones_left", stones_left, 1, STONES_PER_TURN)
+        cells, owners = _setup_arrays(stones, game._max_stones or STONE_LIMIT)
+        game._reserve(len(cells))
+        six = calls.set_up(game._board, cells, owners, to_move, stones_left)
+        if six >= 0:
+            where = unpack(int(cells[six]))
+            raise ValueError(f"player {owners[six]} already has six in a line through {where}")
+        game._is_set_up = True
+        return game
+
+    @classmethod
+    def triangle(cls) -> Self:
+        """Player 0 on (0, 0), (1, 0) and (0, 1), and Player 1 to place two."""
+        return cls.from_position({(0, 0): 0, (1, 0): 0, (0, 1): 0}, to_move=1)
+
+    # Moves
+
+    def place(self, q: int, r: int) -> None:
+        """Put the mover's stone on `(q, r)`, or raise `IllegalMoveError`."""
+        if type(q) is not int or type(r) is not int:
+            q, r = checks.integer("q", q), checks.integer("r", r)
+        if abs(q) > COORDINATE_LIMIT or abs(r) > COORDINATE_LIMIT:
+            raise self._refusal((q, r), PAST_LIMIT)
+        verdict = try_place(self._board, q, r)
+        if verdict:
+            if verdict != NO_ROOM:
+                raise self._refusal((q, r), verdict)
+            self._reserve(2 * len(self._board))
+            self.place(q, r)
+
+    def undo(self) -> None:
+        """Take back the last stone, or raise `IllegalMoveError`."""
+        if not try_undo(self._board):
+            raise IllegalMoveError("cannot undo: no move has been played")
+
+    # State
+
+    @property
+    def current_player(self) -> int:
+        """Who places the next stone: 0 or 1."""
+        return status(self._board)[_MOVER]
+
+    @property
+    def total_stones(self) -> int:
+        """The stones on the board, those of a set-up included."""
+        return status(self._board)[_STONES]
+
+    @property
+    def stones_per_turn(self) -> int:
+        """The stones in the present turn: 1 in the opening turn, else 2."""
+        stones, _, stones_left, _, _ = status(self._board)
+        return STONES_PER_TURN if stones else stones_left
+
+    @property
+    def stones_this_turn(self) -> int:
+        """The stones placed so far in the present turn: 0 or 1."""
+        return self.stones_per_turn - self.stones_left
+
+    @property
+    def stones_left(self) -> int:
+        """The stones still to place in the present turn: 1 or 2."""
+        return status(self._board)[_STONES_LEFT]
+
+    @property
+    def winner(self) -> int | None:
+        """The player with six in a line, if there is one."""
+        winner = status(self._board)[_WINNER]
+        return None if winner == NOBODY else winner
+
+    @property
+    def is_over(self) -> bool:
+        """Whether someone has won, or the stone limit is reached."""
+        return status(self._board)[_IS_OVER]
+
+    @property
+    def moves(self) -> list[Cell]:
+        """The moves so far, in order, as a new list."""
+        return _coordinates(self._cells()[self._setup_stones :])
+
+    @property
+    def stones(self) -> dict[Cell, int]:
+        """Every stone on the board and its owner, as a new dict."""
+        owners = self._board["owner"][1 : self.total_stones + 1].tolist()
+        return dict(zip(_coordinates(self._cells()), owners, strict=True))
+
+    @property
+    def zhash(self) -> int:
+        """A 64-bit hash of the stones, the mover and the point in the turn."""
+        return calls.hash_of(self._board) % (1 << 64)
+
+    # Cells to play
+
+    def legal_moves(self) -> list[Cell]:
+        """Every cell that `place` accepts. On the empty board `[(0, 0)]` stands for any cell."""
+        return _coordinates(self._empty_cells_within(self._radius))
+
+    def candidate_moves(self) -> list[Cell]:
+        """The empty cells within two steps of a stone."""
+        return _coordinates(self._empty_cells_within(NEAR))
+
+    def scored_moves(self, limit: int = 20) -> list[tuple[int, int, int]]:
+        """Up to `limit` candidates as `(q, r, score)`, best first for the mover."""
+        limit = checks.integer("limit", limit, 0)
+        cells = self._empty_cells_within(NEAR)
+        scores = np.empty_like(cells)
+        calls.score_cells(self._board, cells, scores)
+        best = np.argsort(-scores, kind="stable")[: min(limit, len(cells))]
+        return [(*unpack(int(cells[index])), int(scores[index])) for index in best]
+
+    # Tactics. `player=None` means the mover.
+
+    def threats(self, player: int | None = None) -> list[tuple[Cell, ...]]:
+        """The open windows with four or more stones of `player`, each as its six cells."""
+        player = self._player(player)
+        found = np.empty((self._board["open"][self.total_stones, player, THREAT], 2), np.int64)
+        calls.list_threats(self._board, player, found)
+        return sorted(
+            tuple(unpack(first + k * step) for k in range(WIN_LENGTH))
+            for first, step in found.tolist()
+        )
+
+    def forcing_moves(self) -> list[Cell]:
+        """The cells where the mover's stone makes or extends a threat, or blocks one."""
+        cells = self._empty_cells_within(ARM - NEAR)  # as far as a gap can be from three stones
+        forcing = np.empty_like(cells)
+        calls.find_forcing(self._board, cells, forcing)
+        return _coordinates(cells[forcing != 0])
+
+    def has_winning_move(self, player: int | None = None) -> bool:
+        """Whether one more stone of `player` can make six."""
+        return bool(find_winning_moves(self, player))
+
+    def count_winning_moves(self, player: int | None = None) -> int:
+        """On how many cells one more stone of `player` makes six."""
+        return len(find_winning_moves(self, player))
+
+    def max_line(self, q: int, r: int, player: int | None = None) -> int:
+        """The longest run through `(q, r)` if `player` held that cell."""
+        q = checks.integer("q", q, -COORDINATE_LIMIT, COORDINATE_LIMIT)
+        r = checks.integer("r", r, -COORDINATE_LIMIT, COORDINATE_LIMIT)
+        return len(self._longest_run((q, r), self._player(player)))
+
+    def would_win(self, q: int, r: int, player: int | None = None) -> bool:
+        """Whether `player` would have six in a line through `(q, r)` by holding that cell."""
+        return self.max_line(q, r, player) >= WIN_LENGTH
+
+    # Copies
+
+    def clone(self) -> Self:
+        """An independent copy."""
+        game = object.__new__(type(self))
+        game.__dict__.update(self.__dict__, _board=copy_of(self._board))
+        return game
+
+    __copy__ = clone
+
+    def transformed(self, k: int) -> Self:
+        """The same game under symmetry `k` of the 12 about the origin, with the move order kept.
+
+        0 to 5 are turns of 60 degrees. 6 to 11 swap q and r, and then turn.
+        """
+        k = checks.integer("k", k, 0, SYMMETRIES - 1)
+        data = self.to_dict()
+        for stones in (data["moves"], data.get("setup", {}).get("stones", [])):
+            for stone in stones:
+                stone[:2] = map(int, transform(stone[0], stone[1], k))
+        try:
+            return self.from_dict(data)
+        except ValueError as error:
+            raise ValueError(f"symmetry {k} takes this game too far out: {error}") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The game as plain data, fit for JSON."""
+        data: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "moves": [list(move) for move in self.moves],
+            "max_stones": self._max_stones,
+            "radius": self._radius,
+        }
+        if self._is_set_up:
+            start = self._board[self._setup_stones]
+            stones = islice(self.stones.items(), self._setup_stones)
+            data["setup"] = {
+                "stones": sorted([q, r, owner] for (q, r), owner in stones),
+                "to_move": int(start["mover"]),
+                "stones_left": int(start["stones_left"]),
+            }
+        return data
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """The game that `to_dict` describes. Only `"moves"` is required."""
+        _require("a game", data, "moves")
+        version = checks.integer("version", data.get("version", FORMAT_VERSION), 1)
+        if version > FORMAT_VERSION:
+            raise ValueError(f"this game has format version {version}: upgrade hexenv to read it")
+        options = {name: data[name] for name in ("max_stones", "radius") if name in data}
+        if data.get("setup") is None:
+            return cls.from_moves(data["moves"], **options)
+        game = cls.from_position(*_setup_from_dict(data["setup"]), **options)
+        game._replay(data["moves"])
+        return game
+
+    def __getstate__(self) -> dict[str, Any]:
+        extras = {k: v for k, v in vars(self).items() if k not in HexGame.__annotations__}
+        extras.pop("_is_set_up", None)
+        return {"game": self.to_dict(), "extras": extras}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(HexGame.from_dict(state["game"])), **state["extras"])
+
+    # Pictures
+
+    def __repr__(self) -> str:
+        return f"<HexGame: {self._summary()}>"
+
+    def __str__(self) -> str:
+        return render.to_text(scene_of(self))
+
+    def _repr_svg_(self) -> str:
+        return render.to_svg(scene_of(self))
+
+    # Internals
+
+    @classmethod
+    def _around(cls, board: Board, max_stones: int | None) -> Self:
+        """A game that takes over `board`, which holds no set-up."""
+        game = object.__new__(cls)
+        game._board, game._max_stones = board, max_stones
+        return game
+
+    @property
+    def _setup_stones(self) -> int:
+        return int(self._board["setup_stones"][0])
+
+    @property
+    def _radius(self) -> int:
+        return int(self._board["radius"][0])
+
+    def _cells(self) -> Cells:
+        return self._board["cell"][1 : self.total_stones + 1]
+
+    def _player(self, player: int | None) -> int:
+        return self.current_player if player is None else checks.integer("player", player, 0, 1)
+
+    def _reserve(self, stones: int) -> None:
+        if stones >= len(self._board):
+            self._board = calls.resized(self._board[None], min(stones, STONE_LIMIT))[0]
+
+    def _replay(self, moves: Any) -> None:
+        if not isinstance(moves, Iterable) or isinstance(moves, str | bytes | Mapping):
+            raise TypeError(f"moves must be a series of (q, r), not {quote(moves)}")
+        for number, move in enumerate(moves, 1):
+            q, r = checks.cell(f"move {number}", move)
+            try:
+                self.place(q, r)
+            except IllegalMoveError as error:
+                raise IllegalMoveError(f"move {number}: {error}") from None
+
+    def _refusal(self, cell: Cell, verdict: int) -> IllegalMoveError:
+        cause = {
+            OCCUPIED: "the cell is occupied",
+            OUT_OF_REACH: f"the cell is out of reach, more than {self._radius} from every stone",
+            PAST_LIMIT: f"coordinates must lie within ±{COORDINATE_LIMIT:,}",
+            GAME_OVER: f"the game is over ({self._summary()})",
+        }[verdict]
+        return IllegalMoveError(f"cannot place at {quote(cell)}: {cause}")
+
+    def _empty_cells_within(self, radius: int) -> Cells:
+        stones = self._cells()
+        if self.is_over:
+            return np.empty(0, np.int64)
+        if len(stones) == 0:
+            return np.array([pack(0, 0)])
+        if len(stones) * 3 * radius**2 > _MOST_CELLS_TO_LIST:
+            raise ValueError(f"radius {radius:,} allows too many moves to list")
+        cells = np.setdiff1d(stones[:, None] + steps_within(radius), stones)
+        return cells[np.abs(unpack(cells)).max(axis=0) <= COORDINATE_LIMIT]
+
+    def _owner(self, cell: Cell) -> int:
+        return calls.owner_of(self._board, pack(*cell))
+
+    def _longest_run(self, cell: Cell, player: int) -> list[Cell]:
+        runs = []
+        for dq, dr in DIRECTIONS:
+            run = [cell]
+            for sign in (-1, 1):
+                run.reverse()
+                q, r = cell
+                while self._owner((q := q + sign * dq, r := r + sign * dr)) == player:
+                    run.append((q, r))
+            runs.append(run)
+        return max(runs, key=len)
+
+    def _summary(self) -> str:
+        stones = f"{self.total_stones} stone{'' if self.total_stones == 1 else 's'}"
+        if self.winner is not None:
+            return f"{'XO'[self.winner]} won, {stones}"
+        if self.is_over:
+            return f"drawn at the limit of {stones}"
+        return f"{'XO'[self.current_player]} to place {self.stones_left}, {stones}"
+
+
+def evaluate_moves(game: HexGame, top_n: int = 10) -> list[tuple[Cell, int]]:
+    """The mover's `top_n` most promising cells as `((q, r), score)`, best first."""
+    top_n = checks.integer("top_n", top_n, 0)
+    return [((q, r), score) for q, r, score in checked_game(game).scored_moves(top_n)]
+
+
+def find_winning_moves(game: HexGame, player: int | None = None) -> list[Cell]:
+    """The cells where one stone of `player`, by default the mover, makes six."""
+    threats = checked_game(game).threats(player)
+    gaps = ([cell for cell in threat if game._owner(cell) == NOBODY] for threat in threats)
+    return [] if game.is_over else sorted({cells[0] for cells in gaps if len(cells) == 1})
+
+
+def checked_game(game: Any) -> HexGame:
+    if not isinstance(game, HexGame):
+        raise TypeError(f"game must be a HexGame, not {quote(game)}")
+    return game
+
+
+def scene_of(game: HexGame) -> render.Scene:
+    """What a picture of `game` shows: its stones, the latest turn and any winning line."""
+    stones, moves, winner = game.stones, game.moves, game.winner
+    last = [move for move in moves[-STONES_PER_TURN:] if stones[move] == stones[moves[-1]]]
+    winning = [] if winner is None else game._longest_run(moves[-1], winner)
+    return render.Scene(stones, last, winning, game._summary())
+
+
+@lru_cache(maxsize=16)
+def _empty_board(max_stones: int, radius: int) -> Board:
+    return new_boards(1, _FIRST_CAPACITY, max_stones, radius)[0]
+
+
+def _coordinates(cells: Cells) -> list[Cell]:
+    q, r = unpack(cells)
+    return list(zip(q.tolist(), r.tolist(), strict=True))
+
+
+def _setup_arrays(stones: Any, max_stones: int) -> tuple[Cells, Cells]:
+    """A set-up's cells and owners, the outermost first, so that the view starts at its heart."""
+    if not isinstance(stones, Mapping):
+        raise TypeError(f"stones must map (q, r) to a player, not {quote(stones)}")
+    if len(stones) > max_stones:
+        raise ValueError(f"the set-up has {len(stones):,} stones, and the limit is {max_stones:,}")
+    owners = {}
+    for key, owner in stones.items():
+        cell = checks.cell("a set-up cell", key)
+        if max(map(abs, cell)) > COORDINATE_LIMIT:
+            raise ValueError(f"{quote(cell)}: coordinates must lie within ±{COORDINATE_LIMIT:,}")
+        owners[cell] = checks.integer(f"the player on {cell}", owner, 0, 1)
+    cells = sorted(owners)
+    heart_q, heart_r = cells[len(cells) // 2] if cells else (0, 0)
+    cells.sort(key=lambda cell: -max(abs(cell[0] - heart_q), abs(cell[1] - heart_r)))
+    return (
+        np.array([pack(*cell) for cell in cells], np.int64),
+        np.array([owners[cell] for cell in cells], np.int64),
+    )
+
+
+def _setup_from_dict(setup: Any) -> tuple[dict[Cell, int], int, int]:
+    _require("a set-up", setup, "stones", "to_move")
+    try:
+        stones = {(q, r): owner for q, r, owner in setup["stones"]}
+    except (TypeError, ValueError):
+        raise TypeError("a set-up's stones must be a list of [q, r, player]") from None
+    if len(stones) < len(setup["stones"]):
+        raise ValueError("a set-up has two stones on one cell")
+    return stones, setup["to_move"], setup.get("stones_left", STONES_PER_TURN)
+
+
+def _require(what: str, data: Any, *keys: str) -> None:
+    if not isinstance(data, Mapping):
+        raise TypeError(f"{what} must be a mapping, not {quote(data)}")
+    for key in keys:
+        if key not in data:
+            raise ValueError(f"{what} needs {key!r}")

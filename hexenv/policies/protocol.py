@@ -1,0 +1,126 @@
+"""The policy protocol, and adapters that give other shapes of bot a `best_move`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from hexenv import checks
+from hexenv.checks import Cell, quote
+from hexenv.game import HexGame, IllegalMoveError
+
+_MOST_PLANS = 100_000  # more than any batch of games that waits for its second stones
+
+
+class Policy(Protocol):
+    """Chooses one stone at a time, and leaves the game as it was.
+
+    It may also have `best_moves(games)` for a batch, and `reset(seed)` for a new game.
+    """
+
+    def best_move(self, game: HexGame) -> Cell: ...
+
+
+def as_policy(bot: Any) -> Policy:
+    """`bot` itself if it has `best_move`; else an adapter for its `best_turn`, or for a function."""
+    if isinstance(bot, type):
+        raise TypeError(f"{bot.__name__} is a class: pass an instance of it as the policy")
+    if callable(getattr(bot, "best_move", None)):
+        return bot
+    if callable(getattr(bot, "best_turn", None)):
+        return _ByTurn(bot)
+    if callable(bot):
+        return _ByFunction(bot)
+    raise TypeError(
+        "a policy is a spec, a function of the game, or an object with best_move or best_turn, "
+        f"not {quote(bot)}"
+    )
+
+
+def name_of(bot: Any) -> str:
+    """What to call `bot` in a message."""
+    if hasattr(bot, "__name__"):
+        return bot.__name__
+    return type(bot).__name__ if type(bot).__repr__ is object.__repr__ else repr(bot)
+
+
+def reset(policy: Any, seed: int | None) -> None:
+    """Tell `policy` that a new game begins, if it wants to know."""
+    if callable(getattr(policy, "reset", None)):
+        policy.reset(seed)
+
+
+def best_moves(policy: Policy, games: Sequence[HexGame]) -> list[Any]:
+    """The policy's unchecked answer for each game, as one batch if it can take one."""
+    batch = getattr(policy, "best_moves", None)
+    if batch is None:
+        return [policy.best_move(game) for game in games]
+    answer = batch(games)
+    if not hasattr(answer, "__len__") or len(answer) != len(games):
+        raise ValueError(f"best_moves must give {len(games)} moves, and gave {quote(answer)}")
+    return list(answer)
+
+
+def in_play(game: Any) -> HexGame:
+    """`game`, if a policy can move in it."""
+    if not isinstance(game, HexGame):
+        raise TypeError(f"game must be a HexGame, not {quote(game)}")
+    if game.is_over:
+        raise IllegalMoveError("there is no move to choose: the game is over")
+    return game
+
+
+class _Adapter:
+    def __init__(self, bot: Any) -> None:
+        self._bot = bot
+        if hasattr(bot, "best_moves"):
+            self.best_moves = bot.best_moves
+
+    def reset(self, seed: int | None = None) -> None:
+        reset(self._bot, seed)
+
+    def __repr__(self) -> str:
+        return name_of(self._bot)
+
+
+class _ByFunction(_Adapter):
+    _bot: Callable[[HexGame], Cell]
+
+    def best_move(self, game: HexGame) -> Cell:
+        return self._bot(game)
+
+
+class _ByTurn(_Adapter):
+    """Asks for a whole turn once, and keeps its second stone for the position after the first."""
+
+    def __init__(self, bot: Any) -> None:
+        super().__init__(bot)
+        self._plans: dict[int, list[Any]] = {}
+
+    def reset(self, seed: int | None = None) -> None:
+        self._plans.clear()
+        super().reset(seed)
+
+    def best_move(self, game: HexGame) -> Cell:
+        planned = self._plans.get(game.zhash)
+        if planned is not None:
+            if len(planned) == 1:
+                del self._plans[game.zhash]
+            return planned.pop(0)
+        turn = self._bot.best_turn(game)
+        if not hasattr(turn, "__len__") or not 1 <= len(turn) <= game.stones_left:
+            raise ValueError(
+                f"best_turn must give {game.stones_left} cells, and gave {quote(turn)}"
+            )
+        first = checks.cell("a cell of best_turn", turn[0])
+        if len(turn) > 1:
+            self._plan(game.clone(), first, turn[1])
+        return first
+
+    def _plan(self, game: HexGame, first: Cell, second: Any) -> None:
+        try:
+            game.place(*first)
+        except IllegalMoveError:
+            return  # Whoever places the stone reports it.
+        if len(self._plans) >= _MOST_PLANS:
+            self._plans.clear()
+        if not game.is_over:
+            self._plans.setdefault(game.zhash, []).append(second)
