@@ -1,0 +1,150 @@
+"""HTTTX notation, version 1: `version[1];` and then turns such as `1. [-1,0][0,1];`.
+
+The opening stone is at (0, 0) and is not written.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from hexenv.engine.state import DEFAULT_RADIUS, STONES_PER_TURN
+from hexenv.records.errors import LineError, at_line, brief
+from hexenv.records.limits import MAX_ATTRIBUTES, check_stone_count
+from hexenv.records.record import Cell, Record
+from hexenv.records.replay import replayed
+from hexenv.records.scanner import Scanner
+from hexenv.records.values import SIGNED, check_numbering, check_version, integer, winner_by_name
+from hexenv.render import printable
+
+VERSION = 1
+OPENING = (0, 0)
+PLAYERS = ("cross", "circle")
+KEYS = (
+    *("name", "platform", "utcdatetime", "playercross", "playercircle", "timecontrol"),
+    *("endreason", "datetime"),  # The last is not in the notation's table, but is in its example.
+)
+END_BY_SITE_REASON = {"six-in-a-row": "win", "timeout": "time", "surrender": "resign"}
+NO_BRACKETS = str.maketrans("[]", "()")  # The notation has no way to escape them.
+
+_CELL = rf"\[\s*({SIGNED})\s*,\s*({SIGNED})\s*\]"
+CELL = re.compile(_CELL)
+TURN = re.compile(rf"([0-9]+)\s*\.((?:\s*{_CELL}){{1,2}}+)(?![\s!]*\[)[\s!]*;?")
+ATTRIBUTE = re.compile(r"([A-Za-z]\w*)\s*\[((?:[^\[\]\n]++|\[[^\[\]\n]*+\])*+)\]\s*;?")
+_KNOWN_KEY = "|".join(("version", "winner", *KEYS))
+START = re.compile(rf"[0-9]+\s*\.\s*(?:\[|$)|[a-z]\w*\[|(?:{_KNOWN_KEY})\s*\[", re.IGNORECASE)
+
+
+@dataclass
+class _Game:
+    """A game that is being read."""
+
+    line: int
+    attributes: dict[str, str] = field(default_factory=dict)
+    moves: list[Cell] = field(default_factory=lambda: [OPENING])
+    move_lines: list[int] = field(default_factory=list)
+    turns: int = 0
+
+    def ends_before_attribute(self, key: str) -> bool:
+        return self.turns > 0 or key in self.attributes
+
+    def add_attribute(self, key: str, value: str) -> None:
+        if key == "version":
+            check_version(value, VERSION, "HTTTX")
+        if len(self.attributes) == MAX_ATTRIBUTES:
+            raise ValueError(f"the game is over the limit of {MAX_ATTRIBUTES} attributes")
+        self.attributes[key] = value
+
+    def add_turn(self, number: int, cells: list[Cell], line: int) -> None:
+        check_numbering(number, self.turns + 1, "turn")
+        if not self.last_turn_is_whole:
+            raise LineError(self.move_lines[-1], f"turn {self.turns} has only one stone")
+        self.turns = number
+        self.moves += cells
+        self.move_lines += [line] * len(cells)
+        check_stone_count(len(self.moves) - 1)  # The last may be a filler.
+
+    @property
+    def last_turn_is_whole(self) -> bool:
+        return len(self.moves) == 1 + STONES_PER_TURN * self.turns
+
+    def record(self) -> Record:
+        self.attributes.pop("version", None)
+        with at_line(self.line):
+            winner = winner_by_name(self.attributes.pop("winner", None))
+        record = Record(self.moves, winner, self.attributes)
+        lines = [self.line, *self.move_lines]
+        return replayed(record, self.line, lines, filler=self.last_turn_is_whole)
+
+
+def recognises(line: str) -> bool:
+    return START.match(line) is not None
+
+
+def read(scanner: Scanner) -> Iterator[Record]:
+    """The games in the text. Each after the first begins with its attributes, or with turn 1."""
+    scanner.skip_space_and_comments()
+    if scanner.at_end:
+        raise LineError(scanner.line, "there is no game")
+    game = _Game(scanner.line)
+    while not scanner.at_end:
+        with at_line(line := scanner.line):
+            if attribute := scanner.take(ATTRIBUTE):
+                key = attribute[1].lower()
+                if game.ends_before_attribute(key):
+                    yield game.record()
+                    game = _Game(line)
+                game.add_attribute(key, attribute[2])
+            else:
+                number, cells = _take_turn(scanner)
+                if number == 1 and game.turns > 0:
+                    yield game.record()
+                    game = _Game(line)
+                game.add_turn(number, cells, line)
+        scanner.skip_space_and_comments()
+    yield game.record()
+
+
+def _take_turn(scanner: Scanner) -> tuple[int, list[Cell]]:
+    turn = scanner.take(TURN)
+    if not turn:
+        raise ValueError(
+            "expected a turn such as 1. [0,1][1,0]; or an attribute such as name[...], "
+            f"but found {brief(scanner.take_line())}"
+        )
+    cells = [(integer(q, "q"), integer(r, "r")) for q, r in CELL.findall(turn[2])]
+    return integer(turn[1], "the turn number"), cells
+
+
+def notation(record: Record) -> str:
+    """A legal game in HTTTX, moved so that it opens at (0, 0)."""
+    _check_expressible(record)
+    (q0, r0), *later = record.moves
+    cells = [f"[{q - q0},{r - r0}]" for q, r in later]
+    turns = ["".join(cells[i : i + STONES_PER_TURN]) for i in range(0, len(cells), STONES_PER_TURN)]
+    header = "".join(f"{key}[{value}]" for key, value in _attributes(record).items())
+    lines = [header, *(f"{number}. {turn}" for number, turn in enumerate(turns, start=1))]
+    return "".join(f"{line};\n" for line in lines)
+
+
+def _check_expressible(record: Record) -> None:
+    if record.setup is not None:
+        raise ValueError("HTTTX cannot hold a set-up position; save it as JSON Lines")
+    if not record.moves:
+        raise ValueError("HTTTX cannot hold an empty board, as it implies the opening stone")
+    if record.radius > DEFAULT_RADIUS:
+        try:
+            Record(record.moves).game()
+        except ValueError as error:
+            raise ValueError(f"HTTTX cannot hold a radius of {record.radius}: {error}") from None
+
+
+def _attributes(record: Record) -> dict[str, str]:
+    site_reason = END_BY_SITE_REASON.get(str(record.metadata.get("reason")))
+    known = {"endreason": site_reason} | record.metadata
+    attributes = {"version": str(VERSION)}
+    for key in KEYS:
+        if known.get(key) is not None:
+            attributes[key] = printable(str(known[key])).translate(NO_BRACKETS)
+    if record.winner is not None:
+        attributes["winner"] = PLAYERS[record.winner]
+    return attributes

@@ -1,0 +1,112 @@
+"""Writes games to a file."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hexenv.game import HexGame
+from hexenv.records import htttx
+from hexenv.records.atomic import write_atomically
+from hexenv.records.limits import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
+from hexenv.records.record import Record
+from hexenv.render import printable
+
+
+class Writer(NamedTuple):
+    encode: Callable[[Record], str]
+    start: str = ""
+    between: str = ""
+    end: str = ""
+
+
+def _json(record: Record) -> str:
+    data = record.to_dict()
+    try:
+        text = json.dumps(data, separators=(",", ":"), default=_from_numpy)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    check_nesting(data)
+    return text
+
+
+def _from_numpy(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"JSON cannot hold the {type(value).__name__} in the metadata")
+
+
+WRITERS = {
+    "jsonl": Writer(lambda record: _json(record) + "\n"),
+    "json": Writer(lambda record: "\n" + _json(record), start="[", between=",", end="\n]\n"),
+    "htttx": Writer(htttx.notation, between="\n"),
+    "htttx-json": Writer(lambda record: json.dumps({"htttx": htttx.notation(record)}) + "\n"),
+}
+FORMAT_BY_SUFFIX = {
+    "": "jsonl",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".htttx": "htttx",
+}
+
+
+def save_games(
+    path: str | os.PathLike[str],
+    games: Iterable[Record | HexGame] | Record | HexGame,
+    format: str | None = None,
+) -> None:
+    """Writes `games` to `path`, one at a time. If anything fails, the old file stays as it was.
+
+    Args:
+        path: The file to create or replace. It may be the one that `games` is being read from.
+        games: Records or games, or just one. Records are checked by replaying them.
+        format: "jsonl", "json", "htttx" or "htttx-json". By default the suffix decides.
+
+    Raises:
+        ValueError: A game is illegal, or the format cannot hold it. The message names the game.
+    """
+    path = Path(path)
+    writer = _choose_writer(path, format)
+    if isinstance(games, Record | HexGame):
+        games = [games]
+    write_atomically(path, _pieces(games, writer, path))
+
+
+def _choose_writer(path: Path, format: str | None) -> Writer:
+    choices = ", ".join(WRITERS)
+    if format is None:
+        if path.suffix.lower() not in FORMAT_BY_SUFFIX:
+            raise ValueError(
+                f"cannot tell what to write from the suffix {path.suffix!r}: "
+                f"use .jsonl, .json or .htttx, or give one of the formats {choices}"
+            )
+        format = FORMAT_BY_SUFFIX[path.suffix.lower()]
+    if format not in WRITERS:
+        raise ValueError(f"cannot write the format {format!r}: choose one of {choices}")
+    return WRITERS[format]
+
+
+def _pieces(games: Iterable[Record | HexGame], writer: Writer, path: Path) -> Iterator[str]:
+    yield writer.start
+    for number, game in enumerate(games, start=1):
+        try:
+            text = writer.encode(_checked(game))
+            if len(text) > MAX_CHARACTERS:
+                raise ValueError(TOO_LONG)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(printable(f"{path}, game {number}: {error}")) from None
+        yield text if number == 1 else writer.between + text
+    yield writer.end
+
+
+def _checked(game: Record | HexGame) -> Record:
+    if isinstance(game, HexGame):
+        return Record.from_game(game)
+    if isinstance(game, Record):
+        return Record.from_game(game.game(), game.winner, game.metadata)
+    raise TypeError(f"expected a Record or a HexGame, not {type(game).__name__}")

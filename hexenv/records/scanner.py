@@ -1,0 +1,123 @@
+"""Walks through a text of any length with a bounded part of it in memory, counting lines."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Self, TextIO
+
+from hexenv.records.errors import LineError
+from hexenv.records.limits import MAX_CHARACTERS, TOO_LONG
+
+CHUNK = 2**20
+SIGNATURES = {
+    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
+    b"\x1f\x8b": "compressed with gzip; unpack it",
+}
+SPACE = re.compile(r"\s+")
+BLANK_LINES = re.compile(r"\s*\n|\s+\Z")
+COMMENT = re.compile(r"(?:#|//).*|```\w*")  # Games pasted from a chat keep their code fences.
+
+# Bytes that are not UTF-8 are read as Windows-1252, in which Excel saves CSV. Moves are ASCII,
+# so only names depend on this. Byte-order marks inside joined files, and DOS's end mark, go.
+REPAIRS: dict[int, str | None] = {
+    **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)},
+    ord("\ufeff"): None,
+    ord("\x1a"): None,
+}
+
+
+class Scanner:
+    """A place in a text.
+
+    Attributes:
+        text: A part of the text that reaches over `MAX_CHARACTERS` past `position`, or to the end.
+        position: The place, as an index into `text`.
+        line: The place's line, from 1.
+    """
+
+    text: str
+    position: int
+    line: int
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._start()
+
+    @classmethod
+    def decoding(cls, file: io.BufferedReader) -> Self:
+        """Reads UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and any line ends."""
+        head = file.peek()
+        for signature, kind in SIGNATURES.items():
+            if head.startswith(signature):
+                raise LineError(1, f"the file is {kind}")
+        encoding = json.detect_encoding(head)
+        if encoding.startswith("utf-8"):
+            return cls(io.TextIOWrapper(file, "utf-8", "surrogateescape"))
+        return cls(io.TextIOWrapper(file, encoding, "replace"))
+
+    @property
+    def at_end(self) -> bool:
+        return self.position == len(self.text)
+
+    def advance_to(self, position: int) -> None:
+        self.line += self.text.count("\n", self.position, position)
+        self.position = position
+        self._fill()
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Moves past `pattern` if it is next."""
+        match = pattern.match(self.text, self.position)
+        if match:
+            if match.end() - self.position > MAX_CHARACTERS and not match[0].isspace():
+                raise LineError(self.line, TOO_LONG)
+            self.advance_to(match.end())
+        return match
+
+    def skip_blank_lines(self) -> None:
+        while self.take(BLANK_LINES):
+            pass
+
+    def skip_space_and_comments(self) -> None:
+        while self.take(SPACE) or self.take(COMMENT):
+            pass
+
+    def peek(self, count: int) -> str:
+        """The next `count` characters, or fewer where the line ends."""
+        end = self.text.find("\n", self.position, self.position + count)
+        return self.text[self.position : self.position + count if end < 0 else end]
+
+    def take_line(self) -> str:
+        line = self.peek(MAX_CHARACTERS + 1)
+        if len(line) > MAX_CHARACTERS:
+            raise LineError(self.line, TOO_LONG)
+        self.advance_to(min(self.position + len(line) + 1, len(self.text)))
+        return line
+
+    def lines(self) -> Iterator[str]:
+        while not self.at_end:
+            yield self.take_line()
+
+    def return_to(self, line: int) -> None:
+        """Goes back to the start of an earlier line."""
+        if not self._stream.seekable():
+            raise LineError(line, "this format is read twice, so it needs a file, not a pipe")
+        self._stream.seek(0)
+        self._start()
+        while self.line < line and not self.at_end:
+            self.take_line()
+
+    def _start(self) -> None:
+        self.text, self.position, self.line = "", 0, 1
+        self._exhausted = False
+        self._fill()
+
+    def _fill(self) -> None:
+        while not self._exhausted and len(self.text) - self.position <= MAX_CHARACTERS:
+            chunk = self._stream.read(CHUNK)
+            self._exhausted = not chunk
+            self.text, self.position = self.text[self.position :] + chunk.translate(REPAIRS), 0
+            if "\0" in chunk:
+                line = self.line + self.text.count("\n", 0, self.text.index("\0"))
+                raise LineError(line, "a zero byte: the file is damaged, or is not text")
