@@ -1,0 +1,134 @@
+"""Plays one game, keeps its clocks and decides forfeits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from traceback import extract_tb
+
+from agents.arena.alarm import Alarm, alarm_after
+from agents.arena.seeding import seeded_globals
+from agents.arena.settings import Opening
+from hexenv import HexGame, Policy, checks
+from hexenv.policies.protocol import reset
+from hexenv.records import Record
+
+SIX, STONE_LIMIT = "six-in-a-row", "stone-limit"
+ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT = "error", "illegal-move", "changed-game", "timeout"
+FORFEITS = (ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT)
+
+_GRACE_SECONDS = 1.0  # Past the time limit, before a bot that is still thinking is broken off.
+_SETUP_SECONDS = 120.0  # For a warm-up or a reset, when there is a time limit.
+_LONGEST_DETAIL = 300
+
+
+@dataclass(frozen=True)
+class GameTask:
+    """A game to play. Pairs are by seat: Player 0, then Player 1."""
+
+    index: int
+    bots: tuple[int, int]  # Places in the lineup.
+    seeds: tuple[int, int]
+    global_seed: int
+    opening: Opening
+    time_limit: float | None
+
+
+@dataclass(frozen=True)
+class PlayedGame:
+    """A finished game. Its record's metadata has the `reason`, and for a forfeit the `detail`."""
+
+    index: int
+    record: Record
+    seconds: tuple[list[float], list[float]]  # By seat, for each turn.
+
+
+class _Forfeit(Exception):
+    def __init__(self, seat: int, reason: str, detail: str) -> None:
+        self.seat, self.reason, self.detail = seat, reason, detail[:_LONGEST_DETAIL]
+
+
+def play_game(task: GameTask, policies: list[Policy]) -> PlayedGame:
+    """Play `task` to its end. Whatever a bot does wrong costs it this game and no more."""
+    game = HexGame.from_dict(task.opening)
+    seconds: tuple[list[float], list[float]] = ([], [])
+    try:
+        with seeded_globals(task.global_seed):
+            for seat in (0, 1):
+                _reset(policies[task.bots[seat]], seat, task)
+            while not game.is_over:
+                seat = game.current_player
+                _play_turn(policies[task.bots[seat]], game, task.time_limit, seconds[seat])
+    except _Forfeit as forfeit:
+        notes = {"reason": forfeit.reason, "detail": forfeit.detail}
+        record = Record.from_game(game, 1 - forfeit.seat, notes)
+    else:
+        reason = STONE_LIMIT if game.winner is None else SIX
+        record = Record.from_game(game, metadata={"reason": reason})
+    return PlayedGame(task.index, record, seconds)
+
+
+def warm_up(policy: Policy, task: GameTask) -> None:
+    """Have `policy` play a turn that does not count, to compile or load what it needs."""
+    game = HexGame.from_dict(task.opening)
+    with seeded_globals(task.global_seed), suppress(_Forfeit):
+        _reset(policy, game.current_player, task)
+        _play_turn(policy, game, _setup_limit(task), [])
+
+
+def _setup_limit(task: GameTask) -> float | None:
+    return None if task.time_limit is None else max(task.time_limit, _SETUP_SECONDS)
+
+
+def _reset(policy: Policy, seat: int, task: GameTask) -> None:
+    with _blaming(seat, _setup_limit(task)):
+        reset(policy, task.seeds[seat])
+
+
+def _play_turn(policy: Policy, game: HexGame, limit: float | None, clock: list[float]) -> None:
+    """Place the mover's stones, and add the time it thought to `clock`."""
+    seat = game.current_player
+    clock.append(0.0)
+    while game.current_player == seat and not game.is_over:
+        copy = game.clone()
+        with _blaming(seat, limit):
+            start = perf_counter()
+            try:
+                move = policy.best_move(copy)
+            finally:
+                clock[-1] += perf_counter() - start
+        if limit is not None and clock[-1] > limit:
+            raise _Forfeit(seat, TIMEOUT, f"took {clock[-1]:.3g} s of a turn's {limit:g} s")
+        if copy.zhash != game.zhash or copy.moves != game.moves:
+            raise _Forfeit(seat, CHANGED_GAME, "did not leave the game as it was")
+        try:
+            game.place(*checks.cell("a move", move))
+        except (TypeError, ValueError) as error:
+            raise _Forfeit(seat, ILLEGAL_MOVE, str(error)) from None
+
+
+@contextmanager
+def _blaming(seat: int, limit: float | None) -> Iterator[None]:
+    """Run a bot's code. If it raises, exits or runs far past `limit`, `seat` forfeits."""
+    try:
+        with alarm_after(None if limit is None else limit + _GRACE_SECONDS):
+            yield
+    except (Exception, SystemExit, Alarm) as error:
+        if _comes_from(error, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        if _comes_from(error, Alarm):
+            raise _Forfeit(seat, TIMEOUT, f"was still thinking long after {limit:g} s") from None
+        raise _Forfeit(seat, ERROR, _describe(error)) from None
+
+
+def _comes_from(error: BaseException | None, kind: type[BaseException]) -> bool:
+    """Compiled code wraps what a signal handler raises in a `SystemError`."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, kind)
+
+
+def _describe(error: BaseException) -> str:
+    frame = extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}"

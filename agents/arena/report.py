@@ -1,0 +1,94 @@
+"""Results as plain text."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from agents.arena.sequential import HIGH
+from hexenv.render import printable
+
+if TYPE_CHECKING:
+    from agents.arena.result import ArenaResult
+    from agents.arena.tournament import RoundRobinResult
+
+
+def match_report(result: "ArenaResult") -> str:
+    first, second = result.names
+    wins, losses = result.wins
+    lines = [
+        f"{first} vs {second}: won {wins}, lost {losses}, drawn {result.draws}",
+        "Score {:.1%}, 95% interval {:.1%} to {:.1%}".format(result.score, *result.score_interval),
+        "Elo {:+z.0f}, 95% interval {:+z.0f} to {:+z.0f}".format(result.elo, *result.elo_interval),
+        f"{result.total_games} games, {result.distinct_games} distinct, "
+        f"{result.avg_length:.1f} stones on average, seed {result.seed}",
+        *_times(result),
+        *_forfeits(result),
+        *_ending(result),
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def round_robin_report(result: "RoundRobinResult") -> str:
+    standings = [
+        (
+            rating.name,
+            f"{rating.elo:+z.0f}",
+            "{:+z.0f} to {:+z.0f}".format(*rating.elo_interval),
+            f"{rating.score:.1%}",
+            str(rating.games),
+        )
+        for rating in result.ratings
+    ]
+    matches = [
+        (
+            " vs ".join(match.names),
+            *map(str, (*match.wins, match.draws, match.distinct_games)),
+            "{:.1%} to {:.1%}".format(*match.score_interval),
+        )
+        for match in result.matches
+    ]
+    lines = [
+        *_table(("Bot", "Elo", "95% interval", "Score", "Games"), standings),
+        "",
+        *_table(("Match", "Won", "Lost", "Drawn", "Distinct", "Score, 95% interval"), matches),
+        "",
+        *(line for match in result.matches for line in _forfeits(match)),
+        f"Elo is relative to the field's average. Seed {result.seed}",
+        *(["Interrupted before all games were played"] if result.interrupted else []),
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def _times(result: "ArenaResult") -> Iterator[str]:
+    rows = [
+        (name, *(f"{1000 * seconds:.2f}" for seconds in times))
+        for name, times in zip(result.names, result.turn_times, strict=True)
+    ]
+    return _table(("Milliseconds a turn", "mean", "99%", "max"), rows)
+
+
+def _forfeits(result: "ArenaResult") -> Iterator[str]:
+    for side, name in enumerate(result.names):
+        if games := result._forfeited_by(side):
+            first = "game {game}, {reason}: {detail}".format_map(games[0].metadata)
+            yield f"{name} forfeited {len(games)} of {result.total_games} games; first in {first}"
+
+
+def _ending(result: "ArenaResult") -> Iterator[str]:
+    settings = result._settings
+    if settings.sprt:
+        low, high = (f"{elo:+g}" for elo in settings.sprt)
+        if result.verdict is None:
+            yield f"Sequential test: undecided between Elo {low} and {high}"
+        else:
+            chosen, other = (high, low) if result.verdict == HIGH else (low, high)
+            yield f"Sequential test: chose Elo {chosen} over {other}"
+    if result.interrupted:
+        yield f"Interrupted after {result.total_games} of {settings.num_games} games"
+
+
+def _table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Lines with the first column to the left and the others to the right."""
+    rows = [heading, *rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])

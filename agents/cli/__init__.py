@@ -1,0 +1,36 @@
+"""The `hexenv` command. Each subcommand has a file of its own."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from agents.cli import arena, convert, play, show, solve
+from agents.cli.terminal import FAILED, describe, note
+
+__all__ = ["main"]
+
+_app = typer.Typer(
+    help="Hex Connect-6: rate bots, play, solve positions, and draw or convert games.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (arena.arena, play.play, solve.solve, show.show, convert.convert):
+    _app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and give its exit status. Any failure is one line on stderr."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A name may not fit the terminal's encoding.
+    if "" not in sys.path:
+        sys.path.append("")  # So that a spec finds modules in the current folder.
+    try:
+        command = typer.main.get_command(_app)
+        return command.main(list(arguments) or ["--help"], "hexenv", standalone_mode=False) or 0
+    except Exception as error:
+        note(f"hexenv: error: {describe(error)}")
+        return getattr(error, "exit_code", FAILED)

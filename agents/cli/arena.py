@@ -1,0 +1,86 @@
+"""`hexenv arena`: a match, or a round robin."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agents.arena import Arena, ArenaResult, RoundRobinResult, WorkerError
+from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
+from agents.arena.tournament import play_round_robin
+from agents.cli.files import check_writable
+from agents.cli.terminal import INTERRUPTED, AsJson, print_json
+
+Result = ArenaResult | RoundRobinResult
+
+
+def arena(
+    bots: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="A B [C ...]", help="Specs, such as heuristic, alphabeta:depth=6 or bot.py:Bot."
+        ),
+    ],
+    games: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Games between each two bots.")
+    ] = DEFAULT_GAMES,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="By default it is drawn, and reported.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes that play.")] = 1,
+    openings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Start from these games, not drawn ones.")
+    ] = None,
+    max_stones: Annotated[
+        int, typer.Option(metavar="N", help="A game with this many stones is a draw.")
+    ] = DEFAULT_MAX_STONES,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="A longer turn forfeits the game.")
+    ] = None,
+    sprt: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="Stop once a test can choose between these Elos."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the result and its games as JSON.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play a match between two bots, or a round robin among more."""
+    if len(bots) < 2:
+        raise ValueError("name at least two bots, as in: hexenv arena heuristic random")
+    if sprt and len(bots) > 2:
+        raise ValueError("--sprt is for a match between two bots")
+    if out:
+        check_writable(out)
+    settings = Settings.checked(games, seed, max_stones, time_limit, sprt, openings)
+    try:
+        result = _play(bots, settings, workers)
+    except WorkerError as error:
+        _deliver(error.result, out, as_json)
+        raise
+    _deliver(result, out, as_json)
+    if result.interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _play(bots: list[str], settings: Settings, workers: int) -> Result:
+    with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
+        if len(bots) > 2:
+            return play_round_robin(bots, settings, workers, show_progress=True)
+        return Arena(bots[0], bots[1], workers=workers, **vars(settings))._play(show_progress=True)
+
+
+def _deliver(result: Result, out: Path | None, as_json: bool) -> None:
+    """Save and print. Neither is lost when the other fails."""
+    matches = result.matches if isinstance(result, RoundRobinResult) else [result]
+    try:
+        if out and any(match.total_games for match in matches):
+            result.save(out)
+    finally:
+        if as_json:
+            print_json(result._summary())
+        else:
+            print(result)

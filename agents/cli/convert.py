@@ -1,0 +1,42 @@
+"""`hexenv convert`: from one record format to another."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agents.cli.files import check_writable
+from agents.cli.terminal import AsJson, counted, note, print_json
+from hexenv.records import Record, load_games, save_games
+from hexenv.records.saving import WRITERS
+
+
+def convert(
+    source: Annotated[
+        Path, typer.Argument(metavar="IN", help="Games in any format, or a saved arena result.")
+    ],
+    target: Annotated[Path, typer.Argument(metavar="OUT", help="A .jsonl, .json or .htttx file.")],
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"One of {', '.join(WRITERS)}, whatever OUT's suffix."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the games of one file in another format."""
+    check_writable(target)
+    count = 0
+
+    def records() -> Iterator[Record]:
+        nonlocal count
+        for record in load_games(source):
+            count += 1
+            yield record
+        if not count:
+            raise ValueError(f"{source} has no games")
+
+    save_games(target, records(), format)
+    if as_json:
+        print_json({"games": count, "out": str(target)})
+    else:
+        note(f"Wrote {counted(count, 'game')} to {target}")

@@ -1,0 +1,86 @@
+"""The files that commands read and write."""
+
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agents.cli.terminal import counted, note
+from hexenv import HexGame
+from hexenv.records import Record, load_games
+
+GameFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="Games in any format, or a saved arena result.")
+]
+GameNumber = Annotated[
+    int | None,
+    typer.Option("--game", min=1, metavar="N", help="Which game of the file.  [default: 1]"),
+]
+StoneNumber = Annotated[
+    int | None,
+    typer.Option(
+        "--stone",
+        metavar="N",
+        help="The position after N moves; -N takes back the last N.  [default: the end]",
+    ),
+]
+
+
+def read_record(path: Path, number: int | None) -> Record:
+    """Game `number` of the file, from 1. By default the first, with a word if more follow."""
+    records, count = load_games(path), 0
+    for count, record in enumerate(records, 1):
+        if count == (number or 1):
+            with suppress(ValueError):  # A fault further on is no fault of this game.
+                if number is None and next(records, None):
+                    note(f"{path} has several games. This is the first: choose with --game.")
+            return record
+    raise ValueError(f"there is no game {number or 1}: {path} has {counted(count, 'game')}")
+
+
+def position_in(record: Record, stone: int | None) -> HexGame:
+    game, moves = record.game(), len(record.moves)
+    if stone is not None:
+        if abs(stone) > moves:
+            raise ValueError(f"there is no stone {stone}: the game has {counted(moves, 'move')}")
+        for _ in record.moves[stone:]:
+            game.undo()
+    return game
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now a file that could not be written once the work is done."""
+    if path.is_dir():
+        raise ValueError(f"cannot write {path}: it is a folder")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ValueError(f"cannot write {path}: it is read-only")
+    if path.is_file() or not path.exists():
+        draft = _draft_for(path)
+        try:
+            draft.touch()
+        except OSError as error:
+            raise ValueError(f"cannot write {path}: {error.strerror}") from None
+        draft.unlink()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Replace the file at `path` once all of `data` is on disk."""
+    draft = _draft_for(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path.resolve())
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _draft_for(path: Path) -> Path:
+    return path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")

@@ -1,0 +1,106 @@
+"""`hexenv show`: a game as text, a picture or a film."""
+
+import io
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from PIL import Image
+from rich.console import Console
+from rich.progress import track
+
+from agents.cli import files
+from agents.cli.terminal import MARKS, note, print_board
+from hexenv import HexGame, render
+from hexenv.game import scene_of
+from hexenv.records import Record
+from hexenv.records.site import NAME_KEYS
+from hexenv.render.plain import shortened
+
+_PNG_SIZE, _GIF_SIZE = (1024, 1024), (512, 512)
+_FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 400, 3000
+_MOST_FRAMES = 1_000  # All are held in memory until the film is written.
+_LONGEST_NAME = 12  # Two of them fit a picture's caption.
+
+
+def show(
+    file: files.GameFile,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PICTURE", help="A .svg or .png, or a .gif of the moves so far."),
+    ] = None,
+    game: files.GameNumber = None,
+    stone: files.StoneNumber = None,
+) -> None:
+    """Draw a game: in the terminal, or as a picture."""
+    if out:
+        if out.suffix.lower() not in _PAINTERS:
+            raise ValueError(f"cannot draw {out}: the name must end in {', '.join(_PAINTERS)}")
+        files.check_writable(out)
+    record = files.read_record(file, game)
+    position = files.position_in(record, stone)
+    if out:
+        files.write_bytes(out, _PAINTERS[out.suffix.lower()](position, record))
+        note(f"Wrote {out}")
+    else:
+        print_board(_scene(position, record))
+
+
+def _scene(position: HexGame, record: Record) -> render.Scene:
+    """The position, captioned with the players' names and any win off the board."""
+    scene = scene_of(position)
+    caption = scene.caption
+    is_last = len(position.moves) == len(record.moves)
+    if is_last and record.winner is not None and position.winner is None:
+        caption = f"{MARKS[record.winner]} won off the board"
+    if all(key in record.metadata for key in NAME_KEYS):
+        first, second = (shortened(str(record.metadata[key]), _LONGEST_NAME) for key in NAME_KEYS)
+        caption = f"{first} vs {second}: {caption}"
+    return replace(scene, caption=caption)
+
+
+def _svg(position: HexGame, record: Record) -> bytes:
+    return render.to_svg(_scene(position, record)).encode()
+
+
+def _png(position: HexGame, record: Record) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(render.to_rgb(_scene(position, record), _PNG_SIZE)).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def _gif(position: HexGame, record: Record) -> bytes:
+    scenes = _scenes_up_to(position, record)
+    console = Console(stderr=True)
+    first, *rest = (
+        Image.fromarray(render.to_rgb(scene, _GIF_SIZE, scenes[-1].stones)).quantize()
+        for scene in track(
+            scenes, "Drawing", console=console, transient=True, disable=not console.is_interactive
+        )
+    )
+    durations = [_FRAME_MILLISECONDS] * len(rest) + [_LAST_FRAME_MILLISECONDS]
+    buffer = io.BytesIO()
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return buffer.getvalue()
+
+
+def _scenes_up_to(position: HexGame, record: Record) -> list[render.Scene]:
+    """The start, and a scene for each move."""
+    moves = position.moves
+    if len(moves) > _MOST_FRAMES:
+        raise ValueError(f"a film holds at most {_MOST_FRAMES:,} moves: end it sooner with --stone")
+    replay = files.position_in(record, 0)
+    scenes = [_scene(replay, record)]
+    for move in moves:
+        replay.place(*move)
+        scenes.append(_scene(replay, record))
+    return scenes
+
+
+_PAINTERS: dict[str, Callable[[HexGame, Record], bytes]] = {
+    ".svg": _svg,
+    ".png": _png,
+    ".gif": _gif,
+}

@@ -1,0 +1,55 @@
+"""What the commands print. Results go to standard output, and all else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from hexenv import render
+from hexenv.checks import Cell
+from hexenv.render.drawing import PLAYERS
+
+FAILED = 1
+INTERRUPTED = 130  # The shell's status for Ctrl-C.
+MARKS = "XO"
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def note(text: str) -> None:
+    print(render.printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(json.dumps(data, allow_nan=False))
+
+
+def print_board(scene: render.Scene) -> None:
+    """The text board, with coloured stones on a terminal."""
+    board = Text(render.to_text(scene))
+    for mark, colour in zip(MARKS, PLAYERS, strict=True):
+        board.highlight_regex(rf"\b{mark}\b", f"bold {colour}")
+    Console(soft_wrap=True).print(board)
+
+
+def written(cells: Iterable[Cell]) -> str:
+    return " ".join(f"({q}, {r})" for q, r in cells)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe(error: Exception) -> str:
+    """The cause of `error`, for someone who sees no traceback."""
+    if hasattr(error, "format_message"):  # A usage error.
+        return error.format_message()
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, ValueError | TypeError | OSError | RuntimeError) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
