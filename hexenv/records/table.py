@@ -5,6 +5,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from hexenv.records.errors import LineError, at_line, brief
@@ -23,6 +24,7 @@ from hexenv.records.values import (
 )
 
 DELIMITERS = ",;\t|"
+DISTINCT_CELLS = 1024  # Millions of rows repeat a few values, so each is parsed only once.
 STANDARD_COLUMNS = ("game_id", "move_num", "q", "r", "result")
 REQUIRED_COLUMNS = STANDARD_COLUMNS[:4]
 SPELLINGS = {
@@ -147,12 +149,21 @@ def _split(scanner: Scanner, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _move(line: int, row: dict[str, str]) -> Move:
     try:
-        claims = winner_by_result(row.get("result", "")), winner_by_name(row.get("winner", ""))
-        number = integer(row["move_num"], "move_num")
-        q, r = integer(row["q"], "q"), integer(row["r"], "r")
-        return Move(number, line, q, r, agreed_winner(claims))
+        number = _integer(row["move_num"], "move_num")
+        q, r = _integer(row["q"], "q"), _integer(row["r"], "r")
+        return Move(number, line, q, r, _winner(row.get("result"), row.get("winner")))
     except ValueError as error:
         raise LineError(line, error) from None
+
+
+@lru_cache(maxsize=DISTINCT_CELLS)
+def _integer(text: str, column: str) -> int:
+    return integer(text, column)
+
+
+@lru_cache(maxsize=DISTINCT_CELLS)
+def _winner(result: str | None, winner: str | None) -> int | None:
+    return agreed_winner([winner_by_result(result), winner_by_name(winner)])
 
 
 def _record(game_id: str, moves: list[Move]) -> Record:
@@ -161,7 +172,8 @@ def _record(game_id: str, moves: list[Move]) -> Record:
     for expected, move in enumerate(moves, start=0 if moves[0].number == 0 else 1):
         try:
             check_numbering(move.number, expected, "move_num")
-            winner = agreed_winner((winner, move.winner))
+            if move.winner != winner:
+                winner = agreed_winner([winner, move.winner])
         except ValueError as error:
             raise LineError(move.line, f"game {brief(game_id)}: {error}") from None
     record = Record([(move.q, move.r) for move in moves], winner, {"game_id": game_id})
