@@ -9,13 +9,15 @@ import argparse
 import importlib
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from agents import Arena, ArenaResult
-from agents.arena import WorkerError
-from agents.arena.openings import fair_openings
+from agents.arena import ArenaResult, WorkerError
+from agents.arena.arena import play_match
+from agents.arena.players import Lineup
+from agents.arena.settings import Settings
 from hexenv import HexGame
 from hexenv.checks import Cell
 
@@ -109,15 +111,13 @@ def play(options: argparse.Namespace) -> ArenaResult:
         import_sealbot(folder)
     except ImportError as error:
         raise ValueError(f"{folder} is not a SealBot with a built best/ engine: {error}") from None
-    openings = fair_openings(math.ceil(options.games / 2), options.seed)
-    return Arena(
-        options.bot or f"alphabeta:time={options.time}",
-        SealBot(folder, options.time),
-        options.games,
-        seed=options.seed,
-        workers=options.workers,
-        openings=(HexGame.from_moves(game.moves, radius=RADIUS) for game in openings),
-    )._play(show_progress=True)
+    if not 0 < options.time < math.inf or options.workers < 1:
+        raise ValueError("--time and --workers must be more than 0")
+    bots = [options.bot or f"alphabeta:time={options.time}", SealBot(folder, options.time)]
+    settings = Settings.checked(options.games, options.seed).with_openings()
+    openings = tuple(opening | {"radius": RADIUS} for opening in settings.openings)
+    settings = replace(settings, openings=openings)
+    return play_match(Lineup(bots, options.seed), settings, options.workers, show_progress=True)
 
 
 def main() -> None:

@@ -70,18 +70,21 @@ class Arena:
         Raises:
             WorkerError: A worker process died. The error's `result` has the finished games.
         """
-        result = self._play(show_progress=verbose)
+        result = play_match(self._lineup, self._settings, self._workers, show_progress=verbose)
         if verbose:
             print(result)
         return result
 
-    def _play(self, show_progress: bool) -> ArenaResult:
-        first, second = self._lineup.players
-        with (
-            closing(runner_for(self._lineup, self._workers)) as runner,
-            progress(first, second, self._settings.num_games, show_progress) as on_game,
-        ):
-            return run_match(runner, self._settings, on_game=on_game)
+
+def play_match(
+    lineup: Lineup, settings: Settings, workers: int, show_progress: bool
+) -> ArenaResult:
+    first, second = lineup.players
+    with (
+        closing(runner_for(lineup, workers)) as runner,
+        progress(first, second, settings.num_games, show_progress) as on_game,
+    ):
+        return run_match(runner, settings, on_game=on_game)
 
 
 def _spec_of(player: Player, argument: str) -> str:

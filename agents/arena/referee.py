@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from time import perf_counter
 from traceback import extract_tb
 
@@ -131,4 +130,4 @@ def _comes_from(error: BaseException | None, kind: type[BaseException]) -> bool:
 
 def _describe(error: BaseException) -> str:
     frame = extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}: {error}"
+    return f"{type(error).__name__} in {frame.name}, line {frame.lineno}: {error}"

@@ -7,7 +7,10 @@ from typing import Annotated
 
 import typer
 
-from agents.arena import Arena, ArenaResult, RoundRobinResult, WorkerError
+from agents.arena import ArenaResult, RoundRobinResult, WorkerError
+from agents.arena.arena import play_match
+from agents.arena.players import Lineup
+from agents.arena.processes import MOST_WORKERS
 from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
 from agents.arena.tournament import play_round_robin
 from agents.cli.files import check_writable
@@ -29,7 +32,9 @@ def arena(
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="By default it is drawn, and reported.")
     ] = None,
-    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes that play.")] = 1,
+    workers: Annotated[
+        int, typer.Option(min=1, max=MOST_WORKERS, metavar="N", help="Processes that play.")
+    ] = 1,
     openings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Start from these games, not drawn ones.")
     ] = None,
@@ -70,7 +75,7 @@ def _play(bots: list[str], settings: Settings, workers: int) -> Result:
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         if len(bots) > 2:
             return play_round_robin(bots, settings, workers, show_progress=True)
-        return Arena(bots[0], bots[1], workers=workers, **vars(settings))._play(show_progress=True)
+        return play_match(Lineup(bots, settings.seed), settings, workers, show_progress=True)
 
 
 def _deliver(result: Result, out: Path | None, as_json: bool) -> None:

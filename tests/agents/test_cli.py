@@ -1,0 +1,177 @@
+import io
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+from agents import ArenaResult
+from agents.cli import main
+from hexenv import HexGame
+from hexenv.records import Record, load_games, save_games
+
+# X builds a row along r = 0 while O looks elsewhere.
+WON = [(0, 0), (0, 4), (3, 5), (1, 0), (2, 0), (-4, 3), (6, -4), (3, 0), (4, 0), (-3, -3), (7, 2)]
+WON += [(5, 0)]
+NAMES = {"playercross": "[red]<b>\x1b[2J", "playercircle": "Zoë"}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    save_games("games.jsonl", [Record(WON, metadata=NAMES), Record(WON[:3], winner=1)])
+    Path("broken.jsonl").write_text('{"moves": [[0, 0]]}\n{"moves": [[0, 0], [0, 0]]}\n')
+    Path("bots.py").write_text(
+        "def chatty(game):\n    print('hmm')\n    return min(game.candidate_moves())\n"
+        "def stuck(game):\n    return 0, 0\n"
+    )
+    Path("typo.py").write_text("def bot(:\n")
+
+
+@pytest.fixture
+def hexenv(capsys, monkeypatch):
+    def run(arguments, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        status = main(arguments.split())
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+def test_no_command_lists_the_commands(hexenv):
+    listed = hexenv("").out
+    assert all(name in listed for name in ("arena", "play", "solve", "show", "convert"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("dance", "dance"),
+        ("arena random", "two bots"),
+        ("arena random nobody", "unknown policy 'nobody'"),
+        ("arena random typo.py:bot", "SyntaxError"),
+        ("arena random random --games many", "--games"),
+        ("arena random random random --sprt 0 50", "two bots"),
+        ("arena random random --out missing/match.json", "cannot write missing/match.json"),
+        ("arena random random --out .", "folder"),
+        ("play --opponent random --out game.png", "game.png"),
+        ("show missing.jsonl", "missing.jsonl: No such file"),
+        ("show broken.jsonl --game 2", "broken.jsonl, line 2"),
+        ("show games.jsonl --game 3", "has 2 games"),
+        ("show games.jsonl --game 2 --stone 4", "has 3 moves"),
+        ("show games.jsonl --out board.bmp", ".svg, .png, .gif"),
+        ("solve games.jsonl --game 1", "over"),
+        ("convert games.jsonl games.csv", ".csv"),
+        ("convert broken.jsonl games.jsonl", "line 2"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(hexenv, arguments, cause):
+    def files():
+        return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+    before = files()
+    done = hexenv(arguments)
+    assert done.status != 0
+    assert done.out == ""
+    assert done.err.count("\n") == 1
+    assert cause in done.err
+    assert files() == before
+
+
+def test_arena_prints_only_json_and_saves_games_that_can_be_shown(hexenv):
+    done = hexenv("arena heuristic bots.py:chatty --games 2 --seed 5 --json --out match.json")
+    assert done.status == 0
+    assert json.loads(done.out)["wins"] == ArenaResult.load("match.json").wins == [2, 0]
+    assert "2/2 games" in done.err
+    assert "\x1b" not in done.err
+    assert "O won" in hexenv("show match.json --game 2").out
+
+
+def test_three_bots_get_a_rating_table(hexenv):
+    lines = hexenv("arena random heuristic bots.py:stuck --games 2 --seed 0").out.splitlines()
+    assert [line.split()[0] for line in lines[:4]] == [
+        "Bot",
+        "heuristic",
+        "random",
+        "bots.py:stuck",
+    ]
+    assert any("bots.py:stuck forfeited 2 of 2" in line for line in lines)
+
+
+def test_solve_prints_a_line_that_wins(hexenv):
+    two_threes = dict.fromkeys([(0, 0), (1, 0), (2, 0), (0, 5), (1, 5), (2, 5)], 1)
+    game = HexGame.from_position(two_threes, to_move=1)
+    save_games("puzzle.json", game)
+    assert "O wins in 2 turns" in hexenv("solve puzzle.json").out
+    solution = json.loads(hexenv("solve puzzle.json --json").out)
+    for cell in solution["line"]:
+        game.place(*cell)
+    assert game.winner == solution["player"] == 1
+
+
+def test_solve_takes_an_earlier_position(hexenv):
+    assert "X wins in 1 turn" in hexenv("solve games.jsonl --stone -1").out
+    assert "O has no win" in hexenv("solve games.jsonl --stone 1").out
+
+
+def test_show_prints_names_as_plain_text(hexenv):
+    done = hexenv("show games.jsonl")
+    assert done.out.startswith("[red]<b>[2J vs Zoë: X won, 12 stones")
+    assert "--game" in done.err
+
+
+def test_show_chooses_a_game_and_a_stone(hexenv):
+    assert "O won off the board" in hexenv("show games.jsonl --game 2").out
+    assert "O to place 1, 2 stones" in hexenv("show games.jsonl --game 2 --stone 2").out
+    assert "0 stones" in hexenv("show games.jsonl --stone 0").out
+
+
+def test_show_draws_pictures_and_films(hexenv):
+    for name in ("board.svg", "board.PNG", "board.gif"):
+        assert hexenv(f"show games.jsonl --stone 3 --out {name}").status == 0
+    assert "<b>" in "".join(ElementTree.parse("board.svg").getroot().itertext())
+    with Image.open("board.PNG") as picture, Image.open("board.gif") as film:
+        assert (picture.format, film.format, film.n_frames) == ("PNG", "GIF", 4)
+
+
+def test_convert_keeps_every_game(hexenv):
+    assert json.loads(hexenv("convert games.jsonl games.htttx --json").out)["games"] == 2
+    assert hexenv("convert games.htttx back.txt --format jsonl").status == 0
+    assert [record.moves for record in load_games("back.txt")] == [WON, WON[:3]]
+
+
+def played(hexenv, typed, options=""):
+    done = hexenv(f"play --opponent bots.py:chatty --out mine.jsonl {options}", typed)
+    assert done.status == 0
+    return done.out, next(load_games("mine.jsonl"))
+
+
+def test_play_can_be_won(hexenv):
+    out, record = played(hexenv, "0 0\n1,0 2,0\n(3, 0)\n4 0\n5 0 6 0\n")
+    assert out.endswith("You win!\n")
+    assert (record.winner, record.moves[-1]) == (0, (5, 0))
+
+
+def test_play_explains_bad_entries_and_saves_at_the_end_of_input(hexenv):
+    out, record = played(hexenv, "undo\nhello\n1 2 3\n1 1 2 2\n0 0\n1 0 0 0\n")
+    for complaint in ("nothing to undo", "'hello' is not a cell", "2 cells", "occupied"):
+        assert complaint in out
+    assert len(record.moves) == 3
+
+
+def test_undo_takes_back_an_entry_and_the_reply(hexenv):
+    _, record = played(hexenv, "1 0 2 0\n3 0\nundo\nundo\n1 1\nquit\n2 2\n", "--seat O")
+    assert record.moves == [(0, 0), (1, 1)]
+    assert record.metadata["playercircle"] == "human"
+
+
+def test_play_reports_a_broken_opponent_and_keeps_the_game(hexenv):
+    done = hexenv("play --opponent bots.py:stuck --out mine.jsonl", "0 0\n")
+    assert done.status == 1
+    assert "bots.py:stuck failed to move" in done.err
+    assert next(load_games("mine.jsonl")).moves == [(0, 0)]

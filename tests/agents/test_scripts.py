@@ -1,0 +1,80 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from agents import Arena
+from hexenv import HexGame
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+
+# Stands in for SealBot, with its calling convention and its bounded board.
+ENGINE = """
+class MinimaxBot:
+    def __init__(self, seconds):
+        pass
+
+    def get_move(self, game):
+        assert all(abs(q) < 60 and abs(r) < 60 for q, r in game.board)
+        q, r = max(game.board)
+        return [(q + 1, r), (q + 1, r + 1)]
+"""
+RULES = "import enum\nPlayer = enum.Enum('Player', 'A B')\n"
+
+
+@pytest.fixture
+def sealbot(tmp_path, monkeypatch):
+    (tmp_path / "best").mkdir()
+    (tmp_path / "best" / "minimax_cpp.py").write_text(ENGINE)
+    (tmp_path / "game.py").write_text(RULES)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield tmp_path
+    for name in ("minimax_cpp", "game"):
+        sys.modules.pop(name, None)
+
+
+def bench(monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", ["bench_sealbot.py", *map(str, arguments)])
+    runpy.run_path(str(SCRIPTS / "bench_sealbot.py"), run_name="__main__")
+
+
+def test_the_example_bot_beats_random_and_never_forfeits(capsys):
+    runpy.run_path(str(SCRIPTS / "custom_bot.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "Blocker vs Bot(random): won 20, lost 0" in printed
+    assert "Blocker vs Bot(heuristic)" in printed
+    assert "forfeited" not in printed
+
+
+def test_the_example_bot_works_as_a_spec():
+    spec = f"{SCRIPTS / 'custom_bot.py'}:Blocker:choices=2"
+    assert Arena(spec, "random", 2, seed=0).play(verbose=False).wins == [2, 0]
+
+
+def test_the_benchmark_reports_the_score_and_both_clocks(sealbot, monkeypatch, capsys):
+    bench(monkeypatch, sealbot, "--bot", "heuristic", "--games", 2)
+    printed = capsys.readouterr().out
+    assert "heuristic vs SealBot: won 2, lost 0" in printed
+    assert "Milliseconds a turn" in printed
+    assert "could not finish them: 0 games" in printed
+
+
+def test_a_game_too_wide_for_sealbot_is_not_our_win(sealbot, monkeypatch, capsys):
+    (sealbot / "runner.py").write_text("def bot(game):\n    return min(game.stones)[0] - 8, 0\n")
+    bench(monkeypatch, sealbot, "--bot", f"{sealbot / 'runner.py'}:bot", "--games", 2)
+    printed = capsys.readouterr().out
+    assert "won 0, lost 0" in printed
+    assert "could not finish them: 2 games" in printed
+    assert "TooWideError" in printed
+
+
+def test_a_game_far_from_the_origin_is_shifted_onto_sealbots_board(sealbot):
+    bot = runpy.run_path(str(SCRIPTS / "bench_sealbot.py"))["SealBot"](sealbot, 0.05)
+    bot.reset()
+    assert bot.best_turn(HexGame.from_moves([(500, -300)])) == [(501, -300), (501, -299)]
+
+
+def test_the_benchmark_names_a_folder_without_an_engine(sealbot, monkeypatch):
+    with pytest.raises(SystemExit, match="built best/ engine"):
+        bench(monkeypatch, sealbot / "elsewhere")

@@ -1,0 +1,125 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from textwrap import dedent
+
+import pytest
+
+from agents import Arena, ArenaResult, round_robin
+from agents.arena import WorkerError
+from hexenv import make_policy
+
+PATIENCE = 300  # Seconds. Only a hang reaches it.
+
+
+def test_results_do_not_depend_on_workers():
+    class Local:
+        def best_turn(self, game):
+            print("chatter")
+            return game.candidate_moves()[: game.stones_left]
+
+    bots = ["heuristic:epsilon=0.3", make_policy("random"), Local(), lambda game: 1 / 0]
+    alone, spread = (round_robin(bots, 4, seed=3, workers=n, verbose=False) for n in (1, 2))
+    assert [match.games for match in spread.matches] == [match.games for match in alone.matches]
+    assert spread.ratings == alone.ratings
+
+
+def test_an_early_stop_does_not_depend_on_workers():
+    alone, spread = (
+        Arena("heuristic", "random", 100, seed=0, workers=n, sprt=(0, 100)).play(verbose=False)
+        for n in (1, 2)
+    )
+    assert spread.verdict == "high"
+    assert spread.games == alone.games
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    (tmp_path / "script.py").write_text(
+        dedent("""
+        from agents import Arena
+
+        class Mine:
+            def best_move(self, game):
+                return game.candidate_moves()[0]
+
+        print("started")
+        result = Arena(Mine(), "heuristic", 2, seed=0, workers=2).play(verbose=False)
+        print(result.total_games, result.forfeits)
+        """)
+    )
+    done = subprocess.run(
+        [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert (done.stdout, done.stderr) == ("started\n2 [0, 0]\n", "")
+
+
+def test_a_bot_file_that_starts_workers_does_not_multiply(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        dedent("""
+        from agents import Arena
+
+        def bot(game):
+            return game.candidate_moves()[0]
+
+        Arena(f"{__file__}:bot", "random", 1, workers=2, openings=[[]]).play(verbose=False)
+        """)
+    )
+    with pytest.raises(WorkerError, match="__main__"):
+        make_policy(f"{tmp_path / 'bot.py'}:bot")
+
+
+def test_a_bot_that_cannot_be_copied_is_refused():
+    lock = threading.Lock()
+    with pytest.raises(TypeError, match="workers=1"):
+        Arena(lambda game: lock, "random", 2, workers=2).play(verbose=False)
+
+
+def test_a_dead_worker_is_reported_with_the_games_so_far():
+    def crashes_far_out(game):
+        if game.moves[0] == (50, 50):
+            os._exit(7)
+        return game.candidate_moves()[0]
+
+    openings = [[(0, 0)], [(1, 1)], [(50, 50)]]
+    with pytest.raises(WorkerError, match=r"died in game 5 \(exit code 7\)") as caught:
+        Arena(crashes_far_out, "heuristic", 5, workers=2, openings=openings).play(verbose=False)
+    assert caught.value.result.interrupted
+    assert caught.value.result.total_games >= 3
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_stops_the_command_in_mid_turn_and_saves_the_games(tmp_path, workers):
+    (tmp_path / "book.txt").write_text('{"moves": [[0, 0]]}\n' * 2 + '{"moves": [[50, 50]]}\n')
+    (tmp_path / "sleepy.py").write_text(
+        dedent("""
+        import os, time
+
+        def bot(game):
+            if game.moves[0] == (50, 50):
+                os.write(2, f"asleep {os.getpid()}\\n".encode())
+                time.sleep(3600)
+            return game.candidate_moves()[0]
+        """)
+    )
+    arguments = f"sleepy:bot heuristic --openings book.txt --workers {workers} --out o.json --json"
+    with subprocess.Popen(
+        [sys.executable, "-m", "agents", "arena", *arguments.split()],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        sleeper = next(int(line.split()[1]) for line in process.stderr if "asleep" in line)
+        process.send_signal(signal.SIGINT)
+        printed, errors = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    assert ArenaResult.load(tmp_path / "o.json").total_games == json.loads(printed)["total_games"]
+    assert json.loads(printed)["total_games"] >= 3
+    with pytest.raises(ProcessLookupError):
+        os.kill(sleeper, 0)
