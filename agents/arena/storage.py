@@ -13,6 +13,7 @@ from hexenv.records.atomic import write_atomically
 
 FORMAT_VERSION = 1
 MATCH, ROUND_ROBIN = "hexenv-match", "hexenv-round-robin"
+_HEADER_BYTES = 64
 
 Result = TypeVar("Result")
 StrPath = str | os.PathLike[str]
@@ -29,6 +30,16 @@ def bounds(interval: Iterable[float]) -> list[float | None]:
 
 def write(path: StrPath, data: dict[str, Any]) -> None:
     write_atomically(Path(path), [json.dumps(data, allow_nan=False), "\n"])
+
+
+def kind_of(path: Path) -> str | None:
+    """`MATCH` or `ROUND_ROBIN` if the file begins as `write` begins one, else None."""
+    if not path.is_file():  # A pipe could not be read again.
+        return None
+    with path.open("rb") as file:
+        start = file.read(_HEADER_BYTES)
+    kinds = (kind for kind in (MATCH, ROUND_ROBIN) if f'"format": "{kind}"'.encode() in start)
+    return next(kinds, None)
 
 
 def read(path: StrPath, kind: str, build: Callable[[dict[str, Any]], Result]) -> Result:

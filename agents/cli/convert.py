@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from agents.cli.files import check_writable
+from agents.cli.files import check_writable, read_games
 from agents.cli.terminal import AsJson, counted, note, print_json
-from hexenv.records import Record, load_games, save_games
+from hexenv.records import Record, save_games
 from hexenv.records.saving import WRITERS
 
 
@@ -29,7 +29,7 @@ def convert(
 
     def records() -> Iterator[Record]:
         nonlocal count
-        for record in load_games(source):
+        for record in read_games(source):
             count += 1
             yield record
         if not count:

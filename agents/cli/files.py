@@ -3,12 +3,14 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from agents.arena import ArenaResult, RoundRobinResult, storage
 from agents.cli.terminal import counted, note
 from hexenv import HexGame
 from hexenv.records import Record, load_games
@@ -30,9 +32,19 @@ StoneNumber = Annotated[
 ]
 
 
+def read_games(path: Path) -> Iterator[Record]:
+    """As `load_games`, but a saved result may be larger than its limit for one JSON value."""
+    match storage.kind_of(path):
+        case storage.MATCH:
+            return iter(ArenaResult.load(path).games)
+        case storage.ROUND_ROBIN:
+            return (game for match in RoundRobinResult.load(path).matches for game in match.games)
+    return load_games(path)
+
+
 def read_record(path: Path, number: int | None) -> Record:
     """Game `number` of the file, from 1. By default the first, with a word if more follow."""
-    records, count = load_games(path), 0
+    records, count = read_games(path), 0
     for count, record in enumerate(records, 1):
         if count == (number or 1):
             with suppress(ValueError):  # A fault further on is no fault of this game.

@@ -116,6 +116,9 @@ class _Table:
         except EOFError:
             print()
             return "quit"
+        except KeyboardInterrupt:
+            print()
+            raise
 
     def _undo(self) -> None:
         if not self._earlier:
@@ -143,5 +146,5 @@ def _cells_in(entry: str) -> list[Cell]:
     except ValueError:
         cells = []
     if not cells:
-        raise ValueError(f"{quote(entry)} is not a cell. {_HELP}")
+        raise ValueError(f"{quote(entry)} is not a cell: type its q and r, such as 2 -1")
     return cells

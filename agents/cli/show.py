@@ -17,12 +17,10 @@ from hexenv import HexGame, render
 from hexenv.game import scene_of
 from hexenv.records import Record
 from hexenv.records.site import NAME_KEYS
-from hexenv.render.plain import shortened
 
 _PNG_SIZE, _GIF_SIZE = (1024, 1024), (512, 512)
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 400, 3000
 _MOST_FRAMES = 1_000  # All are held in memory until the film is written.
-_LONGEST_NAME = 12  # Two of them fit a picture's caption.
 
 
 def show(
@@ -56,8 +54,8 @@ def _scene(position: HexGame, record: Record) -> render.Scene:
     if is_last and record.winner is not None and position.winner is None:
         caption = f"{MARKS[record.winner]} won off the board"
     if all(key in record.metadata for key in NAME_KEYS):
-        first, second = (shortened(str(record.metadata[key]), _LONGEST_NAME) for key in NAME_KEYS)
-        caption = f"{first} vs {second}: {caption}"
+        first, second = (record.metadata[key] for key in NAME_KEYS)
+        caption = f"{caption} (X: {first}, O: {second})"
     return replace(scene, caption=caption)
 
 

@@ -12,6 +12,7 @@ from agents import ArenaResult
 from agents.cli import main
 from hexenv import HexGame
 from hexenv.records import Record, load_games, save_games
+from hexenv.records.limits import MAX_CHARACTERS
 
 # X builds a row along r = 0 while O looks elsewhere.
 WON = [(0, 0), (0, 4), (3, 5), (1, 0), (2, 0), (-4, 3), (6, -4), (3, 0), (4, 0), (-3, -3), (7, 2)]
@@ -92,6 +93,14 @@ def test_arena_prints_only_json_and_saves_games_that_can_be_shown(hexenv):
     assert "O won" in hexenv("show match.json --game 2").out
 
 
+@pytest.mark.parametrize(("bots", "games"), [("random random", 2), ("random random random", 6)])
+def test_a_saved_result_of_any_size_can_be_converted(hexenv, bots, games):
+    hexenv(f"arena {bots} --games 2 --max-stones 9 --out big.json")
+    data = json.loads(Path("big.json").read_text())
+    Path("big.json").write_text(json.dumps(data | {"notes": "x" * MAX_CHARACTERS}))
+    assert json.loads(hexenv("convert big.json out.jsonl --json").out)["games"] == games
+
+
 def test_three_bots_get_a_rating_table(hexenv):
     lines = hexenv("arena random heuristic bots.py:stuck --games 2 --seed 0").out.splitlines()
     assert [line.split()[0] for line in lines[:4]] == [
@@ -121,7 +130,7 @@ def test_solve_takes_an_earlier_position(hexenv):
 
 def test_show_prints_names_as_plain_text(hexenv):
     done = hexenv("show games.jsonl")
-    assert done.out.startswith("[red]<b>[2J vs Zoë: X won, 12 stones")
+    assert done.out.startswith("X won, 12 stones (X: [red]<b>[2J, O: Zoë)")
     assert "--game" in done.err
 
 
