@@ -1,0 +1,14 @@
+"""Stable-Baselines3 support: a fast `VecEnv`, a feature extractor and a convolutional policy."""
+
+try:
+    import sb3_contrib  # noqa: F401  # It imports Stable-Baselines3 and PyTorch.
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"hexenv.sb3 needs {error.name}: pip install 'hexenv[sb3]'", name=error.name
+    ) from None
+
+from hexenv.sb3.features import HexFeatures
+from hexenv.sb3.policy import HexPolicy
+from hexenv.sb3.vec_env import make_vec_env
+
+__all__ = ["HexFeatures", "HexPolicy", "make_vec_env"]

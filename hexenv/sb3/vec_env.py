@@ -1,0 +1,191 @@
+"""The native vector environment behind the `VecEnv` interface of Stable-Baselines3."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+
+from hexenv import checks
+from hexenv.engine.planes import Mask
+from hexenv.envs.display import display
+from hexenv.envs.vector_env import HexVectorEnv
+from hexenv.game import HexGame
+
+Info = dict[str, Any]
+
+_INFO_NUMBERS = ("seat", "opponent_index", "current_player", "illegal_action")
+_GAME_ATTRIBUTES = (
+    "action_masks",
+    "action_space",
+    "game",
+    "observation_space",
+    "render",
+    "render_mode",
+    "set_opponent",
+)
+
+
+def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv:
+    """`n_envs` games that one compiled call steps, as a monitored `VecEnv`.
+
+    Args:
+        n_envs: How many games.
+        seed: For the first reset. Game i gets `seed + i`.
+        options: Those of `gymnasium.make("HexConnect6-v0")`, and `threads`.
+    """
+    n_envs, seed = checks.integer("n_envs", n_envs, 1), checks.seed(seed)
+    if "autoreset_mode" in options:
+        raise TypeError("a VecEnv has no autoreset_mode: it always resets in the same step")
+    env = HexVecEnv(HexVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options))
+    if options.get("opponent", True) is None:
+        _warn_of_self_play()
+    if seed is not None:
+        env.seed(seed)
+    return VecMonitor(env)
+
+
+class HexVecEnv(VecEnv):
+    """Adapts a `HexVectorEnv` that resets in the same step."""
+
+    def __init__(self, native: HexVectorEnv) -> None:
+        self._native = native
+        self._seats: list[int] = []  # who acts next in each game
+        super().__init__(
+            native.num_envs, native.single_observation_space, native.single_action_space
+        )
+
+    def reset(self) -> VecEnvObs:
+        observations, columns = self._native.reset(seed=self._seeds)
+        self.reset_infos = _rows(columns)
+        for game, options in enumerate(self._options):
+            if options:
+                alone = {"reset_mask": np.arange(self.num_envs) == game}
+                observations, columns = self._native.reset(
+                    seed=self._seeds, options=options | alone
+                )
+                self.reset_infos[game] = _rows(columns)[game]
+        self._seats = [info["seat"] for info in self.reset_infos]
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, columns = self._native.step(self._actions)
+        dones = terminated | truncated
+        infos = [info | {"TimeLimit.truncated": False} for info in _rows(columns)]
+        if dones.any():
+            starts, endings = _rows(columns), _rows(columns["final_info"])
+            for game in np.flatnonzero(dones).tolist():
+                # SB3 adds the value of a truncated game's last observation to the reward. That is
+                # right only if the observation is the actor's own. Otherwise the draw stands.
+                own_view = endings[game]["current_player"] == self._seats[game]
+                self.reset_infos[game] = starts[game]
+                infos[game] = endings[game] | {
+                    "terminal_observation": columns["final_obs"][game],
+                    "TimeLimit.truncated": bool(truncated[game]) and own_view,
+                }
+        self._seats = columns["seat"].tolist()
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self._native.close()
+
+    def action_masks(self) -> Mask:
+        """The present action masks, `(num_envs, window**2)`."""
+        return self._native.action_masks()
+
+    def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
+        """Replace the opponent, or a list of them to draw by `weights`, as each game restarts."""
+        self._native.set_opponent(opponent, weights)
+        if opponent is None:
+            _warn_of_self_play()
+
+    def get_images(self) -> list[np.ndarray]:
+        return [display(self._native.get_game(game), "rgb_array") for game in self._games(None)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name in _GAME_ATTRIBUTES
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if not self.has_attr(attr_name):
+            raise AttributeError(
+                f"the games have no attribute {attr_name!r}, only {', '.join(_GAME_ATTRIBUTES)}"
+            )
+        return [getattr(_OneGame(self._native, game), attr_name) for game in self._games(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(
+            f"cannot set {attr_name!r}: options are fixed by make_vec_env, "
+            'and the opponent is changed by env_method("set_opponent", opponent)'
+        )
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        games = self._games(indices)
+        if method_name == "action_masks":
+            return list(self.action_masks(*args, **kwargs)[games])
+        if method_name == "set_opponent" and len(set(games)) == self.num_envs:
+            self.set_opponent(*args, **kwargs)
+            return [None] * len(games)
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, games)]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False] * len(self._games(indices))
+
+    def _games(self, indices: VecEnvIndices) -> list[int]:
+        count = self.num_envs
+        if indices is None:
+            return list(range(count))
+        listed = indices if np.iterable(indices) else [indices]
+        return [checks.integer("an index", index, -count, count - 1) % count for index in listed]
+
+
+class _OneGame:
+    """What `get_attr` and `env_method` see in place of a single environment."""
+
+    def __init__(self, native: HexVectorEnv, index: int) -> None:
+        self._native, self._index = native, index
+        self.observation_space = native.single_observation_space
+        self.action_space = native.single_action_space
+        self.render_mode = native.render_mode
+
+    @property
+    def game(self) -> HexGame:
+        return self._native.get_game(self._index)
+
+    def action_masks(self) -> Mask:
+        return self._native.action_masks()[self._index]
+
+    def render(self) -> Any:
+        return display(self.game, self.render_mode)
+
+    def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
+        raise ValueError(
+            'all games share their opponents: call env_method("set_opponent", ...) without indices'
+        )
+
+
+def _rows(columns: Info) -> list[Info]:
+    """Gymnasium's dict of arrays as a dict for each game."""
+    keys = ("action_mask", *_INFO_NUMBERS)
+    values = columns["action_mask"], *(columns[key].tolist() for key in _INFO_NUMBERS)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def _warn_of_self_play() -> None:
+    warnings.warn(
+        "with opponent=None, Stable-Baselines3's algorithms credit a win to both sides' stones: "
+        "to learn by self-play, make saved versions of the model the opponents",
+        stacklevel=3,
+    )
