@@ -6,18 +6,22 @@ import pettingzoo
 from hexenv.envs.aec import HexAECEnv as aec_env
 from hexenv.game import HexGame, IllegalMoveError, evaluate_moves, find_winning_moves
 from hexenv.policies import Policy, make_policy
+from hexenv.records import Record, load_games, save_games
 from hexenv.view import View, observe
 
 __all__ = [
     "HexGame",
     "IllegalMoveError",
     "Policy",
+    "Record",
     "View",
     "aec_env",
     "evaluate_moves",
     "find_winning_moves",
+    "load_games",
     "make_policy",
     "observe",
+    "save_games",
 ]
 
 gymnasium.register(

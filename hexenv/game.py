@@ -10,8 +10,16 @@ import numpy as np
 from hexenv import checks, render
 from hexenv.checks import Cell, quote
 from hexenv.engine import calls
-from hexenv.engine.calls import GAME_OVER, NO_ROOM, Cells, status, try_place, try_undo
-from hexenv.engine.cells import COORDINATE_LIMIT, DIRECTIONS, NEAR, pack, steps_within, unpack
+from hexenv.engine.calls import GAME_OVER, NO_ROOM, status, try_place, try_undo
+from hexenv.engine.cells import (
+    COORDINATE_LIMIT,
+    DIRECTIONS,
+    NEAR,
+    Cells,
+    pack,
+    steps_within,
+    unpack,
+)
 from hexenv.engine.patterns import ARM, THREAT, WIN_LENGTH
 from hexenv.engine.reach import OCCUPIED, OUT_OF_REACH, PAST_LIMIT
 from hexenv.engine.state import (

@@ -8,8 +8,9 @@ from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine.aim import DEFAULT_SIZE, LARGEST_SIZE, SMALLEST_SIZE
 from hexenv.engine.calls import observe_into
+from hexenv.engine.canvas import CANVAS
 from hexenv.engine.cells import unpack
-from hexenv.engine.planes import CANVAS, PLANES, Mask, Planes
+from hexenv.engine.planes import PLANES, Mask, Planes
 from hexenv.game import HexGame, checked_game
 
 _CANVAS = np.zeros(1, CANVAS)  # Shared by all threads: `observe_into` holds the GIL.

@@ -2,7 +2,10 @@
 
 Each module builds on those before it:
 
+    indexing   array indices that are never negative
+    linking    helpers that are compiled as part of their callers
     jit        how functions are compiled and cached
+    memory     working arrays on the stack, and prefetching
     bits       bit counting and pseudo-random numbers
     cells      a cell as one integer
     patterns   what an 11-cell line says about the six windows through its middle
@@ -15,6 +18,7 @@ Each module builds on those before it:
     players    the random and heuristic players, and fair openings
     symmetry   the 12 symmetries
     aim        where the view stands
+    canvas     the view, kept between steps
     planes     what the view shows
     calls      the entry points that Python calls
 """

@@ -4,39 +4,34 @@ A view is a rhombus of `size` by `size` cells, named by its corner with the leas
 view follows from the one a stone earlier, and is kept in that stone's row.
 """
 
-from hexenv.engine.bits import highest_bit, lowest_bit
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import (
-    AXES,
     COORDINATE_LIMIT,
     NO_CELL,
     ORIGIN,
     Q_STEP,
     R_STEP,
-    STEPS,
     offset,
     pack,
+    room_to_limit,
     unpack,
 )
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import occupied_along, patterns_at
-from hexenv.engine.patterns import ALL_WINDOWS, ARM, THREAT, TIER_BITS, TRIPLE, open_by_tier
-from hexenv.engine.state import Board, is_over, now, stone_count
-from hexenv.engine.threats import (
-    DONE,
-    START,
-    blocks_needed,
-    blocks_needed_with,
-    gaps,
-    next_threat,
-    winning_cell,
-)
+from hexenv.engine.lines import occupied_along
+from hexenv.engine.patterns import THREAT, TIER_BITS
+from hexenv.engine.state import PLAYERS, Board, is_over, now, stone_count
+from hexenv.engine.threats import START, gaps, new_gap_list, next_threat, smallest_blocks
 
 DEFAULT_SIZE = 19
 SMALLEST_SIZE = 7
 LARGEST_SIZE = 47  # A row of the view, and the reach on either side of it, fit in one word.
-RECENT_STONES = 16  # how many stones a newly aimed view tries to hold
-MARGIN = 3  # the least distance from those stones to its border
+RECENT_STONES = 16  # the stones that a moving view tries to keep
+# Cells between a stone and the view's border.
+KEPT_MARGIN = 2  # what the recent stones keep when the view moves
+LEAST_MARGIN = 3  # With less around the newest stone, the view slides
+WANTED_MARGIN = 4  # until it has this much.
+
+_THREATS_AT = THREAT * TIER_BITS
 
 
 @inline
@@ -46,20 +41,43 @@ def in_view(corner: int, size: int, cell: int) -> bool:
 
 
 @helper
-def aim(board: Board, size: int) -> int:
-    """The corner of the present view. The view of the stone before must be known."""
+def aim(board: Board, size: int) -> None:
+    """Set the present view. The view of the stone before must be known."""
     stones, position = stone_count(board), now(board)
+    position.view_size, position.shows_threats = size, True
     if stones == 0:
-        corner = ORIGIN - size // 2 * (Q_STEP + R_STEP)
+        position.corner = ORIGIN - size // 2 * (Q_STEP + R_STEP)
+        return
+    before = board[stones - 1]
+    follows = stones > board[0].setup_stones
+    if follows and in_view(before.corner, size, position.cell):
+        position.corner = _slide(board, before.corner, size)
     else:
-        corner = board[stones - 1].corner
-        if stones == board[0].setup_stones or not _holds_newest_stone(board, corner, size):
-            corner = _around(board, position.cell, size)
-        missing = NO_CELL if is_over(board) else _missing_cell(board, corner, size)
-        if missing != NO_CELL:
-            corner = _around(board, missing, size)
-    position.corner, position.view_size = corner, size
-    return corner
+        position.corner = _around(board, position.cell, size)
+    if is_over(board):
+        return
+    if position.open[0, THREAT] or position.open[1, THREAT]:
+        if follows and position.corner == before.corner and not position.raised >> _THREATS_AT:
+            position.shows_threats = before.shows_threats
+        else:
+            position.shows_threats = _shows_threats(board, position.corner, size)
+    _hold_a_move(board, size)
+
+
+@inline
+def _hold_a_move(board: Board, size: int) -> None:
+    """Move the view if it lacks a win, a block that is due, or any legal cell."""
+    position = now(board)
+    missing = NO_CELL if position.shows_threats else _missing_tactic(board, position.corner, size)
+    if missing != NO_CELL:
+        dq, dr = _least_shift(position.corner, size, missing)
+        if max(abs(dq), abs(dr)) < size:
+            position.corner += dq * Q_STEP + dr
+            return
+    else:
+        missing = _missing_free_cell(board, position.corner, size)
+    if missing != NO_CELL:
+        position.corner, position.shows_threats = _around(board, missing, size), False
 
 
 @helper
@@ -77,23 +95,51 @@ def catch_up(board: Board, size: int) -> int:
 
 
 @inline
-def _holds_newest_stone(board: Board, corner: int, size: int) -> bool:
-    """Whether the view holds that stone, and its open windows of three or more stones."""
-    stone = now(board)
-    holds = in_view(corner, size, stone.cell)
-    for axis in range(AXES):
-        own, enemy = patterns_at(board, stone.cell, axis, stone.owner)
-        windows = open_by_tier(own, enemy) >> (TRIPLE * TIER_BITS) & ALL_WINDOWS
-        if windows:
-            holds &= in_view(corner, size, stone.cell + (lowest_bit(windows) - ARM) * STEPS[axis])
-            holds &= in_view(corner, size, stone.cell + highest_bit(windows) * STEPS[axis])
-    return holds
+def _slide(board: Board, corner: int, size: int) -> int:
+    """The view moved towards a newest stone near its border, as far as the recent stones allow."""
+    i, j = offset(corner, now(board).cell)
+    if min(i, j) >= LEAST_MARGIN and max(i, j) < size - LEAST_MARGIN:
+        return corner
+    low_i, high_i, low_j, high_j = i, i, j, j
+    for ply in range(max(stone_count(board) - RECENT_STONES, 0) + 1, stone_count(board)):
+        other_i, other_j = offset(corner, board[ply].cell)
+        shown = in_view(corner, size, board[ply].cell)
+        other_i, other_j = other_i if shown else i, other_j if shown else j
+        low_i, high_i = min(low_i, other_i), max(high_i, other_i)
+        low_j, high_j = min(low_j, other_j), max(high_j, other_j)
+    return corner + _slide_by(i, low_i, high_i, size) * Q_STEP + _slide_by(j, low_j, high_j, size)
+
+
+@inline
+def _slide_by(newest: int, low: int, high: int, size: int) -> int:
+    """The slide in one coordinate, in which the recent stones lie from `low` to `high`."""
+    last = size - 1
+    if newest < LEAST_MARGIN:
+        return -max(0, min(WANTED_MARGIN - newest, last - high - KEPT_MARGIN))
+    if last - newest < LEAST_MARGIN:
+        return max(0, min(WANTED_MARGIN - (last - newest), low - KEPT_MARGIN))
+    return 0
+
+
+@inline
+def _least_shift(corner: int, size: int, cell: int) -> tuple[int, int]:
+    """How far the view must move, in q and in r, to hold `cell`."""
+    i, j = offset(corner, cell)
+    return min(i, 0) + max(i - size + 1, 0), min(j, 0) + max(j - size + 1, 0)
+
+
+@inline
+def _nearer(corner: int, size: int, best: int, cell: int) -> int:
+    """Of `best`, which may be `NO_CELL`, and `cell`, the one that takes the least shift."""
+    dq, dr = _least_shift(corner, size, cell)
+    best_dq, best_dr = _least_shift(corner, size, best)
+    return cell if best == NO_CELL or abs(dq) + abs(dr) < abs(best_dq) + abs(best_dr) else best
 
 
 @helper
 def _around(board: Board, cell: int, size: int) -> int:
     """The view centred on a box of `cell` and the recent stones that fit with it, newest first."""
-    span = size - 1 - 2 * MARGIN
+    span = size - 1 - 2 * KEPT_MARGIN
     low_q = high_q = low_r = high_r = 0
     for ply in range(stone_count(board), max(stone_count(board) - RECENT_STONES, 0), -1):
         q, r = offset(cell, board[ply].cell)
@@ -103,36 +149,38 @@ def _around(board: Board, cell: int, size: int) -> int:
     return cell + ((low_q + high_q - size + 1) >> 1) * Q_STEP + ((low_r + high_r - size + 1) >> 1)
 
 
-@inline
-def _missing_cell(board: Board, corner: int, size: int) -> int:
-    """A cell that the view lacks and must hold: a win, else a block, else any legal cell."""
-    position = now(board)
-    mover = position.mover
-    if position.open[mover, THREAT] and winning_cell(board) != NO_CELL:
-        return _missing_gap(board, corner, size, mover, 0)
-    needed = blocks_needed(board, 1 - mover)
-    if 0 < needed <= position.stones_left:
-        return _missing_gap(board, corner, size, 1 - mover, needed)
-    return _missing_free_cell(board, corner, size)
+@helper
+def _shows_threats(board: Board, corner: int, size: int) -> bool:
+    for player in range(PLAYERS):
+        threat = START
+        for _ in range(now(board).open[player, THREAT]):
+            threat = next_threat(board, player, threat)
+            first, second = gaps(board, threat)
+            if not (in_view(corner, size, first) and in_view(corner, size, second)):
+                return False
+    return True
 
 
 @helper
-def _missing_gap(board: Board, corner: int, size: int, attacker: int, blocks: int) -> int:
-    """A gap that starts a block of `blocks` stones, or a win if that is 0; unless one is shown."""
-    missing = NO_CELL
-    threat = next_threat(board, attacker, START)
-    while threat != DONE:
+def _missing_tactic(board: Board, corner: int, size: int) -> int:
+    """The nearest cell of a win, or else of a smallest block, unless the view holds one."""
+    position, missing = now(board), NO_CELL
+    threat = START
+    for _ in range(position.open[position.mover, THREAT]):
+        threat = next_threat(board, position.mover, threat)
         first, second = gaps(board, threat)
-        for cell in (first, second):
-            if blocks:
-                serves = blocks_needed_with(board, attacker, cell) == blocks
-            else:
-                serves = first == second or now(board).stones_left > 1
-            if serves and in_view(corner, size, cell):
+        if first == second or position.stones_left > 1:
+            if in_view(corner, size, first) or in_view(corner, size, second):
                 return NO_CELL
-            if serves and missing == NO_CELL:
-                missing = cell
-        threat = next_threat(board, attacker, threat)
+            missing = _nearer(corner, size, _nearer(corner, size, missing, first), second)
+    if missing != NO_CELL:
+        return missing
+    blocks = new_gap_list()
+    needed, count = smallest_blocks(board, 1 - position.mover, blocks)
+    for index in range(count if needed <= position.stones_left else 0):
+        if in_view(corner, size, blocks[index]):
+            return NO_CELL
+        missing = _nearer(corner, size, missing, blocks[index])
     return missing
 
 
@@ -142,6 +190,8 @@ def _missing_free_cell(board: Board, corner: int, size: int) -> int:
 
     A view with a stone and an empty cell has an empty cell beside a stone, which is legal.
     """
+    if stone_count(board) < size * size // 4 and room_to_limit(corner) > size:
+        return NO_CELL
     q, r = unpack(corner)
     low_r = max(r, -COORDINATE_LIMIT)
     length = min(r + size - 1, COORDINATE_LIMIT) - low_r + 1

@@ -110,7 +110,7 @@ def _windows_within_limit(cell: int) -> int:
 
 @inline
 def _count_windows(before: Record, after: Record, ply: int, blocked: int) -> None:
-    player, enemy = after.owner & 1, ~after.owner & 1
+    player, enemy = after.owner, 1 - after.owner
     for tier in range(TIERS):
         gained = count_bits(after.raised >> (tier * TIER_BITS) & WHOLE_TIER)
         after.open[player, tier] = before.open[player, tier] + gained

@@ -1,22 +1,20 @@
 """The entry points that Python calls. Arrays of results are filled in, and never overrun."""
 
 import numpy as np
-import numpy.typing as npt
 
 from hexenv.engine.aim import catch_up
 from hexenv.engine.board import place, position_hash, undo
-from hexenv.engine.cells import AXES, pack
+from hexenv.engine.canvas import paint
+from hexenv.engine.cells import AXES, STEPS, Cells, pack
 from hexenv.engine.jit import kernel
 from hexenv.engine.lines import patterns_at, stones_along, write_stone
 from hexenv.engine.patterns import MIDDLE, THREAT, TIER_BITS, open_by_tier
-from hexenv.engine.planes import Mask, Planes, paint, write_mask, write_planes
+from hexenv.engine.planes import Mask, Planes, write_mask, write_planes
 from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
 from hexenv.engine.scoring import score
 from hexenv.engine.state import NOBODY, PLY, Board, is_over, now, stone_count
-from hexenv.engine.threats import DONE, START, extent, next_threat
-
-Cells = npt.NDArray[np.int64]
+from hexenv.engine.threats import START, extent, next_threat
 
 GAME_OVER, NO_ROOM = PAST_LIMIT + 1, PAST_LIMIT + 2  # These continue the results of `legality`.
 
@@ -76,11 +74,11 @@ def owner_of(board: Board, cell: int) -> int:
 @kernel
 def list_threats(board: Board, player: int, found: Cells) -> None:
     """Give each row of `found` a threat's first cell and its step."""
-    threat = next_threat(board, player, START)
-    for index in range(len(found)):
-        if threat != DONE:
-            found[index, 0], found[index, 1] = extent(board, threat)
-            threat = next_threat(board, player, threat)
+    threat = START
+    for index in range(min(len(found), now(board).open[player, THREAT])):
+        threat = next_threat(board, player, threat)
+        first, axis = extent(board, threat)
+        found[index, 0], found[index, 1] = first, STEPS[axis]
 
 
 @kernel

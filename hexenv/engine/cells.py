@@ -7,8 +7,11 @@ on integers and on int64 arrays.
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from hexenv.engine.jit import inline
+
+Cells = npt.NDArray[np.int64]
 
 COORDINATE_LIMIT = 1_000_000_000
 HALF_BITS = 32

@@ -14,24 +14,31 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba import types
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
+
+from hexenv.engine.indexing import Pipeline
+from hexenv.engine.linking import register
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Pipeline,
+}
 
 
 def helper(function: Function) -> Function:
     """Let compiled code call `function`."""
-    return _callable_from_kernels(function, forceinline=False)
+    register(function, always_inline=False)
+    return function
 
 
 def inline(function: Function) -> Function:
     """A `helper` that is always expanded in its caller."""
-    return _callable_from_kernels(function, forceinline=True)
+    register(function, always_inline=True)
+    return function
 
 
 def kernel(function: Function) -> Function:
@@ -42,35 +49,6 @@ def kernel(function: Function) -> Function:
 def threaded_kernel(function: Function) -> Function:
     """A `kernel` that releases the GIL. Each call must have the memory it writes to itself."""
     return _entry_point(function, nogil=True)
-
-
-def _callable_from_kernels(function: Function, forceinline: bool) -> Function:
-    # Like `register_jitable`, which would compile a copy for each width of integer passed to it.
-    compiled = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
-
-    class Typing(AbstractTemplate):
-        key = function
-
-        def generic(self, arguments: Any, _keywords: Any) -> Any:
-            widened = tuple(map(_widen, arguments))
-            compiled.compile(widened)
-            result = compiled.overloads[widened].signature.return_type
-            return types.unliteral(result)(*widened)
-
-    infer_global(function, types.Function(Typing))
-
-    @lower_builtin(function, types.VarArg(types.Any))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target = compiled.overloads[signature.args]
-        context.add_linking_libs([target.library])
-        result = context.call_internal(builder, target.fndesc, target.signature, arguments)
-        return context.cast(builder, result, target.signature.return_type, signature.return_type)
-
-    return function
-
-
-def _widen(kind: Any) -> Any:
-    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
 def _entry_point(function: Function, nogil: bool) -> Function:

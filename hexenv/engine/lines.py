@@ -6,15 +6,20 @@ newest first, so freeing a slot never breaks a chain of probes.
 """
 
 from hexenv.engine.bits import GOLDEN, below, shift_down, wrapping_multiply
-from hexenv.engine.cells import AXES, HALF_BITS, LOW_HALF, Q_AXIS, R_AXIS, STEPS
+from hexenv.engine.cells import AXES, BIAS, HALF_BITS, LOW_HALF, Q_AXIS, R_AXIS, STEPS
 from hexenv.engine.jit import inline
+from hexenv.engine.memory import prefetch
 from hexenv.engine.patterns import ARM, LINE_LENGTH
-from hexenv.engine.state import SLOT_BITS, SLOTS_PER_ROW, Board
+from hexenv.engine.state import PLY, SLOT_BITS, SLOTS_PER_ROW, Board
 
 STRETCH_BITS = 6
 STRETCH = 1 << STRETCH_BITS
 NEXT_STRETCH = 1 << 34  # added to a key; the bits below it name the line and the axis
 KEY, FIRST_PLAYER, SECOND_PLAYER = range(3)
+
+_ROW_BYTES = PLY.itemsize
+_LINES_AT = _ROW_BYTES - PLY["lines"].itemsize
+_SLOT_BYTES = PLY["lines"].itemsize // SLOTS_PER_ROW
 
 
 @inline
@@ -22,8 +27,30 @@ def locate(cell: int, axis: int) -> tuple[int, int]:
     """The key of the stretch that holds `cell` on `axis`, and the cell's bit in it."""
     q, r = cell >> HALF_BITS, cell & LOW_HALF
     along = r if axis == R_AXIS else q
-    line = r if axis == Q_AXIS else q if axis == R_AXIS else q + r
-    return (along >> STRETCH_BITS) * NEXT_STRETCH + line * AXES + axis, along & (STRETCH - 1)
+    line = (BIAS if axis == Q_AXIS else q) + (BIAS if axis == R_AXIS else r)
+    group, member = (line >> SLOT_BITS) * AXES + axis, line & (SLOTS_PER_ROW - 1)
+    key = (along >> STRETCH_BITS) * NEXT_STRETCH + (group << SLOT_BITS) + member
+    return key, along & (STRETCH - 1)
+
+
+@inline
+def home_slot(board: Board, key: int) -> int:
+    """Where the search for `key` begins. Neighbouring lines share a row, and so a cache line."""
+    row = below(wrapping_multiply(key >> SLOT_BITS, GOLDEN), len(board))
+    return row << SLOT_BITS | key & (SLOTS_PER_ROW - 1)
+
+
+@inline
+def prefetch_place(board: Board, stones: int, cell: int) -> None:
+    """Start to load what a stone on `cell` will touch, in a board that holds `stones`."""
+    for row in (0, stones, stones + 1):
+        prefetch(board, row * _ROW_BYTES)
+        prefetch(board, row * _ROW_BYTES + _LINES_AT - 1)
+    for axis in range(AXES):
+        slot = home_slot(board, locate(cell, axis)[0])
+        start = (slot >> SLOT_BITS) * _ROW_BYTES + _LINES_AT + slot % SLOTS_PER_ROW * _SLOT_BYTES
+        prefetch(board, start)
+        prefetch(board, start + _SLOT_BYTES - 1)
 
 
 @inline
@@ -37,7 +64,7 @@ def read_slot(board: Board, slot: int, player: int) -> tuple[int, int, int]:
 def find_slot(board: Board, key: int) -> int:
     """The slot of the stretch `key`, or the free slot that it would take."""
     slots = len(board) * SLOTS_PER_ROW
-    slot = below(wrapping_multiply(key, GOLDEN), slots)
+    slot = home_slot(board, key)
     while True:
         found, first, second = read_slot(board, slot, 0)
         if found == key or first | second == 0:
@@ -49,10 +76,10 @@ def find_slot(board: Board, key: int) -> int:
 def stones_along(board: Board, cell: int, axis: int, length: int, player: int) -> tuple[int, int]:
     """The stones of `player` and of the other, as bits, on up to 63 cells from `cell` onward."""
     key, bit = locate(cell, axis)
-    _, own, enemy = read_slot(board, find_slot(board, key), player & 1)
+    _, own, enemy = read_slot(board, find_slot(board, key), player)
     own, enemy = shift_down(own, bit), shift_down(enemy, bit)
     if bit + length > STRETCH:
-        _, more_own, more_enemy = read_slot(board, find_slot(board, key + NEXT_STRETCH), player & 1)
+        _, more_own, more_enemy = read_slot(board, find_slot(board, key + NEXT_STRETCH), player)
         own |= more_own << (STRETCH - bit)
         enemy |= more_enemy << (STRETCH - bit)
     wanted = ~(-1 << length)
@@ -95,4 +122,4 @@ def erase_stone(board: Board, ply: int) -> None:
 def _flip(board: Board, slot: int, key: int, player: int, bit: int) -> None:
     words = board[shift_down(slot, SLOT_BITS)].lines[slot & (SLOTS_PER_ROW - 1)]
     words[KEY] = key
-    words[FIRST_PLAYER + (player & 1)] ^= 1 << bit
+    words[FIRST_PLAYER + player] ^= 1 << bit

@@ -43,7 +43,7 @@ def _windows_where(chosen: np.ndarray) -> np.ndarray:
 EMPTY_WINDOWS = _windows_where(_STONES == 0).astype(np.int8)
 # Byte k: the windows that hold exactly k of the pattern's stones.
 WINDOWS_BY_STONES = np.sum(
-    [_windows_where(_STONES == k) << (k * BYTE_BITS) for k in range(WIN_LENGTH + 1)], axis=0
+    [_windows_where(k == _STONES) << (k * BYTE_BITS) for k in range(WIN_LENGTH + 1)], axis=0
 )
 # Field t: the windows that hold enough of the pattern's stones for tier t.
 WINDOWS_BY_TIER = np.sum(

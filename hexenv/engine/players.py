@@ -8,14 +8,15 @@ from hexenv.engine.board import still_open
 from hexenv.engine.cells import AXES, NEAR_STEPS, NO_CELL, ORIGIN, STEPS
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import patterns_at
-from hexenv.engine.patterns import ARM, COVERED, PAIR, THREAT, fullest
+from hexenv.engine.patterns import ARM, COVERED, PAIR, fullest
 from hexenv.engine.reach import is_free, stones_near
 from hexenv.engine.scoring import score
 from hexenv.engine.state import PLAYERS, Board, now, stone_count
-from hexenv.engine.threats import TOO_MANY, blocks_needed_with, winning_cell
+from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
+
+Ranked = tuple[int, int]  # a rank and its cell
 
 TIE_BREAK_BITS = 24
-SCORE_BITS = 32
 FAIR_STONES = 2  # An opening leaves no open window with more stones than this.
 TRIES_PER_HOP = 32
 MOST_HOPS = 4  # Each hop is at most `NEAR`, and the default radius is four times that.
@@ -75,47 +76,38 @@ def _near_a_stone(board: Board, noise: int, hops: int) -> int:
 
 @helper
 def _best_cell(board: Board, noise: int) -> int:
-    """The best gap of an enemy threat if there is one; else of any pair, or by the last stone."""
-    position = now(board)
-    enemy = 1 - position.mover
-    if position.open[enemy, THREAT]:
-        return _best_gap(board, enemy, THREAT, noise)[1]
-    rank, cell = -1, NO_CELL
+    """The best cell of a smallest block; else the best in an open pair or by the last stone."""
+    position, blocks = now(board), new_gap_list()
+    best = (-1, NO_CELL)
+    for index in range(smallest_blocks(board, 1 - position.mover, blocks)[1]):
+        best = _better(board, best, blocks[index], noise)
+    if best[1] != NO_CELL:
+        return best[1]
     for player in range(PLAYERS):
-        gap_rank, gap = _best_gap(board, player, PAIR, noise)
-        if gap_rank > rank:
-            rank, cell = gap_rank, gap
+        best = _best_in_pairs(board, player, best, noise)
     for index in range(len(NEAR_STEPS)):
-        near = position.cell + NEAR_STEPS[index]
-        near_rank = _rank(board, near, noise) if is_free(board, near) else -1
-        if near_rank > rank:
-            rank, cell = near_rank, near
-    return cell
-
-
-@helper
-def _best_gap(board: Board, player: int, tier: int, noise: int) -> tuple[int, int]:
-    """The rank and cell of the best gap in the open windows of `player` in `tier`."""
-    best_rank, best = -1, NO_CELL
-    ply = now(board).latest[player, tier]
-    while ply:
-        for axis in range(AXES):
-            windows, own = still_open(board, ply, tier, axis)
-            empty = COVERED[windows] & ~own
-            while empty:
-                cell = board[ply].cell + (lowest_bit(empty) - ARM) * STEPS[axis]
-                rank = _rank(board, cell, noise)
-                if tier == THREAT:  # The start of a smallest complete block outranks any score.
-                    spared = TOO_MANY - blocks_needed_with(board, player, cell)
-                    rank += spared << (SCORE_BITS + TIE_BREAK_BITS)
-                if rank > best_rank:
-                    best_rank, best = rank, cell
-                empty &= empty - 1
-        ply = board[ply - 1].latest[player, tier]
-    return best_rank, best
+        if is_free(board, position.cell + NEAR_STEPS[index]):
+            best = _better(board, best, position.cell + NEAR_STEPS[index], noise)
+    return best[1]
 
 
 @inline
-def _rank(board: Board, cell: int, noise: int) -> int:
-    """The cell's score, with random low bits that break ties."""
-    return score(board, cell) << TIE_BREAK_BITS | shift_down(mix(noise ^ cell), 64 - TIE_BREAK_BITS)
+def _best_in_pairs(board: Board, player: int, best: Ranked, noise: int) -> Ranked:
+    ply = now(board).latest[player, PAIR]
+    while ply:
+        for axis in range(AXES):
+            windows, own = still_open(board, ply, PAIR, axis)
+            empty = COVERED[windows] & ~own
+            while empty:
+                cell = board[ply].cell + (lowest_bit(empty) - ARM) * STEPS[axis]
+                best = _better(board, best, cell, noise)
+                empty &= empty - 1
+        ply = board[ply - 1].latest[player, PAIR]
+    return best
+
+
+@helper
+def _better(board: Board, best: Ranked, cell: int, noise: int) -> Ranked:
+    """`best`, or `cell` if that outranks it. A rank is a score with random bits to break ties."""
+    rank = score(board, cell) << TIE_BREAK_BITS | shift_down(mix(noise ^ cell), 64 - TIE_BREAK_BITS)
+    return (rank, cell) if rank > best[0] else best

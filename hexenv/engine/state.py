@@ -28,6 +28,11 @@ SLOTS_PER_ROW = 1 << SLOT_BITS  # A stone takes at most three, so the line table
 
 PLY = np.dtype(
     [
+        # Row 0 only.
+        ("stones", np.int16),
+        ("setup_stones", np.int16),
+        ("max_stones", np.int32),
+        ("radius", np.int64),
         # The stone.
         ("cell", np.int64),
         ("raised", np.int64),  # per tier and axis, the windows that it lifted into that tier
@@ -40,15 +45,11 @@ PLY = np.dtype(
         ("hash", np.int64),  # of the stones alone
         ("open", np.int32, (PLAYERS, TIERS)),  # how many windows of each tier are open
         ("latest", np.int16, (PLAYERS, TIERS)),  # the last stone to raise one; 0 if none is open
-        ("view_size", np.int32),  # the size of the view that `corner` is for; 0 if not aimed yet
+        ("shows_threats", np.int16),  # true only if the view holds every threat's gaps
+        ("view_size", np.int16),  # the size of the view that `corner` is for; 0 if not aimed yet
         ("corner", np.int64),  # the view's cell with the least q and r
-        # This row's share of the line table: a key, then each player's stones.
+        # This row's share of the line table, last: per slot, a key and each player's stones.
         ("lines", np.int64, (SLOTS_PER_ROW, 1 + PLAYERS)),
-        # Row 0 only.
-        ("stones", np.int32),
-        ("setup_stones", np.int32),
-        ("max_stones", np.int32),
-        ("radius", np.uint32),
     ],
     align=True,
 )

@@ -101,6 +101,19 @@ class HexAECEnv(SingleGame, AECEnv):
             self.truncations = dict.fromkeys(AGENTS, bool(truncated))
         self._pass_turn()
 
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since it acted, two flags, and info."""
+        if not self.agents:
+            raise ResetNeeded("no game is on: call reset()")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
     def observe(self, agent: str) -> Any:
         """The view from the side of `agent`. Its mask is zero unless that agent may move."""
         if agent == self._mover and self._unclaimed is not None:
@@ -133,8 +146,7 @@ class HexAECEnv(SingleGame, AECEnv):
 
     def _look(self, agent: str) -> tuple[Planes, Mask]:
         planes, masks = self._batch.look()
-        window = self._batch.options.window
-        planes = planes.reshape(-1, window, window)
+        planes = planes[0]
         if planes[MOVER, 0, 0] != AGENTS.index(agent):
             planes = planes[_FROM_THE_OTHER_SIDE]
             planes[MOVER], planes[STONES_LEFT] = AGENTS.index(agent), 0

@@ -1,43 +1,46 @@
 """A batch of games and their episodes: everything the environments do but their interfaces."""
 
-import os
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy.lib.recfunctions import structured_to_unstructured
 
+from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine import calls
-from hexenv.engine.calls import Cells
-from hexenv.engine.cells import pack, unpack
-from hexenv.engine.planes import CANVAS, PLANES, Mask, Planes
+from hexenv.engine.canvas import CANVAS
+from hexenv.engine.cells import Cells, pack, unpack
+from hexenv.engine.planes import PLANES, Mask, Planes
 from hexenv.engine.state import DEFAULT_RADIUS, NOBODY, copy_of, new_boards
 from hexenv.engine.symmetry import IDENTITY, SYMMETRIES, inverse, transform_cell
 from hexenv.envs.episodes import (
     ANY_SEAT,
     EPISODE,
     IDLE,
+    INFO_FIELDS,
     LOOK,
+    NEEDS_RESET,
+    NO_FAULT,
     OPPONENT,
     REPLY,
     RETRIES,
     UNSTARTED,
     WAITING,
-    advance,
-    first_illegal,
+    take_actions,
 )
 from hexenv.envs.opponents import Opponents
 from hexenv.envs.options import Options
+from hexenv.envs.stepping import OnThreads, on_this_thread
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.view import cell_of_action
 
 STATE_VERSION = 1
 NO_START: Cells = np.empty(0, np.int64)
 
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 _FIRST_CAPACITY = 255
 _STEP_STONES = 3  # the learner's stone and the opponent's turn
 
@@ -48,6 +51,8 @@ class Batch:
     Attributes:
         episodes: An `EPISODE` row for each game, which holds the results of the last run.
         commands: The rows' commands. A run leaves them all `IDLE`.
+        info_columns: A view of the rows' `INFO_FIELDS`, as `(fields, games)`.
+        report: The rows as bytes.
         waiting: How many games wait for an opponent in Python.
     """
 
@@ -57,6 +62,8 @@ class Batch:
         self.episodes = np.zeros(size, EPISODE)
         self.commands = self.episodes["command"]
         self.commands[:] = IDLE
+        self.info_columns = structured_to_unstructured(self.episodes[list(INFO_FIELDS)]).T
+        self.report = self.episodes.view(np.uint8).data
         self.episodes["window"] = options.window
         self.episodes["chosen_seat"] = ANY_SEAT if options.seat == "random" else options.seat
         self.episodes["opening_stones"] = options.opening_stones
@@ -68,10 +75,10 @@ class Batch:
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
         self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS)
         self._canvases = np.zeros(size, CANVAS)
-        self._planes_shape = (size, PLANES, options.window**2)
+        self._planes_shape = (size, PLANES, options.window, options.window)
         self._masks_shape = (size, options.window**2)
         self._threads = min(threads, size)
-        self._workers: dict[int, ThreadPoolExecutor] = {}  # by process: a fork has no threads
+        self._advance = OnThreads(self._threads) if self._threads > 1 else on_this_thread()
         self._reserve(options.opening_stones)
 
     def seed(self, game: int, seed: int) -> None:
@@ -89,25 +96,22 @@ class Batch:
 
     # Stepping
 
-    def run(self, start: Cells = NO_START) -> tuple[Planes, Mask]:
-        """Carry out the commands, into new arrays. Games may be left waiting: see `answer`."""
-        planes = np.empty(self._planes_shape, np.float32)
-        masks = np.empty(self._masks_shape, np.int8)
-        self.run_into(planes, masks, start)
-        return planes, masks
-
-    def run_into(self, planes: Planes, masks: Mask, start: Cells = NO_START) -> None:
+    def run(
+        self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
+    ) -> tuple[Planes, Mask]:
+        """Carry out the commands, by default into new arrays. Games may be left to `answer`."""
+        planes, masks = into or (
+            np.empty(self._planes_shape, _FLOAT),
+            np.empty(self._masks_shape, _BYTE),
+        )
         if start is not NO_START:
             self._reserve(len(start))
-        pool = self.opponents.pool
-        if self._threads == 1:
-            self.waiting, most_stones = advance(
-                self._boards, self.episodes, self._canvases, pool, start, planes, masks
-            )
-        else:
-            self.waiting, most_stones = self._advance_on_threads(start, planes, masks)
+        self.waiting, most_stones = self._advance(
+            self._boards, self.episodes, self._canvases, self.opponents.pool, start, planes, masks
+        )
         if most_stones > self._room_until:
             self._reserve(2 * most_stones)
+        return planes, masks
 
     def answer(self, planes: Planes, masks: Mask) -> None:
         """Play the stones of opponents in Python, until no game waits."""
@@ -121,29 +125,33 @@ class Batch:
                 for game, cell in zip(games, cells, strict=True):
                     replies[game] = transform_cell(pack(*cell), self._symmetry(game))
             self.commands[waiting] = REPLY
-            self.run_into(planes, masks)
+            self.run(into=(planes, masks))
 
     def look(self) -> tuple[Planes, Mask]:
         """The present observations and masks, as new arrays."""
-        self.require_playable()
+        self._require_playable()
         self.commands[:] = LOOK
         return self.run()
 
-    def refuse_illegal(self) -> None:
-        """Raise, and cancel every command, if one of them is an illegal action."""
-        game = first_illegal(self._boards, self.episodes)
-        if game < 0:
+    def take_actions(self, actions: Cells, restart: bool) -> None:
+        """Make `actions` the commands, or raise. With `restart`, finished games are restarted."""
+        strict = self.options.illegal == "raise"
+        fault, game = take_actions(self._boards, self.episodes, actions, restart, strict)
+        if fault == NO_FAULT:
             return
-        action = int(self.commands[game])
-        self.commands[:] = IDLE
-        what = f"action {action}" + (f" in env {game}" if len(self.episodes) > 1 else "")
+        where = f" in env {game}" if len(self.episodes) > 1 else ""
+        if fault == NEEDS_RESET:
+            self._require_playable()
+            raise ResetNeeded(f"the episode{where} is over: call reset()")
+        action = checks.integer(f"action{where}", actions[game], 0, self.options.window**2 - 1)
+        cause = "the opening stone goes in the view's centre"
         try:
             self.game(game).place(*self.action_to_cell(game, action))
         except IllegalMoveError as error:
-            raise IllegalMoveError(f"{what} is illegal: {error}") from None
-        raise IllegalMoveError(f"{what} is illegal: the opening stone goes in the view's centre")
+            cause = str(error)
+        raise IllegalMoveError(f"action {action}{where} is illegal: {cause}")
 
-    def require_playable(self) -> None:
+    def _require_playable(self) -> None:
         if self.waiting:
             raise ResetNeeded("the opponent failed to move: call reset()")
         if not self.episodes["phase"].all():
@@ -174,8 +182,8 @@ class Batch:
     # Memory and threads
 
     def close(self) -> None:
-        if workers := self._workers.pop(os.getpid(), None):
-            workers.shutdown()
+        if isinstance(self._advance, OnThreads):
+            self._advance.close()
 
     def _reserve(self, stones: int) -> None:
         """Make room for `stones` and one more step."""
@@ -184,23 +192,6 @@ class Batch:
             capacity = min(stones + _STEP_STONES, limit)
             self._boards = calls.resized(self._boards, capacity)
         self._room_until = limit if capacity == limit else capacity - _STEP_STONES
-
-    def _advance_on_threads(self, start: Cells, planes: Planes, masks: Mask) -> tuple[int, int]:
-        def share(games: slice) -> tuple[int, int]:
-            state = self._boards[games], self.episodes[games], self._canvases[games]
-            return advance(*state, self.opponents.pool, start, planes[games], masks[games])
-
-        if os.getpid() not in self._workers:
-            self._workers = {os.getpid(): ThreadPoolExecutor(self._threads - 1)}
-        edges = (len(self.episodes) * k // self._threads for k in range(self._threads + 1))
-        own, *others = (slice(*pair) for pair in pairwise(edges))
-        futures = [self._workers[os.getpid()].submit(share, games) for games in others]
-        try:
-            results = [share(own)]
-        finally:  # Whatever happens, no thread may still be writing when this returns.
-            finished = [future.result() for future in futures]
-        waiting, most_stones = zip(*results, *finished, strict=True)
-        return sum(waiting), max(most_stones)
 
     # Pickles hold moves and named values, so that they outlive changes to the arrays' layout.
 

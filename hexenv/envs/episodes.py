@@ -10,10 +10,12 @@ import numpy as np
 from hexenv.engine.aim import aim
 from hexenv.engine.bits import below, fraction, mix
 from hexenv.engine.board import place, undo
-from hexenv.engine.calls import Cells
-from hexenv.engine.cells import ORIGIN
+from hexenv.engine.canvas import paint
+from hexenv.engine.cells import ORIGIN, Cells
 from hexenv.engine.jit import helper, inline, kernel, threaded_kernel
-from hexenv.engine.planes import Mask, Planes, cell_of, paint, write_mask, write_planes
+from hexenv.engine.lines import prefetch_place
+from hexenv.engine.memory import CACHE_LINE, prefetch
+from hexenv.engine.planes import PLANES, Mask, Planes, cell_of, write_mask, write_planes
 from hexenv.engine.players import heuristic_move, opening_move
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.state import NOBODY, PLAYERS, Board, Record, is_over, now, stone_count
@@ -23,6 +25,8 @@ from hexenv.engine.symmetry import transform_cell
 IDLE, LOOK, RESTART, REPLY = -1, -2, -3, -4
 # Phases.
 UNSTARTED, PLAYING, WAITING, FINISHED = range(4)
+# Faults in a batch of actions.
+NO_FAULT, NEEDS_RESET, OUT_OF_RANGE, ILLEGAL = range(4)
 
 ANY_SEAT = -1
 IN_PYTHON = -1.0  # in place of a compiled opponent's epsilon
@@ -59,6 +63,7 @@ EPISODE = np.dtype(
     ],
     align=True,
 )
+INFO_FIELDS = ("illegal_action", "seat", "opponent_index", "current_player")  # side by side
 OPPONENT = np.dtype(
     [("id", np.int64), ("epsilon", np.float64), ("chance_so_far", np.float64)], align=True
 )
@@ -82,12 +87,15 @@ def advance(
         canvases: `(games,)` of `CANVAS`.
         pool: The `OPPONENT` rows that a restart draws from; empty for self-play.
         start: The legal moves that a restart begins with.
-        planes: `(games, PLANES, window**2)`, written for each game that is not idle or waiting.
+        planes: `(games, PLANES, window, window)`, written unless a game is idle or waiting.
         masks: `(games, window**2)`, likewise.
     """
     waiting = most_stones = 0
+    flat_planes = planes.reshape(len(masks), PLANES, masks.shape[1])
     for game in range(len(episodes)):
         board, episode = boards[game], episodes[game]
+        if game + 1 < len(episodes):
+            _prefetch_step(boards[game + 1], episodes[game + 1], canvases, game + 1)
         if episode.command == RESTART:
             _restart(board, episode, pool, start)
         if episode.command != IDLE and episode.command != LOOK:
@@ -96,7 +104,7 @@ def advance(
             waiting += 1
         elif episode.command != IDLE:
             paint(canvases[game], board)
-            write_planes(canvases[game], board, planes[game])
+            write_planes(canvases[game], board, flat_planes[game])
             write_mask(canvases[game], board, masks[game])
             if episode.phase == FINISHED or is_over(board):
                 for action in range(masks.shape[1]):
@@ -107,13 +115,35 @@ def advance(
 
 
 @kernel
-def first_illegal(boards: Board, episodes: Board) -> int:
-    """The first game whose command is an illegal action, or -1."""
+def take_actions(
+    boards: Board, episodes: Board, actions: Cells, restart: bool, strict: bool
+) -> tuple[int, int]:
+    """Make `actions` the commands; or change nothing, and give the first fault and its game.
+
+    With `restart`, finished games are restarted. With `strict`, an illegal action is a fault.
+    """
     for game in range(len(episodes)):
-        board, action = boards[game], episodes[game].command
-        if action >= 0 and not is_over(board) and not _allows(board, _cell_of(board, action)):
-            return game
-    return -1
+        board, episode, action = boards[game], episodes[game], actions[game]
+        if episode.phase != PLAYING:
+            if not (restart and episode.phase == FINISHED):
+                return NEEDS_RESET, game
+        elif not 0 <= action < episode.window**2:
+            return OUT_OF_RANGE, game
+        elif strict and not is_over(board) and not _allows(board, _cell_of(board, action)):
+            return ILLEGAL, game
+    for game in range(len(episodes)):
+        episodes[game].command = actions[game] if episodes[game].phase == PLAYING else RESTART
+    return NO_FAULT, 0
+
+
+@inline
+def _prefetch_step(board: Board, episode: Record, canvases: Board, game: int) -> None:
+    """Start to load what a game's step will need: a batch's output pushes it out of the cache."""
+    canvas, size = canvases[game], episode.window
+    prefetch(canvases, (game + 1) * canvases.itemsize)
+    prefetch_place(board, canvas.stones, cell_of(canvas.corner, size, episode.command))
+    for byte in range(0, size * size * canvas.cells.itemsize, CACHE_LINE):
+        prefetch(canvas.cells, byte)
 
 
 @inline

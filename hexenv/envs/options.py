@@ -10,8 +10,7 @@ from gymnasium import spaces
 
 from hexenv import checks
 from hexenv.checks import quote
-from hexenv.engine.calls import Cells
-from hexenv.engine.cells import COORDINATE_LIMIT, unpack
+from hexenv.engine.cells import COORDINATE_LIMIT, Cells, unpack
 from hexenv.engine.planes import PLANES
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 from hexenv.game import HexGame

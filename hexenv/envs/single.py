@@ -3,7 +3,7 @@
 import struct
 from typing import Any
 
-from gymnasium.error import ResetNeeded
+import numpy as np
 
 from hexenv import checks
 from hexenv.checks import Cell
@@ -36,7 +36,7 @@ class SingleGame:
         self._batch = Batch(1, options)
         self._actions = options.window**2
         self._raises = options.illegal == "raise"
-        self._report: tuple[Any, ...] = _read_report(self._batch.episodes)
+        self._report: tuple[Any, ...] = _read_report(self._batch.report)
         self._game: HexGame | None = None
 
     @property
@@ -66,36 +66,35 @@ class SingleGame:
         if seed is not None:
             batch.seed(0, seed)
         batch.commands[0] = RESTART
-        planes, masks = batch.run(start)
-        self._game, self._report = None, _read_report(batch.episodes)
+        arrays = batch.run(start)
+        self._game, self._report = None, _read_report(batch.report)
         if batch.episodes["opponent_index"][0] != NOBODY:
             opponent = batch.opponents.policies[batch.episodes["opponent_id"][0]]
             protocol.reset(opponent, batch.policy_seed(0))
-        return self._finish(planes, masks)
+        self._follow_up(*arrays)
+        return arrays[0][0], arrays[1][0]
 
     def _act(self, action: Any) -> tuple[Planes, Mask]:
+        """Take a step, and give the observation and the mask. This is the hot path."""
         batch = self._batch
-        if self._report[_PHASE] != PLAYING:
-            batch.require_playable()
-            raise ResetNeeded("the episode is over: call reset()")
         if type(action) is not int or not 0 <= action < self._actions:
             action = checks.integer("action", action, 0, self._actions - 1)
+        if self._raises or self._report[_PHASE] != PLAYING:
+            batch.take_actions(np.array([action], np.int64), restart=False)
         batch.commands[0] = action
-        if self._raises:
-            batch.refuse_illegal()
-        return self._finish(*batch.run())
+        planes, masks = batch.run()
+        self._report = _read_report(batch.report)
+        if batch.waiting or self._game is not None or self.render_mode == "human":
+            self._follow_up(planes, masks)
+        return planes[0], masks[0]
 
-    def _finish(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
-        """Let an opponent in Python move. Gives the observation and the mask."""
-        batch = self._batch
+    def _follow_up(self, planes: Planes, masks: Mask) -> None:
+        """Let an opponent in Python move, and then show the game to whoever watches it."""
         try:
-            if batch.waiting:
-                batch.answer(planes, masks)
+            self._batch.answer(planes, masks)
         finally:
-            self._report = _read_report(batch.episodes)
+            self._report = _read_report(self._batch.report)
             if self._game is not None:
-                self._game._board = batch.game(0)._board
+                self._game._board = self._batch.game(0)._board
         if self.render_mode == "human":
             self.render()
-        window = batch.options.window
-        return planes.reshape(-1, window, window), masks[0]

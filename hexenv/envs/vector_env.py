@@ -11,15 +11,16 @@ from gymnasium.vector.utils import batch_space
 from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.aim import DEFAULT_SIZE
-from hexenv.engine.planes import PLANES, Mask, Planes
+from hexenv.engine.planes import Mask, Planes
 from hexenv.envs.batch import Batch
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
-from hexenv.envs.episodes import FINISHED, LOOK, RESTART, UNSTARTED, WAITING
+from hexenv.envs.episodes import INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
 from hexenv.envs.options import DEFAULT_MAX_STONES, Options
 from hexenv.game import HexGame
 from hexenv.policies import protocol
 
-_INFO_FIELDS = ("seat", "opponent_index", "current_player", "illegal_action")
+_INFO_KEYS = ("action_mask", *INFO_FIELDS)
+_HAS_INFO_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
 _MOST_ENVS = 1 << 20
 
 
@@ -85,10 +86,8 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Place one of the learner's stones in every game."""
         batch, episodes = self._batch, self._batch.episodes
-        batch.require_playable()
-        batch.commands[:] = self._commands(actions)
-        if batch.options.illegal == "raise":
-            batch.refuse_illegal()
+        restart = self.autoreset_mode is not AutoresetMode.DISABLED
+        batch.take_actions(self._checked_actions(actions), restart)
         planes, masks = batch.run()
         batch.answer(planes, masks)
         rewards = episodes["reward"].copy()
@@ -118,21 +117,13 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
     def close_extras(self, **kwargs: Any) -> None:
         self._batch.close()
 
-    def _commands(self, actions: Any) -> np.ndarray:
+    def _checked_actions(self, actions: Any) -> np.ndarray:
         actions = np.asarray(actions)
         if actions.dtype.kind not in "iu":
             raise TypeError(f"actions must be integers, not {actions.dtype}")
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have shape ({self.num_envs},), not {actions.shape}")
-        finished = self._batch.episodes["phase"] == FINISHED
-        if self.autoreset_mode is AutoresetMode.DISABLED and finished.any():
-            raise ResetNeeded(f"env {finished.argmax()} has finished: reset it, by reset_mask")
-        area = self._batch.options.window**2
-        outside = ((actions < 0) | (actions >= area)) & ~finished
-        if outside.any():
-            game = outside.argmax()
-            raise ValueError(f"action {actions[game]} in env {game} must be from 0 to {area - 1}")
-        return np.where(finished, RESTART, actions.astype(np.int64, copy=False))
+        return np.array(actions, np.int64)
 
     def _restart_finished(self, planes: Planes, masks: Mask, done: np.ndarray) -> dict[str, Any]:
         """Restart the games that are `done`, and give the infos about how they ended."""
@@ -143,27 +134,24 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             final[game] = self._observations(planes[game].copy(), masks[game])
         infos = {"final_obs": final, "final_info": self._infos(masks, done)}
         self._batch.commands[done] = RESTART
-        self._batch.run_into(planes, masks)
+        self._batch.run(into=(planes, masks))
         self._batch.answer(planes, masks)
         return infos | {"_final_obs": done, "_final_info": done.copy()}
 
     def _observations(self, planes: Planes, masks: Mask) -> Any:
-        options = self._batch.options
-        planes = planes.reshape(*planes.shape[:-2], PLANES, options.window, options.window)
-        if options.mask_in_observation:
+        if self._batch.options.mask_in_observation:
             return {"observation": planes, "action_mask": masks.copy()}
         return planes
 
     def _infos(self, masks: Mask, chosen: np.ndarray | None = None) -> dict[str, Any]:
         """The infos of the `chosen` games, by default all. Those of the others are zero."""
-        episodes = self._batch.episodes
-        if chosen is None:
-            chosen = np.ones(self.num_envs, bool)
-            values = {"action_mask": masks} | {key: episodes[key].copy() for key in _INFO_FIELDS}
-        else:
-            values = {"action_mask": masks * chosen[:, None]}
-            values |= {key: episodes[key] * chosen for key in _INFO_FIELDS}
-        return values | {f"_{key}": chosen.copy() for key in values}
+        infos = dict(zip(_INFO_KEYS, (masks, *self._batch.info_columns.copy()), strict=True))
+        has_info = np.ones((len(infos), self.num_envs), bool)
+        if chosen is not None:
+            infos = {key: (values.T * chosen).T for key, values in infos.items()}
+            has_info &= chosen
+        infos.update(zip(_HAS_INFO_KEYS, has_info, strict=True))
+        return infos
 
     def _checked_seeds(self, seed: Any) -> list[int | None]:
         if seed is None:

@@ -20,7 +20,7 @@ class Policy(Protocol):
 
 
 def as_policy(bot: Any) -> Policy:
-    """`bot` itself if it has `best_move`; else an adapter for its `best_turn`, or for a function."""
+    """`bot` itself if it has `best_move`; else an adapter for `best_turn` or a function."""
     if isinstance(bot, type):
         raise TypeError(f"{bot.__name__} is a class: pass an instance of it as the policy")
     if callable(getattr(bot, "best_move", None)):

@@ -1,0 +1,64 @@
+"""Two ways to call `episodes.advance`, with its arguments and its result."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+
+import numba
+import numpy as np
+
+from hexenv.engine.canvas import CANVAS
+from hexenv.engine.state import PLY
+from hexenv.envs.episodes import EPISODE, OPPONENT, advance
+
+# The element type and the dimensions of each argument. All are C-contiguous.
+_ARGUMENTS = [
+    (PLY, 2),
+    (EPISODE, 1),
+    (CANVAS, 1),
+    (OPPONENT, 1),
+    (np.int64, 1),
+    (np.float32, 4),
+    (np.int8, 2),
+]
+
+
+@cache
+def on_this_thread() -> Callable[..., tuple[int, int]]:
+    """`advance` without Numba's look at its argument types, which costs as much as a step."""
+    kinds = (numba.types.Array(numba.from_dtype(np.dtype(t)), n, "C") for t, n in _ARGUMENTS)
+    return advance.compile(tuple(kinds))  # type: ignore[attr-defined]
+
+
+class OnThreads:
+    """Gives each of `threads` an equal share of the games. The caller's thread is one of them."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._advance = on_this_thread()
+        self._workers: dict[int, ThreadPoolExecutor] = {}  # by process: a fork has no threads
+
+    def __call__(self, *arguments: np.ndarray) -> tuple[int, int]:
+        boards, episodes, canvases, pool, start, planes, masks = arguments
+
+        def share(games: slice) -> tuple[int, int]:
+            state = boards[games], episodes[games], canvases[games]
+            return self._advance(*state, pool, start, planes[games], masks[games])
+
+        if os.getpid() not in self._workers:
+            self._workers = {os.getpid(): ThreadPoolExecutor(self._threads - 1)}
+        edges = (len(episodes) * k // self._threads for k in range(self._threads + 1))
+        own, *others = (slice(*pair) for pair in pairwise(edges))
+        futures = [self._workers[os.getpid()].submit(share, games) for games in others]
+        try:
+            results = [share(own)]
+        finally:  # Whatever happens, no thread may still be writing when this returns.
+            finished = [future.result() for future in futures]
+        waiting, most_stones = zip(*results, *finished, strict=True)
+        return sum(waiting), max(most_stones)
+
+    def close(self) -> None:
+        if workers := self._workers.pop(os.getpid(), None):
+            workers.shutdown()
