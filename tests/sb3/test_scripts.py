@@ -1,0 +1,127 @@
+import csv
+import importlib
+import signal
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from PIL import Image
+
+from hexenv import HexGame, make_policy
+from hexenv.sb3.vec_env import HexVecEnv
+from scripts import train_ppo
+
+SCRIPT = Path(train_ppo.__file__)
+TINY = ["--n-envs=2", "--n-steps=4", "--batch-size=8", "--window=7", "--eval-games=4"]
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    """Runs a script in `tmp_path`, by a clock that gains a minute each time it is read."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*flags, script=train_ppo):
+        clock = SimpleNamespace(monotonic=count(step=60).__next__, strftime=lambda _: "runs/now")
+        monkeypatch.setattr(sys.modules[script.train.__module__], "time", clock)
+        monkeypatch.setattr(sys, "argv", ["script", *TINY, *flags])
+        with script.plain_errors():
+            script.main()
+
+    return run
+
+
+def test_it_trains_saves_and_scores(run, capsys):
+    run("--minutes=5")
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[-4].startswith("Training 100%")
+    assert lines[-3].startswith(f"Saved {Path('runs/now/model.zip')}")
+    assert [line.split(":")[0] for line in lines[-2:]] == ["Against random", "Against heuristic"]
+    assert make_policy("runs/now/model.zip").window == 7
+
+
+def test_the_learning_rate_falls_with_the_time_left(run):
+    run("--minutes=10", "--learning-rate=0.01")
+    with Path("runs/now/progress.csv").open() as log:
+        rates = [float(row["train/learning_rate"]) for row in list(csv.DictReader(log))[1:]]
+    assert rates[0] == 0.01
+    assert all(later < rates[0] for later in rates[1:]) and len(rates) > 1
+
+
+@pytest.mark.parametrize("fixed", [[], ["random"]])
+def test_the_pool_holds_the_latest_versions(fixed, run, monkeypatch):
+    pools, set_opponent = [], HexVecEnv.set_opponent
+
+    def spy(env, opponents):
+        pools.append(opponents)
+        set_opponent(env, opponents)
+
+    monkeypatch.setattr(HexVecEnv, "set_opponent", spy)
+    run("--minutes=10", "--pool=2", "--pool-every=1", "--opponents", *fixed)
+    first, second, third = (pool[-1] for pool in pools[:3])
+    assert pools[:3] == [[*fixed, first], [*fixed, first, second], [*fixed, second, third]]
+    assert first._archive != second._archive
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_saves_the_model(tmp_path):
+    command = [sys.executable, SCRIPT, *TINY, "--threads=1", f"--run-dir={tmp_path}"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts its background jobs with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate()
+    assert (process.returncode, errors) == (130, "")
+    assert make_policy(tmp_path / "model.zip").best_move(HexGame()) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--minutes=-1", "minutes must be at least 0"),
+        ("--gamma=nan", "gamma must be from 0 to 1"),
+        ("--batch-size=7", "batch_size must divide"),
+        ("--device=abacus", "device must be one of"),
+        ("--window=8", "window must be odd"),
+        ("--opponents", "nobody to play"),
+        ("--opponents=nobody", "unknown policy 'nobody'"),
+        ("--opponents=heuristic:epsilon=lots", "epsilon must be a number"),
+        ("--opponents=missing.zip", "no policy file at missing.zip"),
+    ],
+)
+def test_bad_input_ends_in_one_line_and_leaves_nothing(flag, message, run, tmp_path):
+    with pytest.raises(SystemExit, match=f"^error: .*{message}"):
+        run(flag)
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_earlier_model_is_not_overwritten(run):
+    Path("model.zip").write_text("precious")
+    with pytest.raises(SystemExit, match="already exists"):
+        run("--run-dir=.")
+    assert Path("model.zip").read_text() == "precious"
+
+
+def test_a_match_is_scored_by_seat():
+    games = [SimpleNamespace(winner=winner) for winner in (0, 1, 0, 0, None)]
+    assert str(train_ppo.Match("random", games)) == (
+        "Against random: won 60.0% of 5 games (95% interval 23.1% to 88.2%), "
+        "drew 1, lost 1; score 70.0%"
+    )
+
+
+def test_the_demo_draws_a_game(run, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    demo = importlib.import_module("demo")
+    run(script=demo)
+    assert "Against heuristic" in capsys.readouterr().out
+    with Image.open("runs/now/game.png") as picture:
+        assert picture.size == demo.PICTURE_SIZE
