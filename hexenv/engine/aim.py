@@ -4,6 +4,7 @@ A view is a rhombus of `size` by `size` cells, named by its corner with the leas
 view follows from the one a stone earlier, and is kept in that stone's row.
 """
 
+from hexenv.engine.bits import lowest_bit
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import (
     COORDINATE_LIMIT,
@@ -11,6 +12,7 @@ from hexenv.engine.cells import (
     ORIGIN,
     Q_STEP,
     R_STEP,
+    STEPS,
     offset,
     pack,
     room_to_limit,
@@ -18,9 +20,9 @@ from hexenv.engine.cells import (
 )
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import occupied_along
-from hexenv.engine.patterns import THREAT, TIER_BITS
-from hexenv.engine.state import PLAYERS, Board, is_over, now, stone_count
-from hexenv.engine.threats import START, gaps, new_gap_list, next_threat, smallest_blocks
+from hexenv.engine.patterns import ARM, THREAT, TIER_BITS, WIN_LENGTH
+from hexenv.engine.state import PLAYERS, STONES_PER_TURN, Board, Record, is_over, now, stone_count
+from hexenv.engine.threats import MOST_BLOCKABLE, list_gaps, new_gap_list, smallest_blocks
 
 DEFAULT_SIZE = 19
 SMALLEST_SIZE = 7
@@ -30,8 +32,6 @@ RECENT_STONES = 16  # the stones that a moving view tries to keep
 KEPT_MARGIN = 2  # what the recent stones keep when the view moves
 LEAST_MARGIN = 3  # With less around the newest stone, the view slides
 WANTED_MARGIN = 4  # until it has this much.
-
-_THREATS_AT = THREAT * TIER_BITS
 
 
 @inline
@@ -57,8 +57,8 @@ def aim(board: Board, size: int) -> None:
     if is_over(board):
         return
     if position.open[0, THREAT] or position.open[1, THREAT]:
-        if follows and position.corner == before.corner and not position.raised >> _THREATS_AT:
-            position.shows_threats = before.shows_threats
+        if follows and position.corner == before.corner:
+            position.shows_threats = before.shows_threats and _shows_new_threats(position, size)
         else:
             position.shows_threats = _shows_threats(board, position.corner, size)
     _hold_a_move(board, size)
@@ -128,14 +128,6 @@ def _least_shift(corner: int, size: int, cell: int) -> tuple[int, int]:
     return min(i, 0) + max(i - size + 1, 0), min(j, 0) + max(j - size + 1, 0)
 
 
-@inline
-def _nearer(corner: int, size: int, best: int, cell: int) -> int:
-    """Of `best`, which may be `NO_CELL`, and `cell`, the one that takes the least shift."""
-    dq, dr = _least_shift(corner, size, cell)
-    best_dq, best_dr = _least_shift(corner, size, best)
-    return cell if best == NO_CELL or abs(dq) + abs(dr) < abs(best_dq) + abs(best_dr) else best
-
-
 @helper
 def _around(board: Board, cell: int, size: int) -> int:
     """The view centred on a box of `cell` and the recent stones that fit with it, newest first."""
@@ -149,38 +141,42 @@ def _around(board: Board, cell: int, size: int) -> int:
     return cell + ((low_q + high_q - size + 1) >> 1) * Q_STEP + ((low_r + high_r - size + 1) >> 1)
 
 
+@inline
+def _shows_new_threats(stone: Record, size: int) -> bool:
+    windows, shown = stone.raised >> (THREAT * TIER_BITS), True
+    while windows:
+        step = STEPS[lowest_bit(windows) // WIN_LENGTH]
+        last = stone.cell + lowest_bit(windows) % WIN_LENGTH * step
+        shown &= in_view(stone.corner, size, last) & in_view(stone.corner, size, last - ARM * step)
+        windows &= windows - 1
+    return shown
+
+
 @helper
 def _shows_threats(board: Board, corner: int, size: int) -> bool:
+    gaps, shown = new_gap_list(), True
     for player in range(PLAYERS):
-        threat = START
-        for _ in range(now(board).open[player, THREAT]):
-            threat = next_threat(board, player, threat)
-            first, second = gaps(board, threat)
-            if not (in_view(corner, size, first) and in_view(corner, size, second)):
-                return False
-    return True
+        shown &= now(board).open[player, THREAT] <= MOST_BLOCKABLE
+        for index in range(list_gaps(board, player, STONES_PER_TURN, gaps)):
+            shown &= in_view(corner, size, gaps[index])
+    return shown
 
 
 @helper
 def _missing_tactic(board: Board, corner: int, size: int) -> int:
     """The nearest cell of a win, or else of a smallest block, unless the view holds one."""
-    position, missing = now(board), NO_CELL
-    threat = START
-    for _ in range(position.open[position.mover, THREAT]):
-        threat = next_threat(board, position.mover, threat)
-        first, second = gaps(board, threat)
-        if first == second or position.stones_left > 1:
-            if in_view(corner, size, first) or in_view(corner, size, second):
-                return NO_CELL
-            missing = _nearer(corner, size, _nearer(corner, size, missing, first), second)
-    if missing != NO_CELL:
-        return missing
-    blocks = new_gap_list()
-    needed, count = smallest_blocks(board, 1 - position.mover, blocks)
-    for index in range(count if needed <= position.stones_left else 0):
-        if in_view(corner, size, blocks[index]):
+    position, cells = now(board), new_gap_list()
+    count = list_gaps(board, position.mover, position.stones_left, cells)
+    if count == 0:
+        needed, count = smallest_blocks(board, 1 - position.mover, cells)
+        count *= needed <= position.stones_left
+    missing, least = NO_CELL, 0
+    for index in range(count):
+        dq, dr = _least_shift(corner, size, cells[index])
+        if dq == dr == 0:
             return NO_CELL
-        missing = _nearer(corner, size, missing, blocks[index])
+        if missing == NO_CELL or abs(dq) + abs(dr) < least:
+            missing, least = cells[index], abs(dq) + abs(dr)
     return missing
 
 

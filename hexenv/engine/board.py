@@ -8,7 +8,7 @@ of the board. Windows blocked since are still on the walk: `still_open` leaves t
 from hexenv.engine.bits import count_bits, mix
 from hexenv.engine.cells import AXES, HALF_BITS, STEPS, room_to_limit
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import erase_stone, patterns_at, write_stone
+from hexenv.engine.lines import erase_stone, patterns_at, patterns_of_stone, write_stone
 from hexenv.engine.patterns import (
     ALL_WINDOWS,
     ARM,
@@ -76,7 +76,7 @@ def still_open(board: Board, ply: int, tier: int, axis: int) -> tuple[int, int]:
     windows = stone.raised >> (tier * TIER_BITS + axis * WIN_LENGTH) & ALL_WINDOWS
     if windows == 0:
         return 0, 0
-    own, enemy = patterns_at(board, stone.cell, axis, stone.owner)
+    own, enemy = patterns_of_stone(board, ply, axis)
     return windows & EMPTY_WINDOWS[enemy], own
 
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from hexenv.engine.aim import catch_up
-from hexenv.engine.board import place, position_hash, undo
+from hexenv.engine.bits import lowest_bit
+from hexenv.engine.board import place, position_hash, still_open, undo
 from hexenv.engine.canvas import paint
 from hexenv.engine.cells import AXES, STEPS, Cells, pack
 from hexenv.engine.jit import kernel
 from hexenv.engine.lines import patterns_at, stones_along, write_stone
-from hexenv.engine.patterns import MIDDLE, THREAT, TIER_BITS, open_by_tier
+from hexenv.engine.patterns import ARM, MIDDLE, THREAT, TIER_BITS, open_by_tier
 from hexenv.engine.planes import Mask, Planes, write_mask, write_planes
 from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
 from hexenv.engine.scoring import score
 from hexenv.engine.state import NOBODY, PLY, Board, is_over, now, stone_count
-from hexenv.engine.threats import START, extent, next_threat
 
 GAME_OVER, NO_ROOM = PAST_LIMIT + 1, PAST_LIMIT + 2  # These continue the results of `legality`.
 
@@ -74,11 +74,15 @@ def owner_of(board: Board, cell: int) -> int:
 @kernel
 def list_threats(board: Board, player: int, found: Cells) -> None:
     """Give each row of `found` a threat's first cell and its step."""
-    threat = START
-    for index in range(min(len(found), now(board).open[player, THREAT])):
-        threat = next_threat(board, player, threat)
-        first, axis = extent(board, threat)
-        found[index, 0], found[index, 1] = first, STEPS[axis]
+    ply, count = now(board).latest[player, THREAT], 0
+    while ply:
+        for axis in range(AXES):
+            windows = still_open(board, ply, THREAT, axis)[0]
+            while windows and count < len(found):
+                found[count, 0] = board[ply].cell + (lowest_bit(windows) - ARM) * STEPS[axis]
+                found[count, 1] = STEPS[axis]
+                windows, count = windows & (windows - 1), count + 1
+        ply = board[ply - 1].latest[player, THREAT]
 
 
 @kernel

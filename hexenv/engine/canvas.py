@@ -23,7 +23,6 @@ HALF_BYTE = BYTE_BITS // 2
 HALF_BYTE_MASK = (1 << HALF_BYTE) - 1
 STONE_BIT = AXES * BYTE_BITS
 REACH_BIT = STONE_BIT + PLAYERS
-ANY_STONE = 0b11 << STONE_BIT
 
 _VECTOR = 32  # bytes; loops over the grid are rounded up to whole vectors
 _GRID_BYTES = (LARGEST_SIZE + 2 * REACH + WIN_LENGTH) * (LARGEST_SIZE + 2 * REACH) + 2 * _VECTOR
@@ -123,7 +122,8 @@ def _paint_all(canvas: Record, board: Board) -> None:
         q, r, diagonal = by_q[i * width :], by_r[i * width :], by_diagonal[i * width :]
         for j in range(size):
             flags = stones[j] & 1 | stones[j] >> (HALF_BYTE - 1) | (reached >> j & 1) << PLAYERS
-            row[j] = q[j] | r[j] << BYTE_BITS | diagonal[j] << 2 * BYTE_BITS | flags << STONE_BIT
+            lines = q[j] | r[j] << BYTE_BITS | diagonal[j] << 2 * BYTE_BITS
+            row[j] = lines * (stones[j] == 0) | flags << STONE_BIT
 
 
 @helper

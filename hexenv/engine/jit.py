@@ -51,6 +51,22 @@ def threaded_kernel(function: Function) -> Function:
     return _entry_point(function, nogil=True)
 
 
+@cache
+def bound(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel without Numba's look at the types it is given, which can cost more than its work.
+
+    Each of `arguments` is `bool`, or the element type and dimensions of a C-contiguous array.
+    Nothing checks that a call keeps to them.
+    """
+    kinds = [
+        numba.boolean
+        if kind is bool
+        else numba.types.Array(numba.from_dtype(kind[0]), kind[1], "C")
+        for kind in arguments
+    ]
+    return function.compile(tuple(kinds))
+
+
 def _entry_point(function: Function, nogil: bool) -> Function:
     # Numba's cache watches only the function's own file, and names its files after the function.
     # A name that covers every source it may call keeps an upgrade from running stale code.

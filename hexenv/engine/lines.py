@@ -7,9 +7,9 @@ newest first, so freeing a slot never breaks a chain of probes.
 
 from hexenv.engine.bits import GOLDEN, below, shift_down, wrapping_multiply
 from hexenv.engine.cells import AXES, BIAS, HALF_BITS, LOW_HALF, Q_AXIS, R_AXIS, STEPS
-from hexenv.engine.jit import inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import prefetch
-from hexenv.engine.patterns import ARM, LINE_LENGTH
+from hexenv.engine.patterns import ARM, LINE_LENGTH, WHOLE_LINE
 from hexenv.engine.state import PLY, SLOT_BITS, SLOTS_PER_ROW, Board
 
 STRETCH_BITS = 6
@@ -90,6 +90,22 @@ def stones_along(board: Board, cell: int, axis: int, length: int, player: int) -
 def patterns_at(board: Board, cell: int, axis: int, player: int) -> tuple[int, int]:
     """The patterns of `player` and of the other on the 11 cells around `cell`."""
     return stones_along(board, cell - ARM * STEPS[axis], axis, LINE_LENGTH, player)
+
+
+@inline
+def patterns_of_stone(board: Board, ply: int, axis: int) -> tuple[int, int]:
+    """`patterns_at` the stone of row `ply`, for its owner. Mostly that needs no search."""
+    stone = board[ply]
+    start = locate(stone.cell, axis)[1] - ARM
+    if not 0 <= start <= STRETCH - LINE_LENGTH:
+        return _patterns_across_stretches(board, stone.cell, axis, stone.owner)
+    _, own, enemy = read_slot(board, stone.slots[axis], stone.owner)
+    return own >> start & WHOLE_LINE, enemy >> start & WHOLE_LINE
+
+
+@helper
+def _patterns_across_stretches(board: Board, cell: int, axis: int, player: int) -> tuple[int, int]:
+    return patterns_at(board, cell, axis, player)
 
 
 @inline

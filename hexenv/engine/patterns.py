@@ -7,7 +7,6 @@ Every table is indexed by a single player's pattern, so all of them fit in the p
 
 import numpy as np
 
-from hexenv.engine.bits import highest_bit, shift_down
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import inline
 
@@ -32,7 +31,8 @@ WHOLE_BYTE = 0xFF
 EVERY_BYTE = 0x0101010101010101
 
 _WINDOWS = np.arange(WIN_LENGTH)
-_STONES = np.bitwise_count((np.arange(WHOLE_LINE + 1)[:, None] >> _WINDOWS) & WHOLE_WINDOW)
+_PATTERNS = np.arange(WHOLE_LINE + 1)
+_STONES = np.bitwise_count((_PATTERNS[:, None] >> _WINDOWS) & WHOLE_WINDOW)
 
 
 def _windows_where(chosen: np.ndarray) -> np.ndarray:
@@ -55,6 +55,18 @@ COVERED = np.bitwise_or.reduce(
     ((np.arange(ALL_WINDOWS + 1)[:, None] >> _WINDOWS) & 1) * (WHOLE_WINDOW << _WINDOWS), axis=1
 )
 
+# Enemy stones can leave only 22 different window sets open, and `_FULLEST` has a row for each.
+_OPEN_SETS, _OPEN_SET_OF = np.unique(EMPTY_WINDOWS, return_inverse=True)
+_FULLEST_ROW = (_OPEN_SET_OF * (WHOLE_LINE + 1)).astype(np.int32)
+_FULLEST = (
+    (
+        (_STONES * (_OPEN_SETS[:, None, None] >> _WINDOWS & 1)).max(axis=2)
+        * (_PATTERNS & MIDDLE == 0)
+    )
+    .astype(np.int8)
+    .ravel()
+)
+
 
 @inline
 def open_by_stones(own: int, enemy: int) -> int:
@@ -70,5 +82,5 @@ def open_by_tier(own: int, enemy: int) -> int:
 
 @inline
 def fullest(own: int, enemy: int) -> int:
-    """The stones in the fullest open window of `own`; 0 if none is open."""
-    return shift_down(highest_bit(open_by_stones(own, enemy) | 1), 3)
+    """The stones in the fullest open window of `own`; 0 if none is open or the middle is taken."""
+    return _FULLEST[_FULLEST_ROW[enemy & WHOLE_LINE] + (own & WHOLE_LINE)]

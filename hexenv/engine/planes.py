@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 from hexenv.engine.aim import in_view
-from hexenv.engine.canvas import ANY_STONE, HALF_BYTE, HALF_BYTE_MASK, REACH, REACH_BIT, STONE_BIT
+from hexenv.engine.canvas import HALF_BYTE, REACH, REACH_BIT, STONE_BIT
 from hexenv.engine.cells import AXES, Q_STEP, offset, room_to_limit
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import ARM, BYTE_BITS
@@ -16,6 +16,7 @@ Mask = npt.NDArray[np.int8]  # (size * size,)
 
 PLANES = 7
 OWN, ENEMY, RECENT, MOVER, STONES_LEFT, OWN_WINDOWS, ENEMY_WINDOWS = range(PLANES)
+WORD_BITS = 32
 RECENT_SHOWN = 4
 PER_WINDOW_STONE = np.float32(1 / ARM)
 
@@ -70,14 +71,12 @@ def _write_stones(canvas: Record, player: int, plane: Planes) -> None:
 
 @helper
 def _write_windows(canvas: Record, player: int, plane: Planes) -> None:
-    half = (player & 1) * HALF_BYTE
+    to_top = (1 - player & 1) * HALF_BYTE  # Shifted so, the player's half of a byte leads the word.
     for index in range(len(plane)):
-        cell = np.uint32(canvas.cells[index])
-        lines = np.int32(cell >> half)
-        stones = np.int32(0)
+        most = np.uint32(0)
         for axis in range(AXES):
-            stones = max(stones, np.int32(lines >> (axis * BYTE_BITS) & HALF_BYTE_MASK))
-        plane[index] = np.float32(np.int32(stones * (cell & ANY_STONE == 0))) * PER_WINDOW_STONE
+            most = max(most, np.uint32(canvas.cells[index] << (to_top + (AXES - axis) * BYTE_BITS)))
+        plane[index] = np.float32(np.int32(most >> (WORD_BITS - HALF_BYTE))) * PER_WINDOW_STONE
 
 
 @inline

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from hexenv import checks
 from hexenv.checks import Cell
@@ -20,7 +19,6 @@ from hexenv.envs.episodes import (
     ANY_SEAT,
     EPISODE,
     IDLE,
-    INFO_FIELDS,
     LOOK,
     NEEDS_RESET,
     NO_FAULT,
@@ -29,11 +27,10 @@ from hexenv.envs.episodes import (
     RETRIES,
     UNSTARTED,
     WAITING,
-    take_actions,
 )
 from hexenv.envs.opponents import Opponents
 from hexenv.envs.options import Options
-from hexenv.envs.stepping import OnThreads, on_this_thread
+from hexenv.envs.stepping import OnThreads, bound_advance, bound_take_actions
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.view import cell_of_action
 
@@ -51,7 +48,6 @@ class Batch:
     Attributes:
         episodes: An `EPISODE` row for each game, which holds the results of the last run.
         commands: The rows' commands. A run leaves them all `IDLE`.
-        info_columns: A view of the rows' `INFO_FIELDS`, as `(fields, games)`.
         report: The rows as bytes.
         waiting: How many games wait for an opponent in Python.
     """
@@ -62,7 +58,6 @@ class Batch:
         self.episodes = np.zeros(size, EPISODE)
         self.commands = self.episodes["command"]
         self.commands[:] = IDLE
-        self.info_columns = structured_to_unstructured(self.episodes[list(INFO_FIELDS)]).T
         self.report = self.episodes.view(np.uint8).data
         self.episodes["window"] = options.window
         self.episodes["chosen_seat"] = ANY_SEAT if options.seat == "random" else options.seat
@@ -78,7 +73,7 @@ class Batch:
         self._planes_shape = (size, PLANES, options.window, options.window)
         self._masks_shape = (size, options.window**2)
         self._threads = min(threads, size)
-        self._advance = OnThreads(self._threads) if self._threads > 1 else on_this_thread()
+        self._advance = OnThreads(self._threads) if self._threads > 1 else bound_advance()
         self._reserve(options.opening_stones)
 
     def seed(self, game: int, seed: int) -> None:
@@ -136,7 +131,7 @@ class Batch:
     def take_actions(self, actions: Cells, restart: bool) -> None:
         """Make `actions` the commands, or raise. With `restart`, finished games are restarted."""
         strict = self.options.illegal == "raise"
-        fault, game = take_actions(self._boards, self.episodes, actions, restart, strict)
+        fault, game = bound_take_actions()(self._boards, self.episodes, actions, restart, strict)
         if fault == NO_FAULT:
             return
         where = f" in env {game}" if len(self.episodes) > 1 else ""

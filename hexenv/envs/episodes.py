@@ -63,7 +63,7 @@ EPISODE = np.dtype(
     ],
     align=True,
 )
-INFO_FIELDS = ("illegal_action", "seat", "opponent_index", "current_player")  # side by side
+INFO_FIELDS = ("seat", "opponent_index", "current_player", "illegal_action")  # as `report` has them
 OPPONENT = np.dtype(
     [("id", np.int64), ("epsilon", np.float64), ("chance_so_far", np.float64)], align=True
 )
@@ -91,7 +91,6 @@ def advance(
         masks: `(games, window**2)`, likewise.
     """
     waiting = most_stones = 0
-    flat_planes = planes.reshape(len(masks), PLANES, masks.shape[1])
     for game in range(len(episodes)):
         board, episode = boards[game], episodes[game]
         if game + 1 < len(episodes):
@@ -101,16 +100,22 @@ def advance(
         if episode.command != IDLE and episode.command != LOOK:
             _play(board, episode)
         if episode.phase == WAITING:
-            waiting += 1
+            waiting, episode.command = waiting + 1, IDLE
         elif episode.command != IDLE:
             paint(canvases[game], board)
+        most_stones = max(most_stones, stone_count(board))
+
+    # Writing comes last, because it sweeps everything else out of the processor's cache.
+    flat_planes = planes.reshape(len(masks), PLANES, masks.shape[1])
+    for game in range(len(episodes)):
+        board, episode = boards[game], episodes[game]
+        if episode.command != IDLE:
             write_planes(canvases[game], board, flat_planes[game])
             write_mask(canvases[game], board, masks[game])
             if episode.phase == FINISHED or is_over(board):
                 for action in range(masks.shape[1]):
                     masks[game, action] = 1
         episode.command = IDLE
-        most_stones = max(most_stones, stone_count(board))
     return waiting, most_stones
 
 
@@ -134,6 +139,19 @@ def take_actions(
     for game in range(len(episodes)):
         episodes[game].command = actions[game] if episodes[game].phase == PLAYING else RESTART
     return NO_FAULT, 0
+
+
+@kernel
+def report(episodes: Board, rewards: np.ndarray, flags: np.ndarray, infos: np.ndarray) -> None:
+    """Gather the results by field: `flags` gets terminated, truncated and then rows of `True`."""
+    for game in range(len(episodes)):
+        episode = episodes[game]
+        rewards[game] = episode.reward
+        flags[0, game], flags[1, game] = episode.terminated, episode.truncated
+        for row in range(2, len(flags)):
+            flags[row, game] = True
+        infos[0, game], infos[1, game] = episode.seat, episode.opponent_index
+        infos[2, game], infos[3, game] = episode.current_player, episode.illegal_action
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Two ways to call `episodes.advance`, with its arguments and its result."""
+"""The kernels of `episodes`, bound to their argument types; and `advance` on several threads."""
 
 import os
 from collections.abc import Callable
@@ -6,30 +6,29 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 
-import numba
 import numpy as np
 
 from hexenv.engine.canvas import CANVAS
+from hexenv.engine.jit import bound
 from hexenv.engine.state import PLY
-from hexenv.envs.episodes import EPISODE, OPPONENT, advance
+from hexenv.envs.episodes import EPISODE, OPPONENT, advance, report, take_actions
 
-# The element type and the dimensions of each argument. All are C-contiguous.
-_ARGUMENTS = [
-    (PLY, 2),
-    (EPISODE, 1),
-    (CANVAS, 1),
-    (OPPONENT, 1),
-    (np.int64, 1),
-    (np.float32, 4),
-    (np.int8, 2),
-]
+_BOARDS, _EPISODES, _INTEGERS = (PLY, 2), (EPISODE, 1), (np.int64, 1)
+
+
+def bound_advance() -> Callable[..., tuple[int, int]]:
+    state = _BOARDS, _EPISODES, (CANVAS, 1), (OPPONENT, 1)
+    return bound(advance, *state, _INTEGERS, (np.float32, 4), (np.int8, 2))
 
 
 @cache
-def on_this_thread() -> Callable[..., tuple[int, int]]:
-    """`advance` without Numba's look at its argument types, which costs as much as a step."""
-    kinds = (numba.types.Array(numba.from_dtype(np.dtype(t)), n, "C") for t, n in _ARGUMENTS)
-    return advance.compile(tuple(kinds))  # type: ignore[attr-defined]
+def bound_take_actions() -> Callable[..., tuple[int, int]]:
+    return bound(take_actions, _BOARDS, _EPISODES, _INTEGERS, bool, bool)
+
+
+@cache
+def bound_report() -> Callable[..., None]:
+    return bound(report, _EPISODES, (np.float64, 1), (np.bool_, 2), (np.int64, 2))
 
 
 class OnThreads:
@@ -37,7 +36,7 @@ class OnThreads:
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._advance = on_this_thread()
+        self._advance = bound_advance()
         self._workers: dict[int, ThreadPoolExecutor] = {}  # by process: a fork has no threads
 
     def __call__(self, *arguments: np.ndarray) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from hexenv.envs.batch import Batch
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
 from hexenv.envs.episodes import INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
 from hexenv.envs.options import DEFAULT_MAX_STONES, Options
+from hexenv.envs.stepping import bound_report
 from hexenv.game import HexGame
 from hexenv.policies import protocol
 
@@ -81,21 +82,18 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         batch.commands[:] = np.where(chosen, RESTART, LOOK)
         planes, masks = batch.run(start)
         batch.answer(planes, masks)
-        return self._observations(planes, masks), self._infos(masks, chosen)
+        return self._observations(planes, masks), _only(chosen, self._results(masks)[-1])
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Place one of the learner's stones in every game."""
-        batch, episodes = self._batch, self._batch.episodes
+        batch = self._batch
         restart = self.autoreset_mode is not AutoresetMode.DISABLED
         batch.take_actions(self._checked_actions(actions), restart)
         planes, masks = batch.run()
         batch.answer(planes, masks)
-        rewards = episodes["reward"].copy()
-        terminated, truncated = episodes["terminated"] != 0, episodes["truncated"] != 0
-        final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final = self._restart_finished(planes, masks, terminated | truncated)
-        infos = final | self._infos(masks)
+        rewards, terminated, truncated, infos = self._results(masks)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (terminated | truncated).any():
+            infos = self._restart_finished(planes, masks, infos, terminated | truncated)
         return self._observations(planes, masks), rewards, terminated, truncated, infos
 
     def action_masks(self) -> Mask:
@@ -123,35 +121,35 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             raise TypeError(f"actions must be integers, not {actions.dtype}")
         if actions.shape != (self.num_envs,):
             raise ValueError(f"actions must have shape ({self.num_envs},), not {actions.shape}")
-        return np.array(actions, np.int64)
+        return np.ascontiguousarray(actions, np.int64)
 
-    def _restart_finished(self, planes: Planes, masks: Mask, done: np.ndarray) -> dict[str, Any]:
-        """Restart the games that are `done`, and give the infos about how they ended."""
-        if not done.any():
-            return {}
-        final = np.full(self.num_envs, None, object)
+    def _restart_finished(
+        self, planes: Planes, masks: Mask, infos: dict[str, Any], done: np.ndarray
+    ) -> dict[str, Any]:
+        """Restart the games that are `done`. The new infos also say how those ended."""
+        final_obs = np.full(self.num_envs, None, object)
         for game in np.flatnonzero(done).tolist():
-            final[game] = self._observations(planes[game].copy(), masks[game])
-        infos = {"final_obs": final, "final_info": self._infos(masks, done)}
+            final_obs[game] = self._observations(planes[game].copy(), masks[game])
+        final = {"final_obs": final_obs, "final_info": _only(done, infos)}
         self._batch.commands[done] = RESTART
         self._batch.run(into=(planes, masks))
         self._batch.answer(planes, masks)
-        return infos | {"_final_obs": done, "_final_info": done.copy()}
+        return final | {"_final_obs": done, "_final_info": done.copy()} | self._results(masks)[-1]
 
     def _observations(self, planes: Planes, masks: Mask) -> Any:
         if self._batch.options.mask_in_observation:
             return {"observation": planes, "action_mask": masks.copy()}
         return planes
 
-    def _infos(self, masks: Mask, chosen: np.ndarray | None = None) -> dict[str, Any]:
-        """The infos of the `chosen` games, by default all. Those of the others are zero."""
-        infos = dict(zip(_INFO_KEYS, (masks, *self._batch.info_columns.copy()), strict=True))
-        has_info = np.ones((len(infos), self.num_envs), bool)
-        if chosen is not None:
-            infos = {key: (values.T * chosen).T for key, values in infos.items()}
-            has_info &= chosen
-        infos.update(zip(_HAS_INFO_KEYS, has_info, strict=True))
-        return infos
+    def _results(self, masks: Mask) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Rewards, terminations, truncations and infos."""
+        rewards = np.empty(self.num_envs)
+        flags = np.empty((2 + len(_INFO_KEYS), self.num_envs), bool)
+        values = np.empty((len(INFO_FIELDS), self.num_envs), np.int64)
+        bound_report()(self._batch.episodes, rewards, flags, values)
+        terminated, truncated, *has_info = flags
+        infos = dict(zip(_INFO_KEYS + _HAS_INFO_KEYS, (masks, *values, *has_info), strict=True))
+        return rewards, terminated, truncated, infos
 
     def _checked_seeds(self, seed: Any) -> list[int | None]:
         if seed is None:
@@ -176,6 +174,11 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         if stuck.any():
             raise ResetNeeded(f"reset_mask leaves out env {stuck.argmax()}, which needs a reset")
         return chosen
+
+
+def _only(chosen: np.ndarray, infos: dict[str, Any]) -> dict[str, Any]:
+    """A copy of `infos` that is zero for the games not chosen."""
+    return {key: np.ascontiguousarray((values.T * chosen).T) for key, values in infos.items()}
 
 
 def _checked_autoreset(mode: Any) -> AutoresetMode:
