@@ -158,7 +158,7 @@ class HexGame:
     @property
     def is_over(self) -> bool:
         """Whether someone has won, or the stone limit is reached."""
-        return status(self._board)[_IS_OVER]
+        return bool(status(self._board)[_IS_OVER])
 
     @property
     def moves(self) -> list[Cell]:

@@ -69,7 +69,7 @@ def heuristic_move(board: Board, epsilon: float, noise: int) -> int:
 def _near_a_stone(board: Board, noise: int, hops: int) -> int:
     cell = board[1 + below(noise, stone_count(board))].cell
     for _ in range(hops):
-        noise = mix(noise)
+        noise = mix(~noise)  # a sequence apart from the caller's
         cell += NEAR_STEPS[below(noise, len(NEAR_STEPS))]
     return cell
 

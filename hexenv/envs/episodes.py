@@ -8,7 +8,7 @@ Python is left `WAITING`, and goes on when it is given that opponent's stone.
 import numpy as np
 
 from hexenv.engine.aim import aim
-from hexenv.engine.bits import below, fraction, mix
+from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
 from hexenv.engine.board import place, undo
 from hexenv.engine.canvas import paint
 from hexenv.engine.cells import ORIGIN, Cells
@@ -166,8 +166,8 @@ def _prefetch_step(board: Board, episode: Record, canvases: Board, game: int) ->
 
 @inline
 def _draw(episode: Record) -> int:
-    episode.noise = mix(episode.noise)
-    return episode.noise
+    episode.noise = wrapping_add(episode.noise, GOLDEN)
+    return mix(episode.noise)
 
 
 @inline

@@ -12,7 +12,7 @@ from hexenv.envs.options import DEFAULT_MAX_STONES, Options
 from hexenv.envs.single import SingleGame
 
 
-class HexEnv(SingleGame, gymnasium.Env[Any, int]):
+class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
     """One learner against an opponent. A step is one of the learner's stones.
 
     Make it with `gymnasium.make("HexConnect6-v0")`. `docs/environments.md` has the options.

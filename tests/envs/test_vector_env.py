@@ -1,0 +1,171 @@
+import copy
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+
+from hexenv import IllegalMoveError, observe
+from tests.rules import long_game
+
+ID = "hexenv:HexConnect6-v0"
+
+
+def first_candidate(game):
+    return game.candidate_moves()[0]
+
+
+def mostly_legal(rng, masks):
+    noise = rng.random(masks.shape)
+    return (noise + masks * (rng.random((len(masks), 1)) < 0.98)).argmax(axis=1)
+
+
+def assert_play_alike(first, second, steps, mode=AutoresetMode.NEXT_STEP):
+    """Returns how many episodes ended."""
+    rng, masks, ended = np.random.default_rng(0), first.action_masks(), 0
+    for _ in range(steps):
+        actions = mostly_legal(rng, masks)
+        result = first.step(actions)
+        assert data_equivalence(result, second.step(actions), exact=True)
+        done = result[2] | result[3]
+        ended += done.sum()
+        if mode is AutoresetMode.DISABLED and done.any():
+            resets = [env.reset(options={"reset_mask": done}) for env in (first, second)]
+            assert data_equivalence(*resets, exact=True)
+        masks = first.action_masks()
+    return ended
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"opponent": None, "max_stones": 30, "mask_in_observation": True},
+        {"opponent": ["random", first_candidate], "random_symmetry": True, "opening_stones": 3},
+        {"opponent": "heuristic:epsilon=0.3", "illegal": "retry", "window": 9, "seat": 1},
+    ],
+)
+def test_plays_exactly_as_a_sync_vector_env(mode, options):
+    native = gym.make_vec(ID, 5, autoreset_mode=mode, **options)
+    sync = gym.make_vec(ID, 5, "sync", {"autoreset_mode": mode}, **options)
+    assert (native.observation_space, native.action_space) == (
+        sync.observation_space,
+        sync.action_space,
+    )
+    assert data_equivalence(native.reset(seed=7), sync.reset(seed=7), exact=True)
+    assert assert_play_alike(native, sync, 120, mode) >= 5
+
+
+def test_plays_exactly_as_an_async_vector_env():
+    native, processes = gym.make_vec(ID, 2), gym.make_vec(ID, 2, "async", {"context": "spawn"})
+    assert data_equivalence(native.reset(seed=7), processes.reset(seed=7), exact=True)
+    assert assert_play_alike(native, processes, 30) >= 2
+    processes.close()
+
+
+@pytest.mark.parametrize("threads", [2, 3, 50])
+def test_threads_change_nothing(threads):
+    opponents = ["heuristic", first_candidate]
+    envs = [gym.make_vec(ID, 7, opponent=opponents, threads=n) for n in (1, threads)]
+    for env in envs:
+        env.reset(seed=0)
+    assert assert_play_alike(*envs, 60) >= 3
+    envs[1].close()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_continues_identically(duplicate):
+    env = gym.make_vec(ID, 4, threads=2, opening_stones=2)
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax(axis=1))
+    assert assert_play_alike(env, duplicate(env), 40) >= 4
+
+
+def test_a_game_depends_on_the_seed_and_its_index_alone():
+    small, large = (gym.make_vec(ID, n, opening_stones=5) for n in (2, 6))
+    masks = [env.reset(seed=3)[1]["action_mask"] for env in (small, large)]
+    for _ in range(40):
+        steps = [env.step(m.argmax(axis=1)) for env, m in zip((small, large), masks, strict=True)]
+        np.testing.assert_array_equal(steps[0][0], steps[1][0][:2])
+        masks = [step[4]["action_mask"] for step in steps]
+
+
+@pytest.mark.parametrize("start", [[], long_game(240)])
+def test_long_random_games_show_what_observe_shows(start):
+    env, rng = gym.make_vec(ID, 4, opponent=None, max_stones=None), np.random.default_rng(1)
+    info = env.reset(seed=0, options={"moves": start})[1]
+    for _ in range(300):
+        actions = (rng.random((4, 361)) + info["action_mask"]).argmax(axis=1)
+        observations, _, terminated, _, info = env.step(actions)
+        for index in np.flatnonzero(~terminated):
+            game = env.get_game(index)
+            view = observe(game.from_moves(game.moves))
+            np.testing.assert_array_equal(observations[index], view.observation)
+            np.testing.assert_array_equal(info["action_mask"][index], view.action_mask)
+
+
+def test_a_batched_opponent_is_asked_once_per_stone():
+    class Batched:
+        best_move = staticmethod(first_candidate)
+
+        def best_moves(self, games):
+            sizes.append(len(games))
+            return np.array([first_candidate(game) for game in games])
+
+    sizes, env = [], gym.make_vec(ID, 6, opponent=Batched(), seat=0)
+    env.reset()
+    env.step([180] * 6)
+    assert sizes == [6, 6]
+
+
+@pytest.mark.parametrize(
+    ("actions", "error", "message"),
+    [
+        ([180, 361], ValueError, "env 1 must be from 0 to 360"),
+        ([180, -3], ValueError, "env 1"),
+        (np.array([180, 2**64 - 3], np.uint64), ValueError, "env 1"),
+        ([180, 0], IllegalMoveError, "action 0 in env 1 is illegal"),
+        ([180], ValueError, "shape"),
+        ([[180, 180]], ValueError, "shape"),
+        ([180.0, 180.0], TypeError, "integers"),
+        (None, TypeError, "integers"),
+    ],
+)
+def test_bad_actions_move_no_game(actions, error, message):
+    env = gym.make_vec(ID, 2, seat=0, illegal="raise")
+    env.reset()
+    with pytest.raises(error, match=message):
+        env.step(actions)
+    assert env.get_game(0).moves == []
+    env.step(np.full(4, 180, np.uint8)[::2])
+    assert env.get_game(0).total_stones == 3
+
+
+def test_a_step_outside_an_episode_asks_for_a_reset():
+    env = gym.make_vec(ID, 2, seat=0, autoreset_mode="Disabled")
+    with pytest.raises(ResetNeeded):
+        env.step([180, 180])
+    with pytest.raises(ResetNeeded, match="env 1"):
+        env.reset(options={"reset_mask": np.array([True, False])})
+    env.reset()
+    env.step([180, 0])
+    with pytest.raises(ResetNeeded, match="env 1"):
+        env.step([0, 0])
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("num_envs", 0), ("threads", 0), ("autoreset_mode", "never"), ("render_mode", "3d")],
+)
+def test_a_bad_option_is_named(option, value):
+    with pytest.raises(ValueError, match=option):
+        gym.make_vec(ID, **{option: value})
+
+
+def test_renders_every_game():
+    env = gym.make_vec(ID, 2, seat=1, render_mode="ansi")
+    env.reset()
+    assert env.render() == (str(env.get_game(0)), str(env.get_game(1)))
