@@ -43,6 +43,12 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     return float(value)
 
 
+def positive(name: str, value: Any) -> float:
+    if number(name, value, 0) == 0:
+        raise ValueError(f"{name} must be more than 0")
+    return float(value)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {quote(value)}")

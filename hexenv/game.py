@@ -1,5 +1,8 @@
 """`HexGame`: the checked, friendly face of the compiled engine."""
 
+import math
+import sys
+import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import islice
@@ -32,6 +35,8 @@ from hexenv.engine.state import (
     new_boards,
 )
 from hexenv.engine.symmetry import SYMMETRIES, transform
+from hexenv.search.proof import MOST_PROOF_TURNS
+from hexenv.search.solver import Solution, solve
 
 FORMAT_VERSION = 1
 _FIRST_CAPACITY = 63
@@ -232,6 +237,23 @@ class HexGame:
         """Whether `player` would have six in a line through `(q, r)` by holding that cell."""
         return self.max_line(q, r, player) >= WIN_LENGTH
 
+    # Searches
+
+    def solve(
+        self, max_turns: int = 20, max_nodes: int = 1_000_000, time_limit: float | None = None
+    ) -> Solution:
+        """The mover's shortest win by turns that each force the opponent's whole reply.
+
+        Args:
+            max_turns: The longest win to look for, the completing turn included. At most 40.
+            max_nodes: How many positions to search at most.
+            time_limit: How many seconds to search at most.
+        """
+        max_turns = checks.integer("max_turns", max_turns, 1, MOST_PROOF_TURNS)
+        max_nodes = checks.integer("max_nodes", max_nodes, 1, sys.maxsize)
+        deadline = time.perf_counter() + _seconds(time_limit)
+        return Solution() if self.is_over else solve(self._board, max_turns, max_nodes, deadline)
+
     # Copies
 
     def clone(self) -> Self:
@@ -419,6 +441,10 @@ def scene_of(game: HexGame) -> render.Scene:
 @lru_cache(maxsize=16)
 def _empty_board(max_stones: int, radius: int) -> Board:
     return new_boards(1, _FIRST_CAPACITY, max_stones, radius)[0]
+
+
+def _seconds(time_limit: float | None) -> float:
+    return math.inf if time_limit is None else checks.positive("time_limit", time_limit)
 
 
 def _coordinates(cells: Cells) -> list[Cell]:

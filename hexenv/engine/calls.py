@@ -6,7 +6,7 @@ from hexenv.engine.aim import catch_up
 from hexenv.engine.bits import lowest_bit
 from hexenv.engine.board import place, position_hash, still_open, undo
 from hexenv.engine.canvas import paint
-from hexenv.engine.cells import AXES, STEPS, Cells, pack
+from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack
 from hexenv.engine.jit import kernel
 from hexenv.engine.lines import patterns_at, stones_along, write_stone
 from hexenv.engine.patterns import ARM, MIDDLE, THREAT, TIER_BITS, open_by_tier
@@ -15,6 +15,7 @@ from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
 from hexenv.engine.scoring import score
 from hexenv.engine.state import NOBODY, PLY, Board, is_over, now, stone_count
+from hexenv.engine.threats import winning_cell
 
 GAME_OVER, NO_ROOM = PAST_LIMIT + 1, PAST_LIMIT + 2  # These continue the results of `legality`.
 
@@ -100,6 +101,11 @@ def find_forcing(board: Board, cells: Cells, forcing: Cells) -> None:
 def score_cells(board: Board, cells: Cells, scores: Cells) -> None:
     for index in range(len(cells)):
         scores[index] = score(board, cells[index])
+
+
+@kernel
+def winning_move(board: Board) -> int:
+    return NO_CELL if is_over(board) else winning_cell(board)
 
 
 @kernel

@@ -23,6 +23,7 @@ ORIGIN = (BIAS << HALF_BITS) + BIAS
 Q_STEP = 1 << HALF_BITS
 R_STEP = 1
 
+WIN_LENGTH = 6
 AXES = 3
 Q_AXIS, R_AXIS, DIAGONAL = range(AXES)
 DIRECTIONS = ((1, 0), (0, 1), (1, -1))
@@ -61,6 +62,15 @@ def offset(start: int, end: int) -> tuple[int, int]:
 def distance(start: int, end: int) -> int:
     dq, dr = offset(start, end)
     return (abs(dq) + abs(dr) + abs(dq + dr)) >> 1
+
+
+@inline
+def alignment(start: int, end: int) -> tuple[int, int]:
+    """The axis and the steps from `start` to `end`. The steps are 0 unless a window holds both."""
+    dq, dr = offset(start, end)
+    axis = Q_AXIS if dr == 0 else R_AXIS if dq == 0 else DIAGONAL
+    steps = dr if axis == R_AXIS else dq
+    return axis, steps if abs(steps) < WIN_LENGTH and end - start == steps * STEPS[axis] else 0
 
 
 @inline

@@ -7,10 +7,9 @@ Every table is indexed by a single player's pattern, so all of them fit in the p
 
 import numpy as np
 
-from hexenv.engine.cells import AXES
+from hexenv.engine.cells import AXES, WIN_LENGTH
 from hexenv.engine.jit import inline
 
-WIN_LENGTH = 6
 ARM = WIN_LENGTH - 1
 LINE_LENGTH = 2 * ARM + 1
 MIDDLE = 1 << ARM

@@ -1,0 +1,146 @@
+"""The solver from Python: deepening, budgets and the winning line."""
+
+import math
+import random
+import threading
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hexenv.engine.calls import choose_cell, status, try_place, try_undo, winning_move
+from hexenv.engine.cells import NO_CELL, unpack
+from hexenv.engine.state import Board
+from hexenv.search.proof import SOLVER, TOO_DEEP, UNDECIDED, WON, list_blocks, prove_slice
+from hexenv.search.turns import SCORE
+from hexenv.search.workspace import working_copy
+
+SLICE_NODES = 1_000  # between looks at the clock: well under a millisecond
+Turn = tuple[int, ...]  # packed cells
+
+_memory = threading.local()
+_salts = random.SystemRandom()
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What `HexGame.solve` found.
+
+    Attributes:
+        win: Whether the mover has a proven win. False alone proves nothing.
+        turns: The mover's turns that the win takes, the completing one included; else `None`.
+        line: Both sides' cells in playing order against the longest defence, ending in the six.
+        nodes: The positions searched.
+        out_of_budget: Whether nodes or time ran out, so that a win, or a shorter one, may remain.
+    """
+
+    win: bool = False
+    turns: int | None = None
+    line: list[tuple[int, int]] = field(default_factory=list)
+    nodes: int = 0
+    out_of_budget: bool = False
+
+
+def fresh_solver(nodes: float, wide: bool) -> Board:
+    """This thread's `SOLVER`, with an empty table that suits a search of about `nodes`."""
+    if not hasattr(_memory, "solver"):
+        _memory.solver = np.zeros(1, SOLVER)
+    solver = _memory.solver
+    rows = int(min(nodes, solver["table"].shape[1] - 1))
+    solver["table_mask"] = (1 << rows.bit_length()) - 1
+    solver["salt"], solver["wide"] = _salts.getrandbits(63), wide
+    solver["nodes"] = solver["overflowed"] = 0
+    return solver
+
+
+class Prover:
+    """Searches one position, either with only the best spare stones or `wide`, with them all."""
+
+    def __init__(self, board: Board, wide: bool, max_nodes: float, deadline: float) -> None:
+        self._board = working_copy(board)
+        self._solver = fresh_solver(max_nodes, wide)
+        self._max_nodes, self._deadline = max_nodes, deadline
+        self.nodes = 0
+        self.out_of_budget = False
+
+    def shortest_win(self, max_turns: int) -> tuple[int, Turn]:
+        """The turns of the shortest win, and the first of them; 0 if none is found."""
+        if winning_move(self._board) != NO_CELL and self._prove(1)[0] == WON:
+            return 1, ()
+        for turns in range(2, max_turns + 1):
+            verdict, turn = self._prove(turns)
+            if verdict == WON:
+                return turns, turn
+            if verdict != TOO_DEEP:
+                break
+        self.out_of_budget |= bool(self._solver["overflowed"][0])
+        return 0, ()
+
+    def line(self, turns: int, turn: Turn) -> list[tuple[int, int]]:
+        """Play out a win that `shortest_win` found. The proof exists, so no budget applies."""
+        self._max_nodes = self._deadline = math.inf
+        cells: list[int] = []
+        while turns > 1:
+            cells += self._play(turn)
+            turns, turn, block = self._longest_defence(turns - 1)
+            cells += self._play(block) if block else self._block_in_vain()
+        while (cell := winning_move(self._board)) != NO_CELL:
+            cells += self._play((cell,))
+        return [unpack(cell) for cell in cells]
+
+    def all_blocks_lose(self, max_turns: int) -> bool:
+        """Whether the mover needs both stones to block, and loses by force after any such block."""
+        blocks = self._blocks()
+        return bool(blocks) and all(self._win_after(block, max_turns)[0] for block in blocks)
+
+    def _prove(self, turns: int) -> tuple[int, Turn]:
+        while not self.out_of_budget:
+            limit = int(min(self.nodes + SLICE_NODES, self._max_nodes))
+            verdict, *turn = prove_slice(self._board, self._solver, turns, limit)
+            self.nodes, turns = int(self._solver["nodes"][0]), 0
+            if verdict != UNDECIDED:
+                return verdict, tuple(cell for cell in turn if cell != NO_CELL)
+            self.out_of_budget = limit >= self._max_nodes or time.perf_counter() >= self._deadline
+        return UNDECIDED, ()
+
+    def _blocks(self) -> list[Turn]:
+        count = list_blocks(self._board, self._solver)
+        return [tuple(block) for block in self._solver["turns"][0, :count, :SCORE].tolist()]
+
+    def _win_after(self, block: Turn, max_turns: int) -> tuple[int, Turn]:
+        self._play(block)
+        win = self.shortest_win(max_turns)
+        for _ in block:
+            try_undo(self._board)
+        return win
+
+    def _longest_defence(self, max_turns: int) -> tuple[int, Turn, Turn]:
+        """The block that holds out longest, after the win that then follows."""
+        defences = [(*self._win_after(block, max_turns), block) for block in self._blocks()]
+        return max(defences, key=lambda defence: defence[0], default=(1, (), ()))
+
+    def _block_in_vain(self) -> list[int]:
+        defender, cells = status(self._board)[1], []
+        while status(self._board)[1] == defender:
+            cells += self._play((choose_cell(self._board, 0.0, 0),))
+        return cells
+
+    def _play(self, turn: Turn) -> list[int]:
+        for cell in turn:
+            refusal = try_place(self._board, *unpack(cell))
+            assert not refusal, "the solver chose an illegal cell"
+        return list(turn)
+
+
+def solve(board: Board, max_turns: int, max_nodes: int, deadline: float) -> Solution:
+    """Look for any win with few spare stones, which is quick; then, with all, for a shorter one."""
+    best, nodes = Solution(), 0
+    for wide in (False, True):
+        prover = Prover(board, wide, max_nodes - nodes, deadline)
+        turns, turn = prover.shortest_win(best.turns - 1 if best.turns else max_turns)
+        nodes += prover.nodes
+        if turns:
+            best = Solution(True, turns, prover.line(turns, turn))
+        if prover.out_of_budget or 0 < turns <= 3:  # Wins in two need no spare stone.
+            break
+    return Solution(best.win, best.turns, best.line, nodes, prover.out_of_budget)
