@@ -35,6 +35,7 @@ from hexenv.engine.state import (
     new_boards,
 )
 from hexenv.engine.symmetry import SYMMETRIES, transform
+from hexenv.search.alphabeta import MOST_DEPTH, Result, search
 from hexenv.search.proof import MOST_PROOF_TURNS
 from hexenv.search.solver import Solution, solve
 
@@ -238,6 +239,27 @@ class HexGame:
         return self.max_line(q, r, player) >= WIN_LENGTH
 
     # Searches
+
+    def search(self, depth: int = 8, time_limit: float | None = None) -> dict[str, Any]:
+        """Alpha-beta to `depth` stones, in whole turns, or until `time_limit` seconds have passed.
+
+        Returns:
+            `best_move`; `pv`, the expected cells from it on; `value` **for Player 0**, which is
+            ±1 only when proven; `nodes`; and the `depth` completed. A finished game has no move.
+        """
+        depth, seconds = checks.integer("depth", depth, 1, MOST_DEPTH), _seconds(time_limit)
+        if self.is_over:
+            result = Result([], {0: 1.0, 1: -1.0, None: 0.0}[self.winner], 0, 0)
+        else:
+            result = search(self._board, depth, seconds)
+        sign = -1 if self.current_player == 1 and not self.is_over else 1
+        return {
+            "best_move": result.line[0] if result.line else None,
+            "value": sign * result.value + 0.0,
+            "nodes": result.nodes,
+            "pv": result.line,
+            "depth": result.depth,
+        }
 
     def solve(
         self, max_turns: int = 20, max_nodes: int = 1_000_000, time_limit: float | None = None

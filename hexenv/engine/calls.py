@@ -14,8 +14,8 @@ from hexenv.engine.planes import Mask, Planes, write_mask, write_planes
 from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
 from hexenv.engine.scoring import score
-from hexenv.engine.state import NOBODY, PLY, Board, is_over, now, stone_count
-from hexenv.engine.threats import winning_cell
+from hexenv.engine.state import NOBODY, PLY, STONES_PER_TURN, Board, is_over, now, stone_count
+from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
 
 GAME_OVER, NO_ROOM = PAST_LIMIT + 1, PAST_LIMIT + 2  # These continue the results of `legality`.
 
@@ -106,6 +106,15 @@ def score_cells(board: Board, cells: Cells, scores: Cells) -> None:
 @kernel
 def winning_move(board: Board) -> int:
     return NO_CELL if is_over(board) else winning_cell(board)
+
+
+@kernel
+def must_lose(board: Board) -> bool:
+    """Whether a mover who has no win faces threats that this turn cannot block."""
+    position = now(board)
+    room = board[0].max_stones - stone_count(board) - position.stones_left
+    needed = smallest_blocks(board, 1 - position.mover, new_gap_list())[0]
+    return needed > position.stones_left and room >= STONES_PER_TURN
 
 
 @kernel

@@ -89,27 +89,33 @@ class _ByFunction(_Adapter):
 
 
 class _ByTurn(_Adapter):
-    """Asks for a whole turn once, and keeps its second stone for the position after the first."""
-
     def __init__(self, bot: Any) -> None:
         super().__init__(bot)
-        self._plans: dict[int, list[Any]] = {}
+        self._turns = TurnKeeper()
 
     def reset(self, seed: int | None = None) -> None:
-        self._plans.clear()
+        self._turns = TurnKeeper()
         super().reset(seed)
 
     def best_move(self, game: HexGame) -> Cell:
+        return self._turns.next_stone(game, self._bot.best_turn)
+
+
+class TurnKeeper:
+    """Asks for a whole turn once, and keeps its second stone for the position after the first."""
+
+    def __init__(self) -> None:
+        self._plans: dict[int, list[Any]] = {}  # Several games of a batch may share a position.
+
+    def next_stone(self, game: HexGame, best_turn: Callable[[HexGame], Any]) -> Cell:
         planned = self._plans.get(game.zhash)
         if planned is not None:
             if len(planned) == 1:
                 del self._plans[game.zhash]
             return planned.pop(0)
-        turn = self._bot.best_turn(game)
+        turn = best_turn(game)
         if not hasattr(turn, "__len__") or not 1 <= len(turn) <= game.stones_left:
-            raise ValueError(
-                f"best_turn must give {game.stones_left} cells, and gave {quote(turn)}"
-            )
+            raise ValueError(f"best_turn must give {game.stones_left} cells, not {quote(turn)}")
         first = checks.cell("a cell of best_turn", turn[0])
         if len(turn) > 1:
             self._plan(game.clone(), first, turn[1])

@@ -26,6 +26,7 @@ ENTRY_POINT_GROUP = "hexenv.policies"
 _BUILT_IN = {
     "random": "hexenv.policies.baselines:Random",
     "heuristic": "hexenv.policies.baselines:Heuristic",
+    "alphabeta": "hexenv.policies.alphabeta:AlphaBeta",
 }
 _FILE_LOADERS = {".zip": "hexenv.sb3.saved:SavedPolicy"}
 

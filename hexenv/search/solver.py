@@ -1,13 +1,14 @@
 """The solver from Python: deepening, budgets and the winning line."""
 
+import itertools
 import math
-import random
 import threading
 import time
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from hexenv.engine.bits import GOLDEN
 from hexenv.engine.calls import choose_cell, status, try_place, try_undo, winning_move
 from hexenv.engine.cells import NO_CELL, unpack
 from hexenv.engine.state import Board
@@ -19,7 +20,7 @@ SLICE_NODES = 1_000  # between looks at the clock: well under a millisecond
 Turn = tuple[int, ...]  # packed cells
 
 _memory = threading.local()
-_salts = random.SystemRandom()
+_salts = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Solution:
     out_of_budget: bool = False
 
 
+def new_salt() -> int:
+    """A number to mix into a table's keys. No result depends on which it is."""
+    return next(_salts) * GOLDEN % (1 << 63)
+
+
 def fresh_solver(nodes: float, wide: bool) -> Board:
     """This thread's `SOLVER`, with an empty table that suits a search of about `nodes`."""
     if not hasattr(_memory, "solver"):
@@ -48,7 +54,7 @@ def fresh_solver(nodes: float, wide: bool) -> Board:
     solver = _memory.solver
     rows = int(min(nodes, solver["table"].shape[1] - 1))
     solver["table_mask"] = (1 << rows.bit_length()) - 1
-    solver["salt"], solver["wide"] = _salts.getrandbits(63), wide
+    solver["salt"], solver["wide"] = new_salt(), wide
     solver["nodes"] = solver["overflowed"] = 0
     return solver
 

@@ -1,0 +1,59 @@
+"""The `alphabeta` policy."""
+
+import math
+import random
+from functools import cache
+
+from hexenv import checks
+from hexenv.checks import Cell
+from hexenv.game import HexGame
+from hexenv.policies.protocol import TurnKeeper, in_play
+from hexenv.search.alphabeta import MOST_DEPTH, search
+
+DEFAULT_DEPTH = 8
+
+
+class AlphaBeta:
+    """Alpha-beta over whole turns, with the forced-win solver at its leaves.
+
+    Args:
+        depth: How many stones to look ahead. 8 by default, and no limit if only `time` is given.
+        time: Seconds for a whole turn.
+        seed: Fixes how ties are broken.
+    """
+
+    def __init__(
+        self, depth: int | None = None, time: float | None = None, seed: int | None = None
+    ) -> None:
+        self.depth = None if depth is None else checks.integer("depth", depth, 1, MOST_DEPTH)
+        self.time = None if time is None else checks.positive("time", time)
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._noise = random.Random(checks.seed(seed)).getrandbits(63)
+        self._turns = TurnKeeper()
+        _compile()
+
+    def best_move(self, game: HexGame) -> Cell:
+        return self._turns.next_stone(in_play(game), self.best_turn)
+
+    def best_turn(self, game: HexGame) -> list[Cell]:
+        depth = self.depth or (MOST_DEPTH if self.time else DEFAULT_DEPTH)
+        result = search(in_play(game)._board, depth, self.time or math.inf, self._noise)
+        return result.line[: game.stones_left]
+
+    def __repr__(self) -> str:
+        options = {"depth": self.depth, "time": self.time}
+        given = ",".join(f"{name}={value}" for name, value in options.items() if value)
+        return f"alphabeta:{given}" if given else "alphabeta"
+
+
+@cache
+def _compile() -> None:
+    """Load every kernel now, so that no turn's time goes on it."""
+    three = {(0, 0): 0, (1, 0): 0, (2, 0): 0}
+    for stones in ({}, three, three | {(0, 1): 0, (0, 2): 0}):
+        game = HexGame.from_position(stones, to_move=0)
+        game.search(depth=2)
+        game.clone().place(3, 0)
+        assert game.zhash is not None
