@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from hexenv.engine.jit import inline
+from hexenv.engine.jit import inline, kernel
 from hexenv.engine.patterns import PAIR, TRIPLE
 from hexenv.engine.state import Board, Record, now
 
@@ -18,7 +18,7 @@ LARGEST = 6 * SCALE
 
 # For the mover and then the waiting player: open windows of two stones, and of three. Each kind
 # has a weight for its count, and one for the count's square root.
-WEIGHTS = np.array([[40.0, 0.0], [150.0, 0.0], [-30.0, 0.0], [-90.0, 0.0]])
+WEIGHTS = np.array([[38.2, 87.1], [239.8, -297.1], [-26.6, 24.3], [48.0, -163.3]])
 KINDS = len(WEIGHTS)
 
 EVALUATION_FIELDS = [("worth", np.int64, (KINDS, MOST_WINDOWS + 1))]
@@ -45,6 +45,11 @@ def window_counts(board: Board) -> tuple[int, int, int, int]:
     position = now(board)
     own, enemy = position.open[position.mover], position.open[1 - position.mover]
     return own[PAIR] - own[TRIPLE], own[TRIPLE] + 0, enemy[PAIR] - enemy[TRIPLE], enemy[TRIPLE] + 0
+
+
+@kernel
+def window_counts_of(board: Board) -> tuple[int, int, int, int]:
+    return window_counts(board)
 
 
 @inline
