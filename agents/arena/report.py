@@ -32,7 +32,7 @@ def round_robin_report(result: "RoundRobinResult") -> str:
         (
             rating.name,
             f"{rating.elo:+z.0f}",
-            "{:+z.0f} to {:+z.0f}".format(*rating.elo_interval),
+            " to ".join(f"{elo:+z.0f}" for elo in rating.elo_interval),
             f"{rating.score:.1%}",
             str(rating.games),
         )
