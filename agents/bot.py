@@ -1,20 +1,59 @@
-"""`Bot`: the ready-made players."""
+"""`Bot`, which plays by a search or as a baseline; and `Orca`, which loads and trains them."""
 
-from typing import Self
+import os
+from typing import Any, Self
 
-from hexenv import HexGame, Policy
+from agents.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from agents.mcts.evaluators import is_torch_module
+from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
+from hexenv import HexGame, Policy, checks
 from hexenv.checks import Cell
+from hexenv.game import checked_game
 from hexenv.policies import protocol
+from hexenv.policies.alphabeta import DEFAULT_DEPTH, AlphaBeta
 from hexenv.policies.baselines import Heuristic, Random
+
+StrPath = str | os.PathLike[str]
+DEFAULT_SIMS = 200
 
 
 class Bot:
-    """A ready-made policy. Get one from `Bot.random()`, `Bot.heuristic()` or `Bot.alphabeta()`."""
+    """A policy that searches.
+
+    Args:
+        net: A network, a checkpoint, or a NumPy function from observations `(B, 7, 19, 19)` to
+            `(logits, value)`. The bot takes a snapshot of a network's weights. With `None`, the
+            heuristic's scores guide the search.
+        search: `"mcts"`, or `"alphabeta"`, which uses no network.
+        sims: Simulations for each stone.
+        depth: Stones that alpha-beta looks ahead.
+        time: Seconds for a whole turn, in place of `sims` or `depth`.
+        temperature: 0 plays the best move. More draws it by visits to the power 1 / temperature.
+        solver_nodes: The solver's budget at each leaf. 0 turns every use of the solver off.
+        seed: Fixes all choices of a bot that is not timed.
+    """
 
     _policy: Policy
+    _net: Any = None
 
-    def __init__(self) -> None:
-        raise TypeError("choose a bot: Bot.random(), Bot.heuristic() or Bot.alphabeta()")
+    def __init__(
+        self,
+        net: Any = None,
+        search: str = "mcts",
+        sims: int = DEFAULT_SIMS,
+        depth: int = DEFAULT_DEPTH,
+        time: float | None = None,
+        temperature: float = 0.0,
+        solver_nodes: int = DEFAULT_SOLVER_NODES,
+        seed: int | None = None,
+    ) -> None:
+        self._net = _snapshot(net)
+        if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
+            self._policy = TreePlayer(net, sims, time, temperature, solver_nodes, seed)
+        elif temperature or solver_nodes != DEFAULT_SOLVER_NODES:
+            raise ValueError("temperature and solver_nodes are options of search='mcts'")
+        else:
+            self._policy = AlphaBeta(None if time else depth, time, seed)
 
     @classmethod
     def random(cls, *, seed: int | None = None) -> Self:
@@ -31,20 +70,54 @@ class Bot:
         cls, depth: int | None = None, time: float | None = None, *, seed: int | None = None
     ) -> Self:
         """Searches `depth` stones ahead, or for `time` seconds a turn."""
-        from hexenv.policies.alphabeta import AlphaBeta
-
         return cls._playing(AlphaBeta(depth, time, seed))
+
+    @classmethod
+    def load(cls, path: StrPath, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
+        """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
+        return cls(load_checkpoint(path), sims=sims, **options)
+
+    @classmethod
+    def orca(cls, path: StrPath | None = None, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
+        """The same as `Orca.load`."""
+        if path is None:
+            raise ValueError("no agent ships with this version: give a checkpoint or a run folder")
+        return cls.load(path, sims, **options)
 
     def best_move(self, game: HexGame) -> Cell:
         """The cell for the next stone. The game is left as it was."""
         return self._policy.best_move(game)
+
+    def policy(self, game: HexGame) -> dict[Cell, float]:
+        """The probability that the search gives each cell. Other bots give all to their move."""
+        if not isinstance(self._policy, TreePlayer):
+            return {self.best_move(game): 1.0}
+        result = self._policy.analyse(game)
+        shares = zip(result.cells.tolist(), result.policy.tolist(), strict=True)
+        return {(q, r): share for (q, r), share in shares if share > 0}
+
+    def evaluate(self, game: HexGame) -> float:
+        """The search's value of the game for the player to move, from -1 to 1."""
+        if not isinstance(self._policy, TreePlayer | AlphaBeta):
+            raise TypeError(f"{self!r} does not search, so it has no value to give")
+        if checked_game(game).is_over:
+            return {None: 0.0, game.current_player: 1.0}.get(game.winner, -1.0)
+        return self._policy.analyse(game).value
+
+    def save(self, path: StrPath) -> None:
+        """Write the bot's network as a checkpoint."""
+        if not isinstance(self._net, Checkpoint):
+            raise TypeError(f"{self!r} has no network that a checkpoint can hold")
+        save_checkpoint(path, self._net)
 
     def reset(self, seed: int | None = None) -> None:
         """Begin a new game. The same seed gives the same choices, unless the bot is timed."""
         protocol.reset(self._policy, seed)
 
     def __repr__(self) -> str:
-        return f"Bot({self._spec})"
+        if isinstance(self._net, Checkpoint) and isinstance(self._policy, TreePlayer):
+            return f"Bot({self._policy!r}, {_parameters(self._net):,} params)"
+        return f"Bot({self._policy!r})"
 
     @classmethod
     def _playing(cls, policy: Policy) -> Self:
@@ -53,5 +126,56 @@ class Bot:
         return bot
 
     @property
-    def _spec(self) -> str:
-        return repr(self._policy)
+    def _spec(self) -> str | None:
+        """A spec that makes the same bot, if there is one."""
+        return None if isinstance(self._policy, TreePlayer) else repr(self._policy)
+
+
+class Orca:
+    """Loads and trains the AlphaZero agent."""
+
+    @staticmethod
+    def load(
+        path: StrPath | None = None, sims: int = DEFAULT_SIMS, search: str = "mcts", **options: Any
+    ) -> Bot:
+        """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
+        return Bot.orca(path, sims, search=search, **options)
+
+    @staticmethod
+    def train(**options: Any) -> Any:
+        """Train by self-play, as `OrcaTrainer(**options).run()` does."""
+        from agents.train import OrcaTrainer
+
+        return OrcaTrainer(**options).run()
+
+
+def orca_policy(
+    model: StrPath | None = None,
+    sims: int = DEFAULT_SIMS,
+    time: float | None = None,
+    temperature: float = 0.0,
+    solver_nodes: int = DEFAULT_SOLVER_NODES,
+    seed: int | None = None,
+) -> Bot:
+    """The `orca` spec."""
+    options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
+    return Bot.orca(None if model is None else str(model), sims, seed=seed, **options)
+
+
+def _snapshot(net: Any) -> Checkpoint | None:
+    """What `save` can write, without a trainer's state."""
+    if isinstance(net, Checkpoint):
+        return Checkpoint(net.architecture, net.weights, net.metadata, {})
+    return (
+        Checkpoint.from_network(net)
+        if is_torch_module(net) and hasattr(net, "architecture")
+        else None
+    )
+
+
+def _parameters(checkpoint: Checkpoint) -> int:
+    """The weights that training sets: all but batch normalisation's statistics."""
+    statistics = ("running_mean", "running_var", "num_batches_tracked")
+    return sum(
+        each.size for name, each in checkpoint.weights.items() if not name.endswith(statistics)
+    )

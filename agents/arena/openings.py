@@ -11,7 +11,7 @@ from hexenv.checks import Cell
 from hexenv.engine.symmetry import MATRICES
 
 OPENING_STONES = 5  # Three whole turns.
-_SPREAD = 3  # Steps from the first stone. Allows some 20,000 openings.
+_SPREAD = 3  # Steps from the first stone. Allows thousands of fair openings.
 _SOLVER_TURNS = 8
 _SOLVER_NODES = 2_000
 _PATIENCE = 1_000  # Repeats in a row after which the openings count as used up.

@@ -17,7 +17,7 @@ def match_report(result: "ArenaResult") -> str:
     lines = [
         f"{first} vs {second}: won {wins}, lost {losses}, drawn {result.draws}",
         "Score {:.1%}, 95% interval {:.1%} to {:.1%}".format(result.score, *result.score_interval),
-        "Elo {:+z.0f}, 95% interval {:+z.0f} to {:+z.0f}".format(result.elo, *result.elo_interval),
+        f"Elo {result.elo:+z.0f}, 95% interval {_elo_range(result.elo_interval)}",
         f"{result.total_games} games, {result.distinct_games} distinct, "
         f"{result.avg_length:.1f} stones on average, seed {result.seed}",
         *_times(result),
@@ -32,7 +32,7 @@ def round_robin_report(result: "RoundRobinResult") -> str:
         (
             rating.name,
             f"{rating.elo:+z.0f}",
-            " to ".join(f"{elo:+z.0f}" for elo in rating.elo_interval),
+            _elo_range(rating.elo_interval),
             f"{rating.score:.1%}",
             str(rating.games),
         )
@@ -56,6 +56,10 @@ def round_robin_report(result: "RoundRobinResult") -> str:
         *(["Interrupted before all games were played"] if result.interrupted else []),
     ]
     return "\n".join(map(printable, lines))
+
+
+def _elo_range(interval: Sequence[float]) -> str:
+    return " to ".join(f"{elo:+z.0f}" for elo in interval)
 
 
 def _times(result: "ArenaResult") -> Iterator[str]:

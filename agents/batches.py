@@ -1,0 +1,214 @@
+"""Training batches, encoded on demand from the moves of games.
+
+A position is the moves before it, as an `(n, 2)` array from a legal game with the default rules.
+Its target is some cells, `(k, 2)`, and their weights, `(k,)`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agents.hexline.field import LINKS, Field, code_of, field_with_room, is_move, lay_out, spot_of
+from hexenv.engine.aim import DEFAULT_SIZE, aim, in_view
+from hexenv.engine.board import place, undo
+from hexenv.engine.canvas import CANVAS, paint
+from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, offset, pack
+from hexenv.engine.jit import helper, threaded_kernel
+from hexenv.engine.patterns import THREAT
+from hexenv.engine.planes import PLANES, write_mask, write_planes
+from hexenv.engine.reach import LEGAL, legality
+from hexenv.engine.state import (
+    DEFAULT_RADIUS,
+    PLAYERS,
+    STONE_LIMIT,
+    Board,
+    is_over,
+    new_boards,
+    now,
+    stone_count,
+)
+from hexenv.engine.symmetry import SYMMETRIES, transform
+from hexenv.engine.threats import list_gaps, new_gap_list
+
+THREAT_COUNTS = 4  # the mover's fours and fives, and the opponent's
+_AREA = DEFAULT_SIZE**2
+_ALL_LEGAL = -1
+
+
+@dataclass(frozen=True, eq=False)
+class WindowBatch:
+    observations: np.ndarray  # (B, 7, 19, 19)
+    masks: np.ndarray  # (B, 361), bool
+    policy: np.ndarray  # (B, 361); a row adds up to 1, or to 0 if its target is out of view
+    threats: np.ndarray  # (B, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class LineBatch:
+    codes: np.ndarray  # (N, 3), for the cells of all positions, end to end
+    offsets: np.ndarray  # (B + 1,): where each position's cells begin
+    stones_left: np.ndarray  # (B,)
+    masks: np.ndarray  # (N,), bool: the cells that the policy is over
+    policy: np.ndarray  # (N,)
+    threats: np.ndarray  # (B, 4)
+    cells: np.ndarray  # (N,), packed
+
+
+def encode_windows(
+    moves: Sequence[np.ndarray],
+    cells: Sequence[np.ndarray],
+    policies: Sequence[np.ndarray],
+    symmetries: np.ndarray,
+) -> WindowBatch:
+    """What a window network sees of each position, after its game is put through a symmetry."""
+    size, symmetries = len(moves), np.asarray(symmetries)
+    if symmetries.shape != (size,) or not np.isin(symmetries, range(SYMMETRIES)).all():
+        raise ValueError(f"symmetries must be {size} numbers from 0 to {SYMMETRIES - 1}")
+    planes = np.empty((size, PLANES, _AREA), np.float32)
+    masks, policy = np.zeros((size, _AREA), np.int8), np.zeros((size, _AREA), np.float32)
+    threats = np.empty((size, THREAT_COUNTS), np.float32)
+    board, *inputs = _inputs(moves, cells, policies, symmetries)
+    _check(_write_windows(board, *inputs, np.zeros(1, CANVAS), planes, masks, policy, threats))
+    policy /= np.maximum(policy.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    observations = planes.reshape(size, PLANES, DEFAULT_SIZE, DEFAULT_SIZE)
+    return WindowBatch(observations, masks.view(bool), policy, threats)
+
+
+def encode_lines(
+    moves: Sequence[np.ndarray], cells: Sequence[np.ndarray], policies: Sequence[np.ndarray]
+) -> LineBatch:
+    """What `hex-line` sees of each position. A target's cells always count as moves."""
+    size = len(moves)
+    board, played, played_at, targets, targets_at, weights = _inputs(moves, cells, policies, None)
+    most = len(played) * LINKS + len(targets)  # Memory that is never touched costs nothing.
+    codes, spots = np.empty((most, AXES), np.int32), np.empty(most, np.int64)
+    masks, policy = np.empty(most, bool), np.empty(most, np.float32)
+    offsets, stones_left = np.zeros(size + 1, np.int64), np.empty(size, np.int64)
+    threats = np.empty((size, THREAT_COUNTS), np.float32)
+    field = field_with_room(None, len(board) + max(map(len, cells), default=0))
+    inputs = board, played, played_at, targets, targets_at, weights, field
+    _check(_write_lines(*inputs, codes, spots, masks, policy, offsets, stones_left, threats))
+    used = slice(offsets[-1])
+    return LineBatch(
+        codes[used], offsets, stones_left, masks[used], policy[used], threats, spots[used]
+    )
+
+
+def _inputs(
+    moves: Sequence[np.ndarray],
+    cells: Sequence[np.ndarray],
+    policies: Sequence[np.ndarray],
+    symmetries: np.ndarray | None,
+) -> tuple[np.ndarray, ...]:
+    """A board with room, the moves and where each position's begin, and the same for targets."""
+    if len(moves) != len(cells) or list(map(len, cells)) != list(map(len, policies)):
+        raise ValueError("each position needs its target cells, and a weight for each of them")
+    board = new_boards(1, max(map(len, moves), default=0), STONE_LIMIT, DEFAULT_RADIUS)[0]
+    weights = np.concatenate([np.empty(0), *policies], dtype=np.float32)
+    return board, *_end_to_end(moves, symmetries), *_end_to_end(cells, symmetries), weights
+
+
+def _end_to_end(parts: Sequence[np.ndarray], symmetries: np.ndarray | None) -> tuple[Cells, Cells]:
+    lengths = list(map(len, parts))
+    q, r = np.concatenate([np.empty((0, 2), np.int64), *filter(len, parts)], dtype=np.int64).T
+    if symmetries is not None:
+        each = np.repeat(symmetries, lengths)
+        q, r = np.choose(each, [transform(q, r, k) for k in range(SYMMETRIES)])
+    if max(abs(q).max(initial=0), abs(r).max(initial=0)) > COORDINATE_LIMIT:
+        raise ValueError(f"coordinates must lie within ±{COORDINATE_LIMIT:,}")
+    return pack(q, r), np.cumsum([0, *lengths], dtype=np.int64)
+
+
+def _check(faulty: int) -> None:
+    if faulty != _ALL_LEGAL:
+        raise ValueError(f"position {faulty} of the batch is not one of a legal game still on")
+
+
+@helper
+def _replay(board: Board, cells: Cells, aimed: bool) -> bool:
+    """Whether `cells` are a legal game that is still on."""
+    while stone_count(board):
+        undo(board)
+    for index in range(len(cells) + 1):
+        if aimed:
+            aim(board, DEFAULT_SIZE)
+        if is_over(board) or (index < len(cells) and legality(board, cells[index]) != LEGAL):
+            return False
+        if index < len(cells):
+            place(board, cells[index])
+    return True
+
+
+@helper
+def _count_threats(board: Board, counts: np.ndarray) -> None:
+    for side in range(PLAYERS):
+        player = now(board).mover ^ side
+        fives = list_gaps(board, player, 1, new_gap_list()) // 2
+        counts[2 * side], counts[2 * side + 1] = now(board).open[player, THREAT] - fives, fives
+
+
+@threaded_kernel
+def _write_windows(
+    board: Board,
+    played: Cells,
+    played_at: Cells,
+    targets: Cells,
+    targets_at: Cells,
+    weights: np.ndarray,
+    canvases: Board,
+    planes: np.ndarray,
+    masks: np.ndarray,
+    policy: np.ndarray,
+    threats: np.ndarray,
+) -> int:
+    for row in range(len(planes)):
+        if not _replay(board, played[played_at[row] : played_at[row + 1]], True):
+            return row
+        paint(canvases[0], board)
+        write_planes(canvases[0], board, planes[row])
+        write_mask(canvases[0], board, masks[row])
+        _count_threats(board, threats[row])
+        for index in range(targets_at[row], targets_at[row + 1]):
+            if in_view(now(board).corner, DEFAULT_SIZE, targets[index]):
+                i, j = offset(now(board).corner, targets[index])
+                action = i * DEFAULT_SIZE + j
+                policy[row, action] += weights[index] * masks[row, action]
+    return _ALL_LEGAL
+
+
+@threaded_kernel
+def _write_lines(
+    board: Board,
+    played: Cells,
+    played_at: Cells,
+    targets: Cells,
+    targets_at: Cells,
+    weights: np.ndarray,
+    field: Field,
+    codes: np.ndarray,
+    cells: Cells,
+    masks: np.ndarray,
+    policy: np.ndarray,
+    offsets: Cells,
+    stones_left: Cells,
+    threats: np.ndarray,
+) -> int:
+    for row in range(len(stones_left)):
+        if not _replay(board, played[played_at[row] : played_at[row + 1]], False):
+            return row
+        stones_left[row] = now(board).stones_left
+        _count_threats(board, threats[row])
+        lay_out(field, board)
+        for index in range(targets_at[row], targets_at[row + 1]):
+            field[spot_of(field, targets[index])].supporters += 1
+        base = offsets[row] - 1  # Spots count from 1.
+        for index in range(1, field[0].count):
+            spot, at = field[index], base + index
+            cells[at], masks[at], policy[at] = spot.cell, is_move(spot), 0
+            for axis in range(AXES):
+                codes[at, axis] = code_of(spot, axis, now(board).mover)
+        for index in range(targets_at[row], targets_at[row + 1]):
+            policy[base + spot_of(field, targets[index])] += weights[index]
+        offsets[row + 1] = base + field[0].count
+    return _ALL_LEGAL

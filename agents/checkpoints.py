@@ -1,0 +1,349 @@
+"""Networks as files: safetensors, which hold no code. Reading one needs NumPy alone."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import secrets
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from hexenv import checks
+from hexenv.checks import quote
+
+if TYPE_CHECKING:
+    import torch
+    from torch import nn
+
+__all__ = [
+    "Checkpoint",
+    "DamagedCheckpointError",
+    "checkpoint_path",
+    "list_checkpoints",
+    "load_checkpoint",
+    "save_checkpoint",
+]
+
+FORMAT = "hexenv-checkpoint"
+FORMAT_VERSION = 1
+ENCODING_VERSION = 1  # What the inputs mean: the view's planes, and the codes of lines.
+LARGEST_SIZE = 100_000  # For any network. The built-in ones have tighter limits of their own.
+
+_FOLDER = "checkpoints"
+_NUMBERED = re.compile(r"checkpoint-([0-9]+)\.safetensors")
+_WEIGHTS, _EXTRA = "weights/", "extra/"
+_LENGTH_BYTES = 8  # A safetensors file begins with the length of its JSON header.
+
+StrPath = str | os.PathLike[str]
+Arrays = dict[str, np.ndarray]
+Shapes = dict[str, tuple[int, ...]]
+
+
+class DamagedCheckpointError(ValueError):
+    """The file is cut short, altered, or no checkpoint at all."""
+
+
+@dataclass(eq=False)
+class Checkpoint:
+    """A network, as NumPy arrays.
+
+    Attributes:
+        architecture: `{"name": ..., "sizes": {...}}`.
+        weights: The network's `state_dict`.
+        metadata: Anything that JSON can hold.
+        extra: Further arrays, such as an optimiser's state.
+        path: The file that it was loaded from, if any.
+    """
+
+    architecture: dict[str, Any]
+    weights: Arrays = field(repr=False)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    extra: Arrays = field(default_factory=dict, repr=False)
+    path: Path | None = None
+
+    @classmethod
+    def from_network(cls, net: "nn.Module") -> "Checkpoint":
+        """A copy of the weights that `net` has now."""
+        architecture = _architecture_of(net)
+        weights = {name: _as_array(tensor) for name, tensor in net.state_dict().items()}
+        return cls(architecture, weights)
+
+    def network(self, device: "str | torch.device" = "cpu") -> "nn.Module":
+        """The PyTorch module with these weights, in eval mode."""
+        from agents import nets
+        from agents.nets.devices import resolve_device
+        from agents.nets.weights import blank_network, weight_shapes
+
+        name, sizes = self.architecture["name"], self.architecture["sizes"]
+        target = resolve_device(device)
+        if name not in nets.network_names():
+            raise ValueError(
+                f"{self._label} holds the unknown network {quote(name)}: "
+                f"call agents.register_network({quote(name)}, factory) first"
+            )
+        try:
+            shapes = weight_shapes(name, sizes)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"cannot build the network of {self._label}: {error}") from error
+        if shapes is not None:
+            self._check_shapes(shapes)
+        net = blank_network(name, sizes)
+        self.load_into(net)
+        return net.to(target).eval()
+
+    def load_into(self, net: "nn.Module") -> None:
+        """Overwrite the weights of `net`, which must have the same architecture."""
+        from agents.nets.weights import load_weights, shapes_of
+
+        if (wanted := _architecture_of(net)) != self.architecture:
+            raise ValueError(
+                f"{self._label} holds the network {_described(self.architecture)}, "
+                f"not {_described(wanted)}"
+            )
+        self._check_shapes(shapes_of(net))
+        load_weights(net, self.weights)
+
+    @property
+    def _label(self) -> str:
+        return "the checkpoint" if self.path is None else f"the checkpoint {self.path}"
+
+    def _check(self) -> None:
+        """Refuse what no network should be made from, as far as NumPy alone can tell."""
+        name, sizes = _checked_architecture(self.architecture)
+        if name == "hex-line":
+            self._check_shapes(_hex_line_shapes(sizes))
+        for weight, array in self.weights.items():
+            if not np.isfinite(array).all():
+                raise ValueError(f"the weight {quote(weight)} is not finite")
+
+    def _check_shapes(self, wanted: Shapes) -> None:
+        held = {name: array.shape for name, array in self.weights.items()}
+        for name in wanted | held:
+            if held.get(name) != wanted.get(name):
+                raise ValueError(
+                    f"{self._label} does not fit {_described(self.architecture)}: {quote(name)} "
+                    f"is {held.get(name, 'missing')} and should be {wanted.get(name, 'absent')}"
+                )
+
+
+def save_checkpoint(
+    path: StrPath,
+    net_or_checkpoint: "nn.Module | Checkpoint",
+    metadata: Mapping[str, Any] | None = None,
+    extra: Mapping[str, np.ndarray] | None = None,
+) -> None:
+    """Write the file whole or not at all, making its folder if need be.
+
+    `metadata` and `extra`, where given, replace those of a `Checkpoint`.
+    """
+    source = net_or_checkpoint
+    checkpoint = source if isinstance(source, Checkpoint) else Checkpoint.from_network(source)
+    checkpoint = replace(
+        checkpoint,
+        metadata=dict(checkpoint.metadata if metadata is None else metadata),
+        extra=dict(checkpoint.extra if extra is None else extra),
+        path=None,
+    )
+    try:
+        checkpoint._check()
+        data = _encoded(checkpoint)
+    except (TypeError, ValueError, SafetensorError) as error:
+        raise ValueError(f"cannot save the checkpoint {path}: {error}") from None
+    _write_atomically(Path(path), data)
+
+
+def load_checkpoint(path: StrPath) -> Checkpoint:
+    """The checkpoint in a file, or a run folder's newest one that is not damaged."""
+    if not Path(path).is_dir():
+        return _load_file(Path(path))
+    files = list_checkpoints(path)
+    if not files:
+        raise FileNotFoundError(f"there is no checkpoint in {Path(path) / _FOLDER}")
+    for file in reversed(files[1:]):
+        try:
+            return _load_file(file)
+        except DamagedCheckpointError as error:
+            warnings.warn(f"{error}; falling back to the one before", stacklevel=2)
+    return _load_file(files[0])
+
+
+def checkpoint_path(run_dir: StrPath, number: int) -> Path:
+    """Where a run keeps its checkpoint `number`."""
+    return Path(run_dir) / _FOLDER / f"checkpoint-{checks.integer('number', number, 0)}.safetensors"
+
+
+def list_checkpoints(run_dir: StrPath) -> list[Path]:
+    """A run's checkpoint files by number, the newest last."""
+    numbered = [
+        (int(match[1]), file)
+        for file in (Path(run_dir) / _FOLDER).glob("*")
+        if (match := _NUMBERED.fullmatch(file.name))
+    ]
+    return [file for _, file in sorted(numbered)]
+
+
+def _architecture_of(net: "nn.Module") -> dict[str, Any]:
+    architecture = getattr(net, "architecture", None)
+    if not isinstance(architecture, dict):
+        raise TypeError(
+            f"this {type(net).__name__} has no architecture: "
+            "name it with register_network, and make it with create_network"
+        )
+    return json.loads(json.dumps(architecture))
+
+
+def _as_array(tensor: "torch.Tensor") -> np.ndarray:
+    if tensor.is_floating_point() and tensor.element_size() < np.float32().itemsize:
+        tensor = tensor.float()  # NumPy has no bfloat16.
+    return tensor.numpy(force=True).copy()
+
+
+def _described(architecture: dict[str, Any]) -> str:
+    sizes = ", ".join(f"{size}={quote(value)}" for size, value in architecture["sizes"].items())
+    return f"{architecture['name']} ({sizes})" if sizes else architecture["name"]
+
+
+def _checked_architecture(architecture: Any) -> tuple[str, dict[str, Any]]:
+    match architecture:
+        case {"name": str(name), "sizes": dict(sizes)}:
+            for size, value in sizes.items():
+                if type(value) is int:
+                    checks.integer(size, value, -LARGEST_SIZE, LARGEST_SIZE)
+            return name, sizes
+    raise ValueError(f"an architecture has a name and sizes, unlike {quote(architecture)}")
+
+
+def _hex_line_shapes(sizes: dict[str, Any]) -> Shapes:
+    """The compiled search reads these weights without PyTorch, and without bounds checks."""
+    hidden, head = (checks.integer(size, sizes.get(size), 1) for size in ("hidden", "head"))
+    bits, channels, threats = 22, 32, 4
+    layers = {
+        "line1": (hidden, bits),
+        "line2": (hidden, hidden),
+        "line3": (channels, hidden),
+        "trunk": (head, 2 * channels + 1),
+        "value": (1, head),
+        "threats": (threats, head),
+        "policy": (channels, head),
+    }
+    biases = {f"{layer}.bias": shape[:1] for layer, shape in layers.items() if layer != "line3"}
+    return {f"{layer}.weight": shape for layer, shape in layers.items()} | biases
+
+
+def _encoded(checkpoint: Checkpoint) -> bytes:
+    arrays = {
+        prefix + name: np.asarray(array, order="C")  # Safetensors ignores strides.
+        for prefix, group in ((_WEIGHTS, checkpoint.weights), (_EXTRA, checkpoint.extra))
+        for name, array in group.items()
+    }
+    header = {
+        "format": FORMAT,
+        "version": str(FORMAT_VERSION),
+        "encoding": str(ENCODING_VERSION),
+        "architecture": json.dumps(checkpoint.architecture),
+        "metadata": json.dumps(checkpoint.metadata, default=_plain),
+    }
+    return safetensors.numpy.save(arrays, header | {"sha256": _checksum(header, arrays)})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"metadata must be what JSON can hold, not {quote(value)}")
+
+
+def _checksum(header: dict[str, str], arrays: Arrays) -> str:
+    layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
+    digest = hashlib.sha256(json.dumps([header, layout], sort_keys=True).encode())
+    for _, array in sorted(arrays.items()):
+        digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).data)
+    return digest.hexdigest()
+
+
+def _load_file(path: Path) -> Checkpoint:
+    try:
+        header, arrays = _decoded(path.read_bytes())
+        checkpoint = Checkpoint(
+            json.loads(header["architecture"]),
+            _group(arrays, _WEIGHTS),
+            dict(json.loads(header["metadata"])),
+            _group(arrays, _EXTRA),
+        )
+        checkpoint._check()
+    except DamagedCheckpointError as error:
+        raise DamagedCheckpointError(f"cannot load the checkpoint {path}: {error}") from None
+    except KeyError as error:
+        raise ValueError(f"cannot load the checkpoint {path}: it lacks {error}") from None
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"cannot load the checkpoint {path}: {error}") from None
+    return replace(checkpoint, path=path)
+
+
+def _decoded(data: bytes) -> tuple[dict[str, str], Arrays]:
+    header = _header(data)
+    if int(header["version"]) > FORMAT_VERSION:
+        raise ValueError(f"it has format version {header['version']}: upgrade hexenv")
+    try:
+        arrays = safetensors.numpy.load(data)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise DamagedCheckpointError(f"it is damaged ({error})") from None
+    if header.pop("sha256", None) != _checksum(header, arrays):
+        raise DamagedCheckpointError("it is damaged (its checksum does not match)")
+    if header["encoding"] != str(ENCODING_VERSION):
+        raise ValueError(
+            f"it was trained on encoding version {header['encoding']}, "
+            f"and this hexenv has version {ENCODING_VERSION}"
+        )
+    return header, arrays
+
+
+def _header(data: bytes) -> dict[str, str]:
+    end = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
+    with contextlib.suppress(KeyError, TypeError, ValueError, RecursionError):
+        header = json.loads(data[_LENGTH_BYTES:end])["__metadata__"]
+        if header["format"] == FORMAT and int(header["version"]) > 0:
+            return header
+    raise DamagedCheckpointError("it is damaged, or is not a hexenv checkpoint")
+
+
+def _group(arrays: Arrays, prefix: str) -> Arrays:
+    names = sorted(name for name in arrays if name.startswith(prefix))
+    return {name.removeprefix(prefix): arrays[name] for name in names}
+
+
+def _write_atomically(path: Path, data: bytes) -> None:
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"cannot save the checkpoint {path}: it is not a plain file")
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    _sync_folder(target.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut, where the system can."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

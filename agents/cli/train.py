@@ -1,0 +1,67 @@
+"""`hexenv train`: self-play training. Its flags are made from the fields of `TrainConfig`."""
+
+import inspect
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from agents.cli.terminal import INTERRUPTED, AsJson, counted, print_json
+from agents.train.config import OPTIONS
+from agents.train.options import Option, Range
+
+_METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH"}
+
+
+def train(
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", metavar="FILE", help="A TOML file of options. Flags win over it."),
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Train a network by self-play. The same command resumes the run.
+
+    A preset replaces some of the defaults shown here.
+    """
+    from agents.train import OrcaTrainer
+
+    result = OrcaTrainer(file=file, **{name: options[name.lower()] for name in OPTIONS}).run()
+    if as_json:
+        paths = {"run_dir": str(result.run_dir), "checkpoint": str(result.checkpoint)}
+        print_json(asdict(result) | paths | {"metrics": result.metrics[-1:]})
+    else:
+        counts = f"{counted(result.iterations, 'iteration')}, {counted(result.games, 'game')}"
+        rating = "" if result.elo is None else f", Elo {result.elo:.0f}"
+        print(f"Saved {result.checkpoint}: {counts}{rating}")
+    if result.interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    """A flag whose default is None, so that a preset or a file can fill it in."""
+    flag = typer.Option(
+        f"--{option.flag}/--no-{option.flag}" if option.kind is bool else f"--{option.flag}",
+        metavar="|".join(option.choices) or _METAVARS.get(option.kind),
+        help=option.help + ("" if option.default is None else f" [default: {_shown(option)}]"),
+        show_default=False,
+    )
+    return inspect.Parameter(
+        option.name.lower(),
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[option.kind | None, flag],
+    )
+
+
+def _shown(option: Option) -> str:
+    if option.kind is bool:
+        return "on" if option.default else "off"
+    return " ".join(map(str, option.default)) if option.kind == Range else str(option.default)
+
+
+*_OWN, _ = inspect.signature(train).parameters.values()
+_PARAMETERS = [*_OWN, *map(_parameter, OPTIONS.values())]
+vars(train)["__signature__"] = inspect.Signature(_PARAMETERS)

@@ -1,0 +1,100 @@
+"""32 floats as one value, which compiled code keeps in vector registers.
+
+Loops over a cell's channels are too short for the compiler to do well with by itself.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+CHANNELS = 32
+Lanes = Any
+
+_VECTOR = ir.VectorType(ir.FloatType(), CHANNELS)
+_FLOAT_BYTES = 4
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_LANES = _LanesType()
+
+
+def _address(context: Any, builder: Any, kind: Any, row: Any) -> Any:
+    data = context.make_array(kind)(context, builder, row).data
+    return builder.bitcast(data, _VECTOR.as_pointer())
+
+
+def _indices(numbers: Any) -> Any:
+    return ir.Constant(ir.VectorType(cgutils.int32_t, len(numbers)), list(numbers))
+
+
+@intrinsic
+def load(_context: Any, row: Any) -> Any:
+    """The first 32 items of a contiguous float32 array."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, row, arguments[0]), align=_FLOAT_BYTES)
+
+    return _LANES(row), emit
+
+
+@intrinsic
+def store(_context: Any, row: Any, _lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, row, arguments[0])
+        builder.store(arguments[1], address, align=_FLOAT_BYTES)
+        return context.get_dummy_value()
+
+    return types.void(row, _LANES), emit
+
+
+@intrinsic
+def spread(_context: Any, _number: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, _indices([0] * CHANNELS))
+
+    return _LANES(types.float32), emit
+
+
+@intrinsic
+def total(_context: Any, _lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        lanes, width = arguments[0], CHANNELS
+        while width > 1:
+            width //= 2
+            low, high = (range(start, start + width) for start in (0, width))
+            halves = (builder.shuffle_vector(lanes, lanes, _indices(part)) for part in (low, high))
+            lanes = builder.fadd(*halves)
+        return builder.extract_element(lanes, cgutils.int32_t(0))
+
+    return types.float32(_LANES), emit
+
+
+def _lane_by_lane(emit: Callable[..., Any]) -> Callable[[Lanes, Lanes], Lanes]:
+    def typed(_context: Any, _first: Any, _second: Any) -> Any:
+        return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: emit(builder, *arguments)
+
+    return intrinsic(typed)
+
+
+add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
+multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
+maximum = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -1,0 +1,88 @@
+"""The search as a policy."""
+
+from functools import cache
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator, make_evaluator
+from agents.mcts.searcher import Searcher, SearchResult
+from agents.mcts.settings import SearchSettings
+from hexenv import HexGame, checks
+from hexenv.checks import Cell
+from hexenv.policies.protocol import TurnKeeper, in_play
+
+DEFAULT_SOLVER_NODES = SearchSettings.solver_nodes
+FIRST_STONE_SHARE = 0.7  # of a turn's time; the second stone also inherits the first's subtree
+ROOT_SOLVER_NODES_PER_SECOND = 100_000  # about a tenth of the time
+MOST_ROOT_SOLVER_NODES = 200_000
+
+
+class TreePlayer:
+    """Searches anew for each stone, keeping the subtree. `agents.Bot` explains the arguments."""
+
+    def __init__(
+        self,
+        net: Any,
+        sims: int,
+        time: float | None,
+        temperature: float,
+        solver_nodes: int,
+        seed: int | None,
+    ) -> None:
+        self._sims = checks.integer("sims", sims, 1, 1 << 30)
+        self._time = None if time is None else checks.positive("time", time)
+        self._temperature = checks.number("temperature", temperature, 0)
+        root_nodes = SearchSettings.root_solver_nodes
+        if self._time:
+            root_nodes = int(min(self._time * ROOT_SOLVER_NODES_PER_SECOND, MOST_ROOT_SOLVER_NODES))
+        settings = SearchSettings(solver_nodes=solver_nodes, root_solver_nodes=root_nodes)
+        self._searcher = Searcher(make_evaluator(net), settings)
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._searcher.reset(seed)
+        self._random, self._turns = np.random.default_rng(seed), TurnKeeper()
+        if self._time:
+            _compile(isinstance(self._searcher.evaluator, LineEvaluator))
+
+    def best_move(self, game: HexGame) -> Cell:
+        if self._time is None:
+            return self._choose(self._searcher.search([game], self._sims)[0])
+        return self._turns.next_stone(in_play(game), self._timed_turn)
+
+    def analyse(self, game: HexGame) -> SearchResult:
+        return self._searcher.search([game], None if self._time else self._sims, self._time)[0]
+
+    def __repr__(self) -> str:
+        return f"mcts, time={self._time}" if self._time else f"mcts, sims={self._sims}"
+
+    def _timed_turn(self, game: HexGame) -> list[Cell]:
+        deadline, game, turn = perf_counter() + (self._time or 0), game.clone(), []
+        for share in (FIRST_STONE_SHARE, 1.0)[-game.stones_left :]:
+            if not game.is_over:
+                seconds = share * (deadline - perf_counter())
+                turn.append(self._choose(self._searcher.search([game], seconds=seconds)[0]))
+                game.place(*turn[-1])
+        return turn
+
+    def _choose(self, result: SearchResult) -> Cell:
+        if self._temperature == 0 or result.proven > 0:
+            return result.best
+        weights = (result.policy.astype(float) / result.policy.max()) ** (1 / self._temperature)
+        q, r = self._random.choice(result.cells, p=weights / weights.sum()).tolist()
+        return q, r
+
+
+@cache
+def _compile(for_lines: bool) -> None:
+    """Load every kernel now, so that no turn's time goes on it."""
+    evaluator: Evaluator = make_evaluator(None) if for_lines else WindowEvaluator(_indifferent)
+    game = HexGame.from_moves([(0, 0)])
+    Searcher(evaluator).search([game], sims=2)
+    TurnKeeper().next_stone(game, lambda _: [(0, 1), (0, 2)])
+
+
+def _indifferent(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros((len(observations), observations[0, 0].size)), np.zeros(len(observations))

@@ -1,0 +1,84 @@
+"""Which child a simulation visits: PUCT, or at the root Gumbel with sequential halving.
+
+The Gumbel search is that of Danihelka et al., "Policy improvement by planning with Gumbel" (2022).
+"""
+
+import math
+
+from agents.mcts.tree import LOST, OPEN, ROOT, Nodes, sign
+from hexenv.engine.jit import helper, inline
+from hexenv.engine.state import Record
+
+FIRST_PLAY_PENALTY = 0.2  # An unvisited child is taken to be this much worse than its parent.
+GUMBEL_CHILDREN = 16
+GUMBEL_ROUNDS = 4  # halvings, down to one
+VALUE_VISITS = 50  # With the most visits, this scales values into logits,
+VALUE_SCALE = 0.1  # and so does this.
+OUT = -1
+
+_LEAST_PRIOR = 1e-12
+_HOPELESS = -1e9
+
+
+@inline
+def by_puct(tree: Record, nodes: Nodes, parent: int) -> int:
+    node = nodes[parent]
+    first = node.first_child
+    mean = node.value_sum / max(node.visits, 1) * sign(node, nodes[first].player)
+    weight = tree.c_puct * math.sqrt(node.visits + node.waiting)
+    best, best_score = first, _HOPELESS
+    for index in range(first, first + node.children):
+        child = nodes[index]
+        visits = child.visits + child.waiting
+        value = (child.value_sum - child.waiting) / visits if visits else mean - FIRST_PLAY_PENALTY
+        score = value + weight * child.prior / (1 + visits)
+        if (score > best_score) & (child.proof != LOST):
+            best, best_score = index, score
+    return best
+
+
+@helper
+def by_halving(tree: Record, nodes: Nodes) -> int:
+    """The child still in the running that has been tried least. Each round drops half of them."""
+    root = nodes[ROOT]
+    due = min(1 + tree.simulations * GUMBEL_ROUNDS // tree.budget, GUMBEL_ROUNDS)
+    while tree.rounds < due:
+        _keep_best(tree, nodes, GUMBEL_CHILDREN >> tree.rounds)
+        tree.rounds += 1
+    best = OUT
+    for k in range(root.children):
+        running = tree.trials[k] != OUT and nodes[root.first_child + k].proof != LOST
+        if running and (best == OUT or tree.trials[k] < tree.trials[best]):
+            best = k
+    if best == OUT:  # All that were in the running lose: go on among the rest.
+        return by_puct(tree, nodes, ROOT)
+    tree.trials[best] += 1
+    return root.first_child + best
+
+
+@helper
+def improved_logit(tree: Record, nodes: Nodes, k: int) -> float:
+    """The logit of root child `k`, raised or lowered by its value."""
+    root, most_visits = nodes[ROOT], 0
+    for index in range(root.first_child, root.first_child + root.children):
+        most_visits = max(most_visits, nodes[index].visits)
+    child = nodes[root.first_child + k]
+    if child.proof != OPEN:
+        return -_HOPELESS * child.proof
+    mean = root.value_sum / root.visits * sign(root, child.player)
+    value = child.value_sum / child.visits if child.visits else mean
+    return math.log(child.prior + _LEAST_PRIOR) + (VALUE_VISITS + most_visits) * VALUE_SCALE * value
+
+
+@helper
+def _keep_best(tree: Record, nodes: Nodes, count: int) -> None:
+    children, scores = nodes[ROOT].children, tree.logits
+    for k in range(children):
+        running = tree.trials[k] != OUT
+        scores[k] = improved_logit(tree, nodes, k) + tree.noise[k] if running else 2 * _HOPELESS
+    for k in range(children):
+        ahead = 0
+        for other in range(children):
+            ahead += scores[other] > scores[k]
+        if ahead >= count:
+            tree.trials[k] = OUT

@@ -1,0 +1,55 @@
+"""The options of a search."""
+
+from dataclasses import dataclass
+
+from hexenv import checks
+from hexenv.engine.state import DEFAULT_RADIUS
+from hexenv.search.proof import MOST_PROOF_TURNS
+
+_MOST_NODES = 10_000_000  # A kernel cannot be interrupted, and this many take seconds.
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """
+    Attributes:
+        c_puct: How much the prior counts against the values found.
+        solver_nodes: The solver's budget at each leaf. 0 turns every use of it off.
+        root_solver_nodes: Its budget at the root.
+        root_solver_turns: The longest win that it looks for there.
+        dirichlet_alpha: How even the root's noise is.
+        dirichlet_epsilon: The noise's share of the root's prior.
+        gumbel: Search the root by sequential halving with Gumbel noise, instead of PUCT.
+        blend_adjacent: The heuristic's share of the root's prior, for cells beside a stone.
+        blend_distant: The same for other cells.
+        distant_prob: The chance that the root gets some extra, distant children.
+        distant_range: Their least and greatest distance from the nearest stone.
+        batch_size: Leaves in each call to a window network, across all games.
+    """
+
+    c_puct: float = 1.5
+    solver_nodes: int = 32
+    root_solver_nodes: int = 2_000
+    root_solver_turns: int = 20
+    dirichlet_alpha: float = 0.3
+    dirichlet_epsilon: float = 0.0
+    gumbel: bool = False
+    blend_adjacent: float = 0.0
+    blend_distant: float = 0.0
+    distant_prob: float = 0.0
+    distant_range: tuple[int, int] = (2, 5)
+    batch_size: int = 64
+
+    def __post_init__(self) -> None:
+        checks.number("c_puct", self.c_puct, 0, 1_000)
+        checks.integer("solver_nodes", self.solver_nodes, 0, _MOST_NODES)
+        checks.integer("root_solver_nodes", self.root_solver_nodes, 0, _MOST_NODES)
+        checks.integer("root_solver_turns", self.root_solver_turns, 1, MOST_PROOF_TURNS)
+        checks.positive("dirichlet_alpha", self.dirichlet_alpha)
+        for share in ("dirichlet_epsilon", "blend_adjacent", "blend_distant", "distant_prob"):
+            checks.number(share, getattr(self, share), 0, 1)
+        checks.flag("gumbel", self.gumbel)
+        nearest, farthest = checks.cell("distant_range", self.distant_range)
+        checks.integer("the start of distant_range", nearest, 1, DEFAULT_RADIUS)
+        checks.integer("the end of distant_range", farthest, nearest, DEFAULT_RADIUS)
+        checks.integer("batch_size", self.batch_size, 1)

@@ -1,0 +1,137 @@
+"""The arrays that hold a tree, and keeping a subtree.
+
+A node is one stone. Its values and its proof are for its `player`, who placed that stone, so no
+sign depends on whether the turn passed. Node 0 is the root, and a node's children are side by side.
+"""
+
+import numpy as np
+
+from hexenv.engine.bits import mix
+from hexenv.engine.jit import helper, inline
+from hexenv.engine.state import Board, Record, now, stone_count
+
+Nodes = Board
+
+ROOT = 0
+CHILDREN = 20
+ROOT_CHILDREN = 40
+MOST_CHILDREN = 64  # at the root, with distant cells
+MOST_MOVES = 4_096  # that an evaluator may offer
+MOST_DEPTH = 96  # stones below the root
+MOST_WAITING = 64  # leaves of one tree in a batch
+
+LOST, OPEN, WON = -1, 0, 1
+
+NODE = np.dtype(
+    [
+        ("cell", np.int64),
+        ("prior", np.float32),
+        ("value_sum", np.float32),
+        ("visits", np.int32),
+        ("first_child", np.int32),
+        ("children", np.int16),
+        ("waiting", np.int16),  # simulations through it that await the network: virtual losses
+        ("player", np.int8),
+        ("proof", np.int8),
+        ("is_complete", np.int8),  # whether every other move loses at once
+    ],
+    align=True,
+)
+
+TREE = np.dtype(
+    [
+        # The settings.
+        *((name, np.float64) for name in ("c_puct", "noise_share", "adjacent_share", "far_share")),
+        *((name, np.int64) for name in ("leaf_nodes", "root_nodes", "root_turns", "gumbel")),
+        *((name, np.int64) for name in ("nearest", "farthest")),
+        # This search.
+        ("budget", np.int64),  # simulations
+        ("adds_distant", np.int64),
+        ("seed", np.int64),
+        ("noise", np.float64, MOST_CHILDREN),  # gamma or Gumbel draws
+        ("simulations", np.int64),
+        ("root_value", np.float64),  # the network's, for the mover
+        ("is_prepared", np.int64),  # whether the root has this search's children
+        ("trials", np.int64, MOST_CHILDREN),  # per root child, for Gumbel; -1 once it is out
+        ("rounds", np.int64),
+        # The tree.
+        ("used", np.int64),
+        ("root_stones", np.int64),
+        ("root_key", np.int64),
+        # The leaves being evaluated, each as the nodes from the root to it.
+        ("leaves", np.int64),
+        ("depths", np.int64, MOST_WAITING),
+        ("paths", np.int32, (MOST_WAITING, MOST_DEPTH + 1)),
+        # An evaluator's moves for one leaf.
+        ("cells", np.int64, MOST_MOVES),
+        ("logits", np.float32, MOST_MOVES),
+    ],
+    align=True,
+)
+
+
+@inline
+def sign(node: Record, player: int) -> int:
+    """What turns a value of `node` into one for `player`, and back."""
+    return 1 if node.player == player else -1
+
+
+@inline
+def new_node(tree: Record, nodes: Nodes, cell: int, player: int, prior: float) -> int:
+    node = nodes[tree.used]
+    node.cell, node.player, node.prior = cell, player, prior
+    node.value_sum = node.visits = node.first_child = node.children = 0
+    node.waiting = node.proof = node.is_complete = 0
+    tree.used += 1
+    return tree.used - 1
+
+
+@inline
+def child_with(nodes: Nodes, first: int, count: int, cell: int) -> int:
+    """Which of `count` nodes from `first` on has `cell`; `ROOT` if none."""
+    for child in range(first, first + count):
+        if nodes[child].cell == cell:
+            return child
+    return ROOT
+
+
+@helper
+def replant(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
+    """Root `nodes` at the board's position, with all that `old` knows of it. It has as much room."""
+    kept = _node_of_position(board, tree, old)
+    tree.used = tree.simulations = tree.is_prepared = tree.leaves = 0
+    tree.root_stones, tree.root_key = stone_count(board), _key(board, stone_count(board))
+    new_node(tree, nodes, now(board).cell, now(board).mover, 1.0)
+    if kept < 0:
+        return
+    nodes[ROOT] = old[kept]
+    index = ROOT
+    while index < tree.used:
+        node = nodes[index]
+        first, node.first_child, node.waiting = node.first_child, tree.used, 0
+        for child in range(first, first + node.children):
+            nodes[tree.used] = old[child]
+            tree.used += 1
+        index += 1
+
+
+@inline
+def _node_of_position(board: Board, tree: Record, nodes: Nodes) -> int:
+    """The node of the board's position, or -1."""
+    if tree.used == 0 or tree.root_stones > stone_count(board):
+        return -1
+    if tree.root_stones < board[0].setup_stones or tree.root_key != _key(board, tree.root_stones):
+        return -1
+    node = ROOT
+    for ply in range(tree.root_stones + 1, stone_count(board) + 1):
+        node = child_with(nodes, nodes[node].first_child, nodes[node].children, board[ply].cell)
+        if node == ROOT:
+            return -1
+    return node
+
+
+@inline
+def _key(board: Board, ply: int) -> int:
+    """A hash of the position after `ply` stones, and of the rules."""
+    turn = board[ply].mover * 2 + board[ply].stones_left
+    return board[ply].hash ^ mix(turn ^ mix(board[0].max_stones ^ mix(board[0].radius)))

@@ -1,0 +1,139 @@
+"""`TrainConfig`: every option of the trainer."""
+# ruff: noqa: RUF009 (`option` makes a dataclass field)
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agents.train.options import POSITIVE, Range, option, options_of
+from agents.train.presets import PRESETS
+from agents.train.priorities import BLOCKING_BOOST, SURVIVAL_BOOST
+from agents.train.replay import DEFAULT_CAPACITY
+from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
+
+AUTO = "auto"
+SHORTEST_LIMIT = 20  # Room for the longest opening, and for a game that the buffer accepts.
+
+_SIZES = (
+    *("filters", "blocks", "layers", "heads", "feedforward", "dropout", "aggregation"),
+    *("hidden", "head"),
+)
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    """The options of a run. `chosen` names those that the user set, which nothing overrides."""
+
+    # The run
+    preset: str = option(
+        AUTO, "A whole recipe. auto picks one by network and device.", choices=(AUTO, *PRESETS)
+    )
+    net_config: str = option("standard", "A network's name, or module:factory.", flag="config")
+    run_dir: Path = option(None, "The run's folder. By default runs/NETWORK.")
+    resume: bool = option(True, "Continue the run in the folder. If off, that run is moved aside.")
+    minutes: float | None = option(None, "Stop cleanly after this long.", POSITIVE)
+    iterations: int | None = option(None, "Stop when the run has this many in all.", 1)
+    seed: int | None = option(None, "Makes the run repeatable. By default drawn.", 0, 2**63 - 1)
+    device: str = option(AUTO, "cpu, cuda, cuda:N or mps. auto takes CUDA, then MPS, then the CPU.")
+    num_workers: int = option(
+        None, "Self-play threads. By default one a core, up to 8.", 1, 256, flag="workers"
+    )
+    checkpoint_every: int = option(5, "Iterations between the checkpoints that are kept.", 1)
+
+    # Self-play
+    games_per_iter: int = option(100, "Self-play games in an iteration.", 1)
+    games_per_task: int = option(2, "Games that a worker plays side by side.", 1)
+    max_stones: int = option(
+        200, "A self-play or rating game is cut off here.", SHORTEST_LIMIT, STONE_LIMIT
+    )
+    temp_threshold: int = option(35, "Stones drawn from the search's policy before greedy play.")
+    opening_stones: int = option(4, "Up to this many random stones follow the first.", 0, 8)
+    heuristic_prob: float = option(0.05, "The share of games against the heuristic.", 0, 1)
+    colony_prob: float = option(0.05, "The share of games that open with a far colony.", 0, 1)
+    play_out_prob: float = option(1.0, "The share of games that go on after a proof.", 0, 1)
+
+    # Search
+    mcts_sims: int = option(400, "Simulations for each stone.", 1)
+    mcts_batch_size: int = option(64, "Leaves in one call of the network.", 1, flag="mcts-batch")
+    c_puct: float = option(1.5, "The weight of exploration in the search.", POSITIVE)
+    dirichlet_alpha: float = option(0.3, "The concentration of the root noise.", POSITIVE)
+    dirichlet_epsilon: float = option(0.25, "The noise's share of the root prior.", 0, 1)
+    gumbel: bool = option(False, "Gumbel search at the root, which suits few simulations.")
+    solver_nodes: int = option(32, "The solver's budget at a leaf. 0 turns all solving off.")
+    use_ab_hybrid: bool = option(True, "Check for a forced win at the root.", flag="ab-hybrid")
+    ab_hybrid_depth: int = option(4, "The longest win that this check finds, in turns.", 1, 40)
+    play_style: str = option(
+        "distant", "distant also tries cells far from the stones.", choices=("distant", "close")
+    )
+    distant_explore_prob: float = option(0.25, "The chance that a search tries them.", 0, 1)
+    distant_range: Range = option((2, 5), "Their distance from any stone.", 1, DEFAULT_RADIUS)
+    c_blend_adjacent: float = option(0.15, "The heuristic's share of a near cell's prior.", 0, 1)
+    c_blend_distant: float = option(0.05, "The heuristic's share of a far cell's prior.", 0, 1)
+
+    # Learning
+    train_steps: int = option(200, "Optimiser steps in an iteration.", 1)
+    batch_size: int = option(1024, "Positions in a step.", 1)
+    lr: float = option(0.001, "Adam's learning rate.", POSITIVE)
+    weight_decay: float = option(1e-4, "Decoupled weight decay.")
+    grad_clip: float = option(1.0, "The largest gradient norm. 0 is off.")
+    mixed_precision: bool = option(False, "Train in 16 bits, with a scaled loss.")
+    weight_average: int = option(
+        0, "Play with a moving average of about this many steps' weights. 0 is off."
+    )
+    value_lambda: float = option(
+        1.0, "λ of the value target. 1 is the outcome; less mixes in search values.", 0, 1
+    )
+    use_augmentation: bool = option(True, "Train under all 12 symmetries.", flag="augmentation")
+    use_adaptive_lr: bool = option(True, "Cosine schedule with warm restarts.", flag="adaptive-lr")
+    scheduler_T0: int = option(50, "Iterations in its first cycle.", 1, flag="scheduler-t0")
+    scheduler_Tmult: int = option(2, "How much longer each cycle is.", 1, flag="scheduler-tmult")
+    scheduler_eta_min: float = option(1e-4, "The learning rate at the end of a cycle.")
+
+    # Replay
+    buffer_size: int = option(DEFAULT_CAPACITY, "Positions in the replay buffer.", 1)
+    blocking_priority_boost: float = option(
+        BLOCKING_BOOST, "Multiplies the priority of a stone that blocks a threat.", POSITIVE
+    )
+    survival_priority_boost: float = option(
+        SURVIVAL_BOOST, "Multiplies the priority of a threat that was survived.", POSITIVE
+    )
+
+    # Rating
+    elo_every: int = option(2, "Iterations between ratings. 0 is off.")
+    elo_games: int = option(4, "Games against each past model. 0 is off.")
+    elo_sims: int = option(30, "Simulations for each stone of a rating game.", 1)
+    elo_max_opponents: int = option(6, "Past models in a rating.", 1)
+    elo_baseline_games: int = option(4, "Games against random and the heuristic, each. 0 is off.")
+    vault_size: int = option(200, "Past models kept, as checkpoints and as opponents.", 2)
+
+    # Steering
+    use_curriculum: bool = option(
+        True, "Set simulations and games by the hours trained.", flag="curriculum"
+    )
+    plateau_threshold: float = option(15.0, "A smaller gain in Elo is no progress.")
+    plateau_iters: int = option(10, "Iterations without progress that make a plateau.", 1)
+    plateau_boost: int = option(50, "Simulations that the curriculum adds at a plateau.")
+    use_auto_tuner: bool = option(True, "Adjust options by a few rules.", flag="auto-tuner")
+
+    # Sizes. Each is for the networks that have it, and by default is the network's own.
+    filters: int | None = option(None, "Channels of a window network.", 1)
+    blocks: int | None = option(None, "Residual blocks.", 1)
+    layers: int | None = option(None, "Attention layers, or the GNN's message-passing layers.", 1)
+    heads: int | None = option(None, "Attention heads.", 1)
+    feedforward: int | None = option(None, "The width of the transformer's feed-forward part.", 1)
+    dropout: float | None = option(None, "The transformer's dropout.", 0, 1)
+    aggregation: str | None = option(
+        None, "How the GNN joins messages.", choices=("mean", "sum", "max")
+    )
+    hidden: int | None = option(None, "The width of hex-line's line network.", 1)
+    head: int | None = option(None, "The width of hex-line's head.", 1)
+
+    chosen: frozenset[str] = frozenset()
+
+    @property
+    def sizes(self) -> dict[str, Any]:
+        """The arguments for `create_network`."""
+        return {name: value for name in _SIZES if (value := getattr(self, name)) is not None}
+
+
+OPTIONS = options_of(TrainConfig)

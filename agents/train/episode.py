@@ -1,0 +1,132 @@
+"""A game together with what is to be learned from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hexenv import HexGame, Record
+from hexenv.checks import Cell
+from hexenv.records.record import check_winner
+
+SELF, HEURISTIC, COLONY, RECORD = "self", "heuristic", "colony", "record"
+
+_FARTHEST = np.iinfo(np.int16).max
+
+
+class Decision(NamedTuple):
+    """What a search found before stone number `ply`, counted from 0. Values are the mover's."""
+
+    ply: int
+    cells: NDArray[np.integer]
+    policy: NDArray[np.floating]
+    value: float = 0.0
+    proven: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """A game of n stones with P training positions, whose policy targets have T cells in all.
+
+    The game is shifted so that it opens on (0, 0), which lets 16 bits hold a coordinate.
+
+    Attributes:
+        moves: int16 `(n, 2)`.
+        winner: By a six or by a proof. None for a game that was cut off.
+        opponent: `self`, `heuristic`, `colony` or `record`.
+        plies: int16 `(P,)`, the stones on the board in each position.
+        values: float32 `(P,)`, for the mover. NaN where the outcome is unknown.
+        offsets: int32 `(P + 1,)`, where each position's part of `cells` and `policy` begins.
+        cells: int16 `(T, 2)`.
+        policy: float16 `(T,)`.
+    """
+
+    moves: NDArray[np.int16]
+    winner: int | None
+    opponent: str
+    plies: NDArray[np.int16]
+    values: NDArray[np.float32]
+    offsets: NDArray[np.int32]
+    cells: NDArray[np.int16]
+    policy: NDArray[np.float16]
+
+    @classmethod
+    def from_decisions(
+        cls,
+        moves: Sequence[Cell],
+        winner: int | None,
+        decisions: Sequence[Decision],
+        opponent: str = SELF,
+        value_lambda: float = 1.0,
+    ) -> Self:
+        origin = np.array(moves[0] if moves else (0, 0))
+        cells = np.concatenate([np.empty((0, 2), int), *(each.cells for each in decisions)])
+        policy = np.concatenate([[], *(each.policy for each in decisions)]).astype(np.float16)
+        offsets = np.cumsum([0, *(len(each.cells) for each in decisions)])
+        wanted = np.flatnonzero(policy)
+        return cls(
+            _shifted(np.array(moves).reshape(-1, 2), origin),
+            winner,
+            opponent,
+            np.array([each.ply for each in decisions], np.int16),
+            value_targets(decisions, winner, value_lambda),
+            np.searchsorted(wanted, offsets).astype(np.int32),
+            _shifted(cells[wanted], origin),
+            policy[wanted],
+        )
+
+    @classmethod
+    def from_record(cls, record: Record | HexGame) -> Self:
+        """Each stone after the first becomes the policy target of the position before it."""
+        if isinstance(record, HexGame):
+            record = Record.from_game(record)
+        if record.setup is not None:
+            raise ValueError("a game from a set-up position cannot be trained on")
+        played = HexGame.from_moves(record.moves)  # Training knows the default rules only.
+        check_winner(record.winner, played)
+        decisions = [
+            Decision(ply, np.array([cell]), np.ones(1)) for ply, cell in enumerate(record.moves)
+        ]
+        winner = played.winner if record.winner is None else record.winner
+        return cls.from_decisions(record.moves, winner, decisions[1:], RECORD)
+
+    def __len__(self) -> int:
+        return len(self.plies)
+
+    def record(self) -> Record:
+        return Record(self.moves.tolist(), self.winner, {"opponent": self.opponent})
+
+
+def mover_at(ply: int) -> int:
+    """Who places stone number `ply`: 0, 1, 1, 0, 0, 1, 1, and so on."""
+    return (ply + 1) // 2 % 2
+
+
+def value_targets(
+    decisions: Sequence[Decision], winner: int | None, value_lambda: float
+) -> NDArray[np.float32]:
+    """TD(λ) returns for each mover, from the outcome backwards. A proof overrides them.
+
+    A game that was cut off is no draw: its targets are NaN, back to the last proof.
+    """
+    targets = np.empty(len(decisions), np.float32)
+    for_player_0 = np.nan if winner is None else _sign(winner)
+    for index, decision in reversed(list(enumerate(decisions))):
+        sign = _sign(mover_at(decision.ply))
+        blend = value_lambda * sign * for_player_0 + (1 - value_lambda) * decision.value
+        targets[index] = target = decision.proven or blend
+        for_player_0 = sign * target
+    return targets
+
+
+def _sign(player: int) -> int:
+    return 1 - 2 * player
+
+
+def _shifted(cells: NDArray[np.integer], origin: NDArray[np.integer]) -> NDArray[np.int16]:
+    cells = cells - origin
+    if np.abs(cells).max(initial=0) > _FARTHEST:
+        raise ValueError(f"the game reaches more than {_FARTHEST:,} cells from its first stone")
+    return cells.astype(np.int16)

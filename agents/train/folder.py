@@ -1,0 +1,152 @@
+"""`RunFolder`: the checkpoints and buffers of a run, and the lock that guards them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agents.checkpoints import (
+    Checkpoint,
+    DamagedCheckpointError,
+    checkpoint_path,
+    list_checkpoints,
+    load_checkpoint,
+    save_checkpoint,
+)
+from agents.train.config import TrainConfig
+from agents.train.config_file import config_text
+from agents.train.episode import Episode
+from agents.train.errors import TrainingError
+from agents.train.files import DRAFTS
+from agents.train.learner import Learner
+from agents.train.logs import EVENTS, LINES
+from agents.train.rating import Opponent
+from agents.train.replay import ReplayBuffer
+from agents.train.state import RunState
+from agents.train.vault import opponents_among
+from hexenv import save_games
+from hexenv.records.atomic import write_atomically
+
+CONFIG, PLOT, GAMES = "config.toml", "progress.png", "games.jsonl"
+RESUME_POINTS = 2  # The newest, and one to fall back to.
+SAMPLE_GAMES = 16
+
+_LOCK, _CHECKPOINTS, _BUFFERS = ".lock", "checkpoints", "buffers"
+_FOLDERS = (_CHECKPOINTS, _BUFFERS)
+_BUFFER_NAME = re.compile(r"buffer-([0-9]+)\.npz")
+
+
+class RunFolder:
+    """Every file is written whole or not at all. `warn` hears of those that cannot be read."""
+
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self.path, self._warn = path, warn
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and keep other trainers out. The lock ends with the process."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / _LOCK).acquire(timeout=0)
+        except Timeout:
+            raise TrainingError(f"another trainer is running in {self.path}") from None
+        with lock:
+            yield
+
+    def set_aside(self) -> Path | None:
+        """Move any run into a new subfolder, and give that."""
+        if not list_checkpoints(self.path):
+            return None
+        earlier = next(path for n in count(1) if not (path := self.path / f"earlier-{n}").exists())
+        earlier.mkdir()
+        for name in (*_FOLDERS, CONFIG, PLOT, GAMES, LINES, EVENTS):
+            if (self.path / name).exists():
+                (self.path / name).rename(earlier / name)
+        return earlier
+
+    def prepare(self, config: TrainConfig) -> None:
+        for name in _FOLDERS:
+            (self.path / name).mkdir(exist_ok=True)
+        for name in (".", *_FOLDERS):
+            for draft in (self.path / name).glob(DRAFTS):
+                draft.unlink()
+        write_atomically(self.path / CONFIG, [config_text(config)])
+
+    def newest(self) -> tuple[Checkpoint, RunState] | None:
+        """The newest checkpoint that is not damaged. Newer ones get the suffix `.damaged`."""
+        paths = list_checkpoints(self.path)
+        for path in reversed(paths):
+            try:
+                checkpoint = load_checkpoint(path)
+            except DamagedCheckpointError as error:
+                if path == paths[0]:
+                    raise TrainingError(f"no checkpoint is left to resume from: {error}") from None
+                self._warn(f"{error}; falling back to the one before")
+                continue
+            state = RunState.from_dict(checkpoint.metadata.get("run"), path)
+            for damaged in paths[paths.index(path) + 1 :]:
+                damaged.replace(damaged.with_suffix(".damaged"))
+            return checkpoint, state
+        return None
+
+    def buffer(self, config: TrainConfig, iteration: int) -> ReplayBuffer:
+        """The buffer as it was saved at `iteration`, or else as late before it as can be read."""
+        options = config.buffer_size, config.blocking_priority_boost, config.survival_priority_boost
+        for number in reversed(self._buffer_numbers()):
+            if number <= iteration:
+                try:
+                    return ReplayBuffer.load(self._buffer_path(number), *options)
+                except ValueError as error:
+                    self._warn(str(error))
+        if iteration:
+            self._warn("there is no replay buffer to resume with, so it starts empty")
+        return ReplayBuffer(*options)
+
+    def opponents(self, state: RunState, most: int) -> list[Opponent]:
+        """Past models to rate against. Those that cannot be read leave the vault."""
+        opponents = []
+        for number in opponents_among(state.vault, most):
+            try:
+                checkpoint = load_checkpoint(checkpoint_path(self.path, number))
+                opponents.append(Opponent(state.vault[number], checkpoint))
+            except (FileNotFoundError, DamagedCheckpointError) as error:
+                self._warn(f"a past model leaves the vault: {error}")
+                del state.vault[number]
+        return opponents
+
+    def save(self, learner: Learner, buffer: ReplayBuffer, state: RunState) -> None:
+        """Write a resume point. The checkpoint comes last, so it never lacks its buffer."""
+        buffer.save(self._buffer_path(state.iteration))
+        metadata = {"iteration": state.iteration, "elo": state.elo, "run": state.to_dict()}
+        path = checkpoint_path(self.path, state.iteration)
+        save_checkpoint(path, learner.player, metadata, learner.arrays())
+        self._prune(state)
+
+    def save_games(self, episodes: Sequence[Episode]) -> None:
+        records = [episode.record() for episode in episodes[:SAMPLE_GAMES]]
+        save_games(self.path / GAMES, records)
+
+    def _prune(self, state: RunState) -> None:
+        """Older resume points lose their buffer and optimiser. Those in the vault keep the rest."""
+        saved = [int(path.stem.rpartition("-")[2]) for path in list_checkpoints(self.path)]
+        newest = saved[-RESUME_POINTS:]
+        for number in set(saved) - {*newest, *state.vault}:
+            checkpoint_path(self.path, number).unlink(missing_ok=True)
+        for number in set(self._buffer_numbers()) - set(newest):
+            if number in state.vault:
+                self._drop_optimiser(checkpoint_path(self.path, number))
+            self._buffer_path(number).unlink()
+
+    def _drop_optimiser(self, path: Path) -> None:
+        with suppress(FileNotFoundError, DamagedCheckpointError):  # A rating will report it.
+            save_checkpoint(path, load_checkpoint(path), extra={})
+
+    def _buffer_path(self, number: int) -> Path:
+        return self.path / _BUFFERS / f"buffer-{number}.npz"
+
+    def _buffer_numbers(self) -> list[int]:
+        matches = (_BUFFER_NAME.fullmatch(path.name) for path in self.path.glob(f"{_BUFFERS}/*"))
+        return sorted(int(match[1]) for match in matches if match)

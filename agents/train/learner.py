@@ -1,0 +1,125 @@
+"""`Learner`: the network, its optimiser and its moving average."""
+
+import copy
+import math
+from collections import defaultdict
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from agents.checkpoints import Arrays, Checkpoint
+from agents.nets import HexLine
+from agents.train.config import TrainConfig
+from agents.train.errors import TrainingError
+from agents.train.losses import Losses, line_losses, window_losses
+from agents.train.replay import Samples
+from hexenv.engine.symmetry import SYMMETRIES
+
+FIRST_LOSS_SCALE = 2.0**16
+LOSS_SCALE_GROWTH = 2.0
+
+_AVERAGED_SHARE = 0.1  # Of the steps so far, at most, so that the random start soon fades.
+_TRAINED, _OPTIMISER, _SCALER = "trained/", "optimiser/", "scaler/"
+
+
+class Learner:
+    """Trains `net`. `player` is the network that plays: the moving average, if there is one."""
+
+    def __init__(self, net: nn.Module, config: TrainConfig) -> None:
+        self._config, self._device = config, torch.device(config.device)
+        self.net = net.to(self._device).train()
+        self.player = copy.deepcopy(net) if config.weight_average else net
+        self._optimiser = torch.optim.AdamW(
+            net.parameters(), config.lr, weight_decay=config.weight_decay
+        )
+        self._scaler = torch.amp.GradScaler(
+            self._device.type, FIRST_LOSS_SCALE, LOSS_SCALE_GROWTH, enabled=config.mixed_precision
+        )
+
+    def step(
+        self, samples: Samples, lr: float, steps_done: int, generator: np.random.Generator
+    ) -> dict[str, float]:
+        """Learn from one batch, and give its metrics."""
+        losses = self._losses(samples, generator)
+        total = losses.total
+        _require_finite("loss", total.item())
+        self._optimiser.zero_grad()
+        self._scaler.scale(total).backward()
+        self._scaler.unscale_(self._optimiser)
+        norm = nn.utils.clip_grad_norm_(self.net.parameters(), self._config.grad_clip or math.inf)
+        if not self._scaler.is_enabled():  # Else it is an overflow, and the scaler skips the step.
+            _require_finite("gradient", norm.item())
+        for group in self._optimiser.param_groups:
+            group["lr"] = lr
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        self._update_average(steps_done)
+        return {
+            "loss": total.item(),
+            **{f"{name}_loss": loss.item() for name, loss in losses._asdict().items()},
+            **({"grad_norm": norm.item()} if norm.isfinite() else {}),
+            **({"loss_scale": self._scaler.get_scale()} if self._scaler.is_enabled() else {}),
+        }
+
+    def arrays(self) -> Arrays:
+        """What `restore` needs besides the weights of `player`."""
+        trained = {} if self.player is self.net else Checkpoint.from_network(self.net).weights
+        arrays = {_TRAINED + name: array for name, array in trained.items()}
+        for index, moments in self._optimiser.state_dict()["state"].items():
+            for name, tensor in moments.items():
+                arrays[f"{_OPTIMISER}{index}/{name}"] = tensor.numpy(force=True)
+        for name, value in self._scaler.state_dict().items():
+            arrays[_SCALER + name] = np.array(value)
+        return arrays
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Take up the weights, and whatever the checkpoint has of `arrays`."""
+        checkpoint.load_into(self.player)
+        if trained := _group(checkpoint.extra, _TRAINED):
+            checkpoint = Checkpoint(checkpoint.architecture, trained, extra=checkpoint.extra)
+        checkpoint.load_into(self.net)
+        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, array in _group(checkpoint.extra, _OPTIMISER).items():
+            index, name = key.split("/")
+            moments[int(index)][name] = torch.tensor(array)
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        if scaler := _group(checkpoint.extra, _SCALER):
+            self._scaler.load_state_dict({name: array.item() for name, array in scaler.items()})
+
+    def _losses(self, samples: Samples, generator: np.random.Generator) -> Losses:
+        with self._precision():
+            if isinstance(self.net, HexLine):  # Symmetric by construction.
+                return line_losses(self.net, samples, self._device)
+            choices = SYMMETRIES if self._config.use_augmentation else 1
+            symmetries = generator.integers(choices, size=len(samples.values))
+            return window_losses(self.net, samples, symmetries, self._device)
+
+    def _precision(self) -> AbstractContextManager[Any]:
+        if not self._config.mixed_precision:
+            return nullcontext()
+        half = torch.bfloat16 if self._device.type == "cpu" else torch.float16
+        return torch.autocast(self._device.type, half)
+
+    @torch.no_grad()
+    def _update_average(self, steps_done: int) -> None:
+        if self.player is self.net:
+            return
+        span = min(self._config.weight_average, 1 + _AVERAGED_SHARE * steps_done)
+        pairs = zip(self.player.state_dict().values(), self.net.state_dict().values(), strict=True)
+        for average, newest in pairs:
+            average.copy_(average.lerp(newest, 1 / span) if newest.is_floating_point() else newest)
+
+
+def _require_finite(what: str, value: float) -> None:
+    if not math.isfinite(value):
+        raise TrainingError(
+            f"the {what} became {value}, so nothing more was saved: "
+            "run again to resume from the last checkpoint, perhaps with a lower lr"
+        )
+
+
+def _group(arrays: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

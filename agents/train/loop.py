@@ -1,0 +1,152 @@
+"""The training loop. In each iteration the workers play while this thread learns and rates."""
+
+from dataclasses import dataclass, field
+from time import monotonic
+
+import numpy as np
+import torch
+
+from agents.train.config import TrainConfig
+from agents.train.episode import Episode
+from agents.train.errors import WorkerFailure
+from agents.train.folder import PLOT, RunFolder
+from agents.train.harvest import Harvest, tasks_for
+from agents.train.learner import Learner
+from agents.train.logs import MetricsLog
+from agents.train.metrics import game_metrics, mean_metrics
+from agents.train.observers import Observer
+from agents.train.plot import draw_progress
+from agents.train.rating import rate
+from agents.train.replay import ReplayBuffer
+from agents.train.schedule import learning_rate
+from agents.train.selfplay import SelfPlay
+from agents.train.state import LEARNING, RATING, Metrics, RunState
+from agents.train.steering import steer, steered
+from agents.train.stopping import Stopper
+from agents.train.vault import thinned
+
+SECONDS_PER_RESUME_POINT = 60.0
+
+
+@dataclass
+class Loop:
+    config: TrainConfig
+    state: RunState
+    learner: Learner
+    buffer: ReplayBuffer
+    folder: RunFolder
+    log: MetricsLog
+    self_play: SelfPlay
+    observer: Observer
+    should_stop: Stopper
+    _episodes: list[Episode] = field(init=False, default_factory=list)
+    _saved_iteration: int = field(init=False)
+    _saved_at: float = field(init=False, default_factory=monotonic)
+    _clock: float = field(init=False, default_factory=monotonic)
+
+    def run(self) -> None:
+        """Iterate until the end, and leave a checkpoint of all that was done."""
+        self._saved_iteration = self.state.iteration
+        try:
+            while not self._is_complete() and not self.should_stop():
+                self._iterate(steered(self.config, self.state))
+        except WorkerFailure:
+            self._save()
+            raise
+        self._save()
+
+    def _is_complete(self) -> bool:
+        return self.config.iterations is not None and self.state.iteration >= self.config.iterations
+
+    def _iterate(self, config: TrainConfig) -> None:
+        """The learner trains on the games of earlier iterations, if there are any."""
+        self.observer.on_iteration_start(self.state.iteration + 1, config.iterations)
+        tasks = tasks_for(config, self.state)
+        harvest = Harvest(self.self_play, self.learner.player, tasks, self.observer)
+        if len(self.buffer):
+            learned = self._learn(config, harvest) | self._rate(config)
+            episodes = self._collect(harvest)
+        else:
+            episodes = self._collect(harvest)
+            learned = self._learn(config, harvest) | self._rate(config)
+        if episodes or learned:
+            self._conclude(config, episodes, game_metrics(episodes) | learned)
+
+    def _collect(self, harvest: Harvest) -> list[Episode]:
+        episodes = harvest.finish(self.should_stop)
+        self.buffer.extend(episodes)
+        return episodes
+
+    def _learn(self, config: TrainConfig, harvest: Harvest) -> Metrics:
+        began, lr = monotonic(), learning_rate(config, self.state.iteration)
+        numpy_seed, torch_seed = self.state.seeds(LEARNING, 2)
+        generator = np.random.default_rng(numpy_seed)
+        torch.manual_seed(torch_seed)
+        steps: list[dict[str, float]] = []
+        while len(steps) < config.train_steps and len(self.buffer) and not self.should_stop():
+            samples = self.buffer.sample(config.batch_size, generator)
+            steps.append(self.learner.step(samples, lr, self.state.steps, generator))
+            self.state.steps += 1
+            harvest.poll()
+        if not steps:
+            return {}
+        seconds = monotonic() - began
+        return mean_metrics(steps) | {"steps": len(steps), "lr": lr, "learn_seconds": seconds}
+
+    def _rate(self, config: TrainConfig) -> Metrics:
+        if not config.elo_every or (self.state.iteration + 1) % config.elo_every:
+            return {}
+        began, (seed,) = monotonic(), self.state.seeds(RATING)
+        opponents = self.folder.opponents(self.state, config.elo_max_opponents)
+        rating = rate(self.learner.player, opponents, config, seed, self.should_stop)
+        return rating | {"rating_seconds": monotonic() - began} if rating else {}
+
+    def _conclude(self, config: TrainConfig, episodes: list[Episode], measured: Metrics) -> None:
+        metrics = self._count(config, measured)
+        metrics["changes"] = steer(config, self.state, metrics)
+        self.log.add(metrics)
+        self._episodes = episodes or self._episodes
+        if self.state.iteration % config.checkpoint_every == 0:
+            self._keep_in_vault()
+            self._save()
+        elif monotonic() - self._saved_at >= SECONDS_PER_RESUME_POINT:
+            self._save()
+        self.observer.on_iteration_complete(metrics)
+        for change in metrics["changes"]:
+            self.observer.on_message(change)
+
+    def _count(self, config: TrainConfig, measured: Metrics) -> Metrics:
+        """Add an iteration to the run's totals, and give all of its metrics."""
+        state, began, self._clock = self.state, self._clock, monotonic()
+        seconds, positions = self._clock - began, measured["positions"]
+        state.iteration += 1
+        state.seconds += seconds
+        state.games += measured["games"]
+        state.positions += positions
+        state.elo = measured.get("elo", state.elo)
+        state.elo_generations = measured.get("elo_generations", state.elo_generations)
+        drawn = measured.get("steps", 0) * config.batch_size
+        return {
+            "iteration": state.iteration,
+            "total_seconds": state.seconds,
+            "total_games": state.games,
+            "total_positions": state.positions,
+            "total_steps": state.steps,
+            "sims": config.mcts_sims,
+            "buffer_positions": len(self.buffer),
+            "positions_per_second": positions / seconds,
+            **measured,
+            **({"reuse": drawn / positions} if positions else {}),
+        }
+
+    def _keep_in_vault(self) -> None:
+        vault = self.state.vault | {self.state.iteration: self.state.elo_generations}
+        kept = thinned(vault, self.config.vault_size)
+        self.state.vault = {number: vault[number] for number in kept}
+
+    def _save(self) -> None:
+        if self._saved_iteration != self.state.iteration:
+            self.folder.save(self.learner, self.buffer, self.state)
+            self._saved_iteration, self._saved_at = self.state.iteration, monotonic()
+            self.folder.save_games(self._episodes)
+            draw_progress(self.folder.path / PLOT, self.log.history)

@@ -1,0 +1,81 @@
+"""The policy, value and threat losses, for window networks and for `hex-line`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from agents.batches import encode_lines, encode_windows
+from agents.train.replay import Samples
+
+THREAT_WEIGHT = 0.1
+_MASKED = -1e9  # Finite, so that a target of 0 times its logarithm is 0.
+
+
+class Losses(NamedTuple):
+    policy: Tensor
+    value: Tensor
+    threat: Tensor
+
+    @property
+    def total(self) -> Tensor:
+        return self.policy + self.value + THREAT_WEIGHT * self.threat
+
+
+def window_losses(
+    net: nn.Module, samples: Samples, symmetries: NDArray[np.int64], device: torch.device
+) -> Losses:
+    batch = encode_windows(samples.moves, samples.cells, samples.policies, symmetries)
+    logits, values, threats = net(_tensor(batch.observations, device))
+    log_policy = logits.float().masked_fill(~_tensor(batch.masks, device), _MASKED).log_softmax(1)
+    return Losses(
+        _cross_entropy(log_policy, _tensor(batch.policy, device)),
+        _value_loss(values, _tensor(samples.values, device)),
+        _threat_loss(threats, _tensor(batch.threats, device)),
+    )
+
+
+def line_losses(net: nn.Module, samples: Samples, device: torch.device) -> Losses:
+    batch = encode_lines(samples.moves, samples.cells, samples.policies)
+    inputs = (batch.codes, batch.offsets, batch.stones_left)
+    logits, values, threats = net(*(_tensor(array, device) for array in inputs))
+    positions = len(samples.values)
+    owners = _tensor(np.repeat(np.arange(positions), np.diff(batch.offsets)), device)
+    logits = logits.float().masked_fill(~_tensor(batch.masks, device), _MASKED)
+    return Losses(
+        _cross_entropy(_log_softmax_by(owners, logits, positions), _tensor(batch.policy, device)),
+        _value_loss(values, _tensor(samples.values, device)),
+        _threat_loss(threats, _tensor(batch.threats, device)),
+    )
+
+
+def _tensor(array: NDArray[Any], device: torch.device) -> Tensor:
+    return torch.from_numpy(array).to(device)
+
+
+def _log_softmax_by(owners: Tensor, logits: Tensor, positions: int) -> Tensor:
+    """The log-softmax of `logits` `(N,)` among the cells that have the same owner."""
+    peaks = logits.new_full((positions,), _MASKED)
+    shifted = logits - peaks.scatter_reduce(0, owners, logits.detach(), "amax")[owners]
+    sums = logits.new_zeros(positions).index_add(0, owners, shifted.exp())
+    return shifted - sums.log().index_select(0, owners)
+
+
+def _cross_entropy(log_policy: Tensor, target: Tensor) -> Tensor:
+    """The mean over the positions that have a target, each of which sums to 1."""
+    return -(target * log_policy).sum() / target.sum().clamp(min=1)
+
+
+def _value_loss(values: Tensor, target: Tensor) -> Tensor:
+    """The mean squared error over the positions whose outcome is known."""
+    is_known = ~target.isnan()
+    errors = (values.float() - target.nan_to_num()) * is_known
+    return errors.square().sum() / is_known.sum().clamp(min=1)
+
+
+def _threat_loss(threats: Tensor | None, target: Tensor) -> Tensor:
+    if threats is None:
+        return target.new_zeros(())
+    return nn.functional.smooth_l1_loss(threats.float(), target)

@@ -1,0 +1,91 @@
+"""What an option is: its default, its help, its flag and the values it accepts."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, get_args
+
+from hexenv import checks
+from hexenv.checks import quote
+
+Range = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    kind: Any
+    default: Any
+    help: str
+    flag: str
+    low: float
+    high: float
+    choices: Sequence[str]
+
+    def checked(self, value: Any) -> Any:
+        """`value` as the config holds it, or an error that names the option."""
+        if self.choices:
+            return checks.one_of(self.name, value, self.choices)
+        if self.kind is bool:
+            return checks.flag(self.name, value)
+        if self.kind is int:
+            return checks.integer(self.name, value, self.low, self.high)
+        if self.kind is float:
+            if self.low == POSITIVE:
+                return checks.number(self.name, checks.positive(self.name, value), 0, self.high)
+            return checks.number(self.name, value, self.low, self.high)
+        if self.kind == Range:
+            return self._range(value)
+        if not isinstance(value, (str, os.PathLike) if self.kind is Path else str):
+            raise TypeError(f"{self.name} must be text, not {quote(value)}")
+        if value == "":
+            raise ValueError(f"{self.name} must not be empty")
+        return self.kind(value)
+
+    def _range(self, value: Any) -> Range:
+        if not isinstance(value, tuple | list) or len(value) != 2:
+            raise TypeError(f"{self.name} must be two integers, not {quote(value)}")
+        first, last = (checks.integer(self.name, end, self.low, self.high) for end in value)
+        if first > last:
+            raise ValueError(f"{self.name} must give the smaller number first, not {quote(value)}")
+        return first, last
+
+
+POSITIVE = math.ulp(0)  # As a `low`: anything more than 0.
+
+
+def option(
+    default: Any,
+    help: str,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    flag: str | None = None,
+    choices: Sequence[str] = (),
+) -> Any:
+    """A dataclass field that is an option. `flag` is needed where it is not the field's name."""
+    details = {"help": help, "low": low, "high": high, "flag": flag, "choices": choices}
+    return field(default=default, metadata=details)
+
+
+def options_of(config: type) -> dict[str, Option]:
+    """The options among the fields of a dataclass."""
+    return {
+        each.name: Option(
+            each.name,
+            _without_none(each.type),
+            each.default,
+            **{**each.metadata, "flag": each.metadata["flag"] or each.name.replace("_", "-")},
+        )
+        for each in fields(config)
+        if each.metadata
+    }
+
+
+def _without_none(kind: Any) -> Any:
+    if isinstance(kind, UnionType):
+        return next(member for member in get_args(kind) if member is not NoneType)
+    return kind

@@ -1,0 +1,99 @@
+"""Whole recipes. Each lists where it departs from the defaults."""
+
+from typing import Any
+
+LINE_NETWORK = "hex-line"
+
+# Small, frequent iterations, tuned as a whole: nothing is left for the steering to improve.
+_UNSTEERED = {"use_curriculum": False, "use_auto_tuner": False}
+_FLAT_PRIORITIES = {"blocking_priority_boost": 1.0, "survival_priority_boost": 1.0}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "quick": {
+        **_UNSTEERED,
+        "net_config": "fast",
+        "iterations": 3,
+        "games_per_iter": 4,
+        "max_stones": 60,
+        "mcts_sims": 8,
+        "train_steps": 8,
+        "batch_size": 32,
+        "elo_every": 3,
+        "elo_games": 2,
+        "elo_sims": 4,
+        "elo_baseline_games": 2,
+    },
+    "cpu": {
+        **_UNSTEERED,
+        **_FLAT_PRIORITIES,
+        "net_config": "fast",
+        "games_per_iter": 16,
+        "games_per_task": 8,
+        "max_stones": 100,
+        "temp_threshold": 12,
+        "mcts_sims": 12,
+        "mcts_batch_size": 16,
+        "gumbel": True,
+        "dirichlet_epsilon": 0.0,
+        "c_blend_adjacent": 0.5,
+        "train_steps": 60,
+        "batch_size": 32,
+        "lr": 0.002,
+        "weight_average": 100,
+        "value_lambda": 0.9,
+        "scheduler_T0": 150,
+        "buffer_size": 30_000,
+        "checkpoint_every": 20,
+        "elo_every": 20,
+        "elo_sims": 8,
+        "elo_max_opponents": 2,
+    },
+    "hex-line": {
+        **_UNSTEERED,
+        **_FLAT_PRIORITIES,
+        "net_config": LINE_NETWORK,
+        "games_per_iter": 48,
+        "games_per_task": 2,
+        "max_stones": 120,
+        "temp_threshold": 16,
+        "play_out_prob": 0.1,
+        "mcts_sims": 128,
+        "ab_hybrid_depth": 12,
+        "dirichlet_epsilon": 0.15,
+        "distant_explore_prob": 0.1,
+        "train_steps": 40,
+        "batch_size": 128,
+        "lr": 0.004,
+        "weight_average": 100,
+        "value_lambda": 0.9,
+        "scheduler_T0": 200,
+        "scheduler_eta_min": 4e-4,
+        "buffer_size": 100_000,
+        "checkpoint_every": 20,
+        "elo_every": 20,
+        "elo_games": 8,
+        "elo_max_opponents": 3,
+    },
+    "gpu": {"games_per_task": 16, "mcts_batch_size": 128, "weight_average": 400},
+    "large-gpu": {
+        "net_config": "large",
+        "use_curriculum": False,
+        "games_per_iter": 512,
+        "games_per_task": 64,
+        "mcts_batch_size": 512,
+        "mcts_sims": 200,
+        "train_steps": 100,
+        "batch_size": 2048,
+        "mixed_precision": True,
+        "weight_average": 400,
+        "buffer_size": 1_000_000,
+        "elo_every": 5,
+    },
+}
+
+
+def preset_for(network: str | None, device_type: str) -> str:
+    """What `auto` stands for."""
+    if network == LINE_NETWORK:
+        return "hex-line"
+    return "cpu" if device_type == "cpu" else "gpu"

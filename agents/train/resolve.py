@@ -1,0 +1,58 @@
+"""From what the user gave to a complete config."""
+
+import os
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from agents.nets.inference import resolve_device
+from agents.train.config import AUTO, OPTIONS, TrainConfig
+from agents.train.config_file import read_options
+from agents.train.presets import PRESETS, preset_for
+
+_MOST_AUTO_WORKERS = 8
+_RUNS = Path("runs")
+
+
+def resolve(keywords: Mapping[str, Any], file: str | os.PathLike[str] | None = None) -> TrainConfig:
+    """Keywords win over the file, the file over the preset, and the preset over the defaults."""
+    chosen = (_from_file(Path(file)) if file is not None else {}) | _checked(keywords)
+    device = resolve_device(chosen.get("device", AUTO))
+    preset = chosen.get("preset", AUTO)
+    if preset == AUTO:
+        preset = preset_for(chosen.get("net_config"), device.type)
+    values = PRESETS[preset] | chosen | {"preset": preset, "device": str(device)}
+    network = values.get("net_config", TrainConfig.net_config)
+    values.setdefault("run_dir", _RUNS / re.sub(r"[^\w.-]+", "-", network))
+    values.setdefault("num_workers", min(usable_cores(), _MOST_AUTO_WORKERS))
+    return TrainConfig(**values, chosen=frozenset(chosen))
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    options = read_options(path)
+    try:
+        return _checked(options)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    for name in options:
+        if name not in OPTIONS:
+            raise TypeError(f"there is no training option {name!r}{_hint(name)}")
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: OPTIONS[name].checked(value) for name, value in given.items()}
+
+
+def _hint(name: str) -> str:
+    meanings = {each.flag: each.name for each in OPTIONS.values()} | {key: key for key in OPTIONS}
+    close = get_close_matches(name, meanings, n=1)
+    return f"; did you mean {meanings[close[0]]!r}?" if close else ""

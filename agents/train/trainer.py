@@ -1,0 +1,167 @@
+"""`OrcaTrainer`: sets a run up, or takes it up again, and hands it to the loop."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from agents.checkpoints import checkpoint_path
+from agents.nets import create_network
+from agents.nets.inference import has_fast_bfloat16
+from agents.train.config import TrainConfig
+from agents.train.errors import TrainingError
+from agents.train.folder import RunFolder
+from agents.train.learner import Learner
+from agents.train.logs import MetricsLog
+from agents.train.loop import Loop
+from agents.train.observers import as_observer
+from agents.train.progress import ProgressObserver
+from agents.train.resolve import resolve, usable_cores
+from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
+from agents.train.state import WEIGHTS, Metrics, RunState
+from agents.train.stopping import Stopper
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """Where a run stands. The counts, and `metrics`, go back to its first iteration."""
+
+    run_dir: Path
+    checkpoint: Path
+    iterations: int
+    games: int
+    positions: int
+    seconds: float
+    elo: float | None
+    interrupted: bool
+    metrics: list[Metrics] = field(repr=False)
+
+
+class OrcaTrainer:
+    """Trains a network by self-play. A wrong option is refused here, before any work.
+
+    Args:
+        file: A TOML file of options, over which `options` win.
+        observer: An object with some methods of `Observer`. By default, progress is printed.
+        options: The fields of `TrainConfig`. None stands for the default.
+    """
+
+    def __init__(
+        self, *, file: str | os.PathLike[str] | None = None, observer: Any = None, **options: Any
+    ) -> None:
+        self.config = resolve(options, file)
+        self._observer = as_observer(ProgressObserver() if observer is None else observer)
+        self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
+        self._network(seed=0)
+
+    def run(self) -> TrainResult:
+        """Train until a limit is reached, the observer says stop, or Ctrl-C. Each saves first.
+
+        Raises:
+            ValueError: The folder holds a run of another network.
+            TrainingError: The folder is in use or cannot be written, a worker failed, or the
+                loss is not finite.
+        """
+        stopper = Stopper(self.config.minutes, self._observer.should_stop)
+        with (
+            _reporting_disk_errors(self._folder.path),
+            self._folder.locked(),
+            stopper.catching_signals(),
+            _borrowing_torch(self.config),
+            closing(self._self_play()) as self_play,
+        ):
+            loop = self._open(self_play, stopper)
+            self._observer.on_training_start(loop.config, loop.state.iteration)
+            try:
+                loop.run()
+            finally:
+                self._observer.on_training_complete()
+        return _result(loop)
+
+    def _self_play(self) -> SelfPlay:
+        return ThreadedSelfPlay(self.config.num_workers, self.config.device)
+
+    def _network(self, seed: int) -> nn.Module:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return create_network(self.config.net_config, **self.config.sizes)
+
+    def _open(self, self_play: SelfPlay, stopper: Stopper) -> Loop:
+        folder = self._folder
+        if not self.config.resume and (earlier := folder.set_aside()):
+            self._observer.on_message(f"Moved the earlier run to {earlier}")
+        checkpoint, state = folder.newest() or (None, RunState(secrets.randbits(32)))
+        state.seed = state.seed if self.config.seed is None else self.config.seed
+        config = replace(self.config, seed=state.seed)
+        learner = Learner(self._network(*state.seeds(WEIGHTS)), config)
+        if checkpoint:
+            learner.restore(checkpoint)
+        buffer = folder.buffer(config, state.iteration)
+        folder.prepare(config)
+        self._announce(config, learner.net)
+        if checkpoint:
+            self._observer.on_message(
+                f"Resuming from {checkpoint.path}: iteration {state.iteration}, "
+                f"{state.games:,} games, {len(buffer):,} positions in the buffer"
+            )
+        else:
+            state.vault[0] = state.elo_generations
+            folder.save(learner, buffer, state)
+        log = MetricsLog(folder.path, state.iteration)
+        return Loop(config, state, learner, buffer, folder, log, self_play, self._observer, stopper)
+
+    def _announce(self, config: TrainConfig, net: nn.Module) -> None:
+        parameters = sum(parameter.numel() for parameter in net.parameters())
+        self._observer.on_message(
+            f"Training {config.net_config} ({parameters:,} parameters) in {config.run_dir}: "
+            f"preset {config.preset}, device {config.device}, workers {config.num_workers}, "
+            f"seed {config.seed}"
+        )
+        is_emulated = config.device == "cpu" and not has_fast_bfloat16(torch.device("cpu"))
+        if config.mixed_precision and is_emulated:
+            self._observer.on_warning("this CPU emulates bfloat16, so mixed_precision is slower")
+
+
+def _result(loop: Loop) -> TrainResult:
+    state, path = loop.state, loop.folder.path
+    return TrainResult(
+        path,
+        checkpoint_path(path, state.iteration),
+        state.iteration,
+        state.games,
+        state.positions,
+        state.seconds,
+        state.elo,
+        loop.should_stop.interrupted,
+        loop.log.history,
+    )
+
+
+@contextmanager
+def _reporting_disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        raise TrainingError(
+            f"cannot use {error.filename or folder}: {error.strerror}. No checkpoint was harmed"
+        ) from error
+
+
+@contextmanager
+def _borrowing_torch(config: TrainConfig) -> Iterator[None]:
+    """Share the cores among the workers, and leave torch's threads and generator as they were."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, usable_cores() // (config.num_workers + 1)))
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(threads)
