@@ -225,7 +225,7 @@ def _hex_line_shapes(sizes: dict[str, Any]) -> Shapes:
     """The compiled search reads these weights without PyTorch, and without bounds checks."""
     hidden, head = (checks.integer(size, sizes.get(size), 1) for size in ("hidden", "head"))
     bits, channels, threats = 22, 32, 4
-    layers = {
+    layers: Shapes = {
         "line1": (hidden, bits),
         "line2": (hidden, hidden),
         "line3": (channels, hidden),

@@ -20,7 +20,7 @@ from hexenv.engine.planes import PLANES
 
 __all__ = ["as_callable", "has_fast_bfloat16", "resolve_device"]
 
-CPU_CHUNK = 16  # Views at a time, so that their features stay in the processor's cache.
+CPU_CHUNK = 8  # Views at a time, so that their features stay in the processor's cache.
 GPU_CHUNK = 4096
 
 Floats = npt.NDArray[np.float32]

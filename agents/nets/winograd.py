@@ -18,7 +18,7 @@ TILES = -(-WINDOW // TILE)
 PADDED = TILES * TILE + 2
 FEWEST_FILTERS = 32  # With fewer, spreading and gathering cost more than they save.
 
-TWO, FOUR, FIVE, EIGHT = np.float32([2, 4, 5, 8])
+TWO, FOUR, FIVE, EIGHT = np.float32(2), np.float32(4), np.float32(5), np.float32(8)
 KERNEL_TO_POINTS = (
     np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 )
