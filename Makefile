@@ -20,5 +20,5 @@ bench: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[dev,sb3]'
+	$(INSTALL) --editable '.[dev,sb3,train]'
 	touch $@

@@ -31,7 +31,7 @@ TERNARY = ((np.arange(WHOLE_LINE + 1)[:, None] >> np.arange(LINE_LENGTH) & 1) @ 
     np.int32
 )
 
-_CHUNK = 3**7  # codes at a time, so that the MLP's layers stay in the cache
+_CHUNK = 3**6  # codes at a time, so that the MLP's layers stay in the cache
 _HEURISTIC_SHARPNESS = 0.04  # logits for each point of the heuristic's score
 
 
@@ -39,8 +39,12 @@ def bake(weights: Mapping[str, np.ndarray]) -> Model:
     """The model for the weights of a `hex-line` network."""
     blocks = -(-len(weights["trunk.bias"]) // CHANNELS)
     model = _empty_model(blocks)
-    for start in range(0, CODES, _CHUNK):
-        model[start : start + _CHUNK] = _line_mlp(weights, _digits(start, start + _CHUNK))
+    # The first layer is linear, so it is the sum of what the low digits and the high ones give.
+    low = _first_layer(weights, np.arange(_CHUNK)) + weights["line1.bias"]
+    starts = np.arange(0, CODES, _CHUNK)
+    for start, high in zip(starts, _first_layer(weights, starts), strict=True):
+        hidden = np.maximum(low + high, 0) @ weights["line2.weight"].T + weights["line2.bias"]
+        model[start : start + _CHUNK] = np.maximum(hidden, 0) @ weights["line3.weight"].T
     mirrored = np.arange(CODES).reshape((3,) * LINE_LENGTH).T.ravel()
     model[:CODES] -= model[0].copy()
     model[:CODES] += model[mirrored]
@@ -57,7 +61,7 @@ def bake(weights: Mapping[str, np.ndarray]) -> Model:
 
 def heuristic_model() -> Model:
     """A model that needs no training: the heuristic's scores for a policy, and a value of 0."""
-    model, digits = _empty_model(0), _digits(0, CODES)
+    model, digits = _empty_model(0), _digits(np.arange(CODES))
     for start in range(WIN_LENGTH):
         window = digits[:, start : start + WIN_LENGTH]
         own, enemy = ((window == digit).sum(axis=1) for digit in (1, 2))
@@ -75,12 +79,10 @@ def _empty_model(blocks: int) -> Model:
     return memory[start : start + size].reshape(-1, CHANNELS)
 
 
-def _digits(start: int, end: int) -> np.ndarray:
-    return np.arange(start, end, dtype=np.int32)[:, None] // _PLACES.astype(np.int32) % 3
+def _digits(codes: np.ndarray) -> np.ndarray:
+    return codes[:, None] // _PLACES % 3
 
 
-def _line_mlp(weights: Mapping[str, np.ndarray], digits: np.ndarray) -> np.ndarray:
-    values = np.concatenate([digits == 1, digits == 2], axis=1, dtype=np.float32)
-    for layer in ("line1", "line2"):
-        values = np.maximum(values @ weights[f"{layer}.weight"].T + weights[f"{layer}.bias"], 0)
-    return values @ weights["line3.weight"].T
+def _first_layer(weights: Mapping[str, np.ndarray], codes: np.ndarray) -> np.ndarray:
+    stones = np.concatenate([_digits(codes) == 1, _digits(codes) == 2], axis=1, dtype=np.float32)
+    return stones @ weights["line1.weight"].T

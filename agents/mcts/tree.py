@@ -97,7 +97,7 @@ def child_with(nodes: Nodes, first: int, count: int, cell: int) -> int:
 
 @helper
 def replant(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
-    """Root `nodes` at the board's position, with all that `old` knows of it. It has as much room."""
+    """Root `nodes` at the board's position, with its subtree from `old`, which is no larger."""
     kept = _node_of_position(board, tree, old)
     tree.used = tree.simulations = tree.is_prepared = tree.leaves = 0
     tree.root_stones, tree.root_key = stone_count(board), _key(board, stone_count(board))

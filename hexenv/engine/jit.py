@@ -21,6 +21,7 @@ from hexenv.engine.linking import register
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
+_HELPERS: set[Callable[..., Any]] = set()
 _OPTIONS = {
     "_nrt": False,
     "error_model": "numpy",
@@ -32,12 +33,14 @@ _OPTIONS = {
 def helper(function: Function) -> Function:
     """Let compiled code call `function`."""
     register(function, always_inline=False)
+    _HELPERS.add(function)
     return function
 
 
 def inline(function: Function) -> Function:
     """A `helper` that is always expanded in its caller."""
     register(function, always_inline=True)
+    _HELPERS.add(function)
     return function
 
 
@@ -71,17 +74,27 @@ def _entry_point(function: Function, nogil: bool) -> Function:
     # Numba's cache watches only the function's own file, and names its files after the function.
     # A name that covers every source it may call keeps an upgrade from running stale code.
     named = cast(FunctionType, function)
-    named.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    named.__qualname__ += "_" + _digest(frozenset(_source_folders(named, set())))
     try:
         return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
     except RuntimeError:  # No folder for the cache is writable.
         return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
 
 
+def _source_folders(function: FunctionType, seen: set[str]) -> set[Path]:
+    """The engine's folder, that of `function`, and those of the helpers it may reach."""
+    seen.add(function.__module__)
+    folders = {_ENGINE, Path(inspect.getfile(function)).parent}
+    for other in function.__globals__.values():
+        if isinstance(other, FunctionType) and other in _HELPERS and other.__module__ not in seen:
+            folders |= _source_folders(other, seen)
+    return folders
+
+
 @cache
-def _digest(folder: Path) -> str:
-    """A short hash of the engine's sources, those in `folder`, and the bounds-checking mode."""
+def _digest(folders: frozenset[Path]) -> str:
+    """A short hash of the sources in `folders`, and of the bounds-checking mode."""
     digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
-    for source in sorted({*_ENGINE.glob("*.py"), *folder.glob("*.py")}):
+    for source in sorted(source for folder in folders for source in folder.glob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]
