@@ -112,9 +112,10 @@ def train(options: Options) -> Path:
         with progress_display() as show:
             learn(model, options, path, show)
     finally:
-        model.save(path)
         model.logger.close()
-        print(f"Saved {path} after {model.num_timesteps:,} steps", flush=True)
+        if model.num_timesteps:  # A run that failed to start must not block the next.
+            model.save(path)
+            print(f"Saved {path} after {model.num_timesteps:,} steps", flush=True)
     return path
 
 
