@@ -39,8 +39,14 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     """`value` as a finite `float` from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {quote(value)}")
-    _check_range(name, value, max(low, -1e300), min(high, 1e300), shown=(low, high))
-    return float(value)
+    try:
+        result = float(value)
+    except OverflowError:
+        result = math.inf
+    if not math.isfinite(result):
+        raise ValueError(f"{name} must be finite, not {quote(value)}")
+    _check_range(name, result, low, high)
+    return result
 
 
 def positive(name: str, value: Any) -> float:
@@ -77,10 +83,7 @@ def cell(name: str, value: Any) -> Cell:
         raise TypeError(f"{name} must be a pair of integers (q, r), not {quote(value)}") from None
 
 
-def _check_range(
-    name: str, value: Any, low: float, high: float, shown: tuple[float, float] | None = None
-) -> None:
+def _check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
-        low, high = shown or (low, high)
         wanted = f"from {low:,} to {high:,}" if high < math.inf else f"at least {low:,}"
         raise ValueError(f"{name} must be {wanted}, not {quote(value)}")

@@ -1,5 +1,6 @@
 """A batch of games and their episodes: everything the environments do but their interfaces."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
@@ -66,6 +67,7 @@ class Batch:
         self.episodes["retries"] = RETRIES if options.illegal == "retry" else 0
         self.episodes["noise"] = np.random.default_rng().integers(1 << 63, size=size)
         self.waiting = 0
+        self._lock = threading.Lock()
 
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
         self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS)
@@ -99,13 +101,15 @@ class Batch:
             np.empty(self._planes_shape, _FLOAT),
             np.empty(self._masks_shape, _BYTE),
         )
-        if start is not NO_START:
-            self._reserve(len(start))
-        self.waiting, most_stones = self._advance(
-            self._boards, self.episodes, self._canvases, self.opponents.pool, start, planes, masks
-        )
-        if most_stones > self._room_until:
-            self._reserve(2 * most_stones)
+        with self._lock:  # The kernel releases the GIL.
+            if start is not NO_START:
+                self._reserve(len(start))
+            pool = self.opponents.pool
+            self.waiting, most_stones = self._advance(
+                self._boards, self.episodes, self._canvases, pool, start, planes, masks
+            )
+            if most_stones > self._room_until:
+                self._reserve(2 * most_stones)
         return planes, masks
 
     def answer(self, planes: Planes, masks: Mask) -> None:
@@ -116,7 +120,7 @@ class Batch:
             ids, replies = episodes["opponent_id"][waiting], episodes["reply"]
             for id_ in np.unique(ids).tolist():
                 games = waiting[ids == id_]
-                cells = self.opponents.ask(id_, [self.game(game) for game in games])
+                cells = self.opponents.ask(id_, [self.game(game) for game in games], self.options)
                 for game, cell in zip(games, cells, strict=True):
                     replies[game] = transform_cell(pack(*cell), self._symmetry(game))
             self.commands[waiting] = REPLY
@@ -147,7 +151,7 @@ class Batch:
         raise IllegalMoveError(f"action {action}{where} is illegal: {cause}")
 
     def _require_playable(self) -> None:
-        if self.waiting:
+        if (self.episodes["phase"] == WAITING).any():
             raise ResetNeeded("the opponent failed to move: call reset()")
         if not self.episodes["phase"].all():
             raise ResetNeeded("call reset() first")
@@ -156,7 +160,8 @@ class Batch:
 
     def game(self, game: int) -> HexGame:
         """A copy of a game."""
-        seen = HexGame._around(copy_of(self._boards[game]), self.options.max_stones)
+        with self._lock:
+            seen = HexGame._around(copy_of(self._boards[game]), self.options.max_stones)
         symmetry = self._symmetry(game)
         return seen if symmetry == IDENTITY else seen.transformed(inverse(symmetry))
 

@@ -86,7 +86,7 @@ def advance(
         episodes: `(games,)` of `EPISODE`.
         canvases: `(games,)` of `CANVAS`.
         pool: The `OPPONENT` rows that a restart draws from; empty for self-play.
-        start: The legal moves that a restart begins with.
+        start: The legal moves that a restart begins with, and `NO_CELL`; empty for an opening.
         planes: `(games, PLANES, window, window)`, written unless a game is idle or waiting.
         masks: `(games, window**2)`, likewise.
     """
@@ -95,10 +95,11 @@ def advance(
         board, episode = boards[game], episodes[game]
         if game + 1 < len(episodes):
             _prefetch_step(boards[game + 1], episodes[game + 1], canvases, game + 1)
-        if episode.command == RESTART:
+        command = episode.command
+        if command == RESTART:
             _restart(board, episode, pool, start)
-        if episode.command != IDLE and episode.command != LOOK:
-            _play(board, episode)
+        if command == RESTART or _is_due(board, episode, command):
+            _play(board, episode, command)
         if episode.phase == WAITING:
             waiting, episode.command = waiting + 1, IDLE
         elif episode.command != IDLE:
@@ -180,13 +181,21 @@ def _allows(board: Board, cell: int) -> bool:
     return legality(board, cell) == LEGAL if stone_count(board) else cell == ORIGIN
 
 
+@inline
+def _is_due(board: Board, episode: Record, command: int) -> bool:
+    """Whether the game can take this stone. Only racing threads could give one that it cannot."""
+    if command == REPLY:
+        return episode.phase == WAITING and legality(board, episode.reply) == LEGAL
+    return command >= 0 and episode.phase == PLAYING
+
+
 @helper
 def _restart(board: Board, episode: Record, pool: Board, start: Cells) -> None:
     while stone_count(board):
         undo(board)
     aim(board, episode.window)
     episode.symmetry = below(_draw(episode), episode.symmetries)
-    for index in range(len(start) or episode.opening_stones):
+    for index in range(len(start) - 1 if len(start) else episode.opening_stones):
         if len(start):
             place(board, transform_cell(start[index], episode.symmetry))
         else:
@@ -208,13 +217,13 @@ def _restart(board: Board, episode: Record, pool: Board, start: Cells) -> None:
 
 
 @helper
-def _play(board: Board, episode: Record) -> None:
+def _play(board: Board, episode: Record, command: int) -> None:
     """Place the stone that the command gives, if any, and then those of a compiled opponent."""
-    given = episode.command != RESTART
+    given = command != RESTART
     cell = episode.reply
-    if episode.command >= 0:
+    if command >= 0:
         episode.begun = 1
-        cell = _cell_of(board, episode.command)
+        cell = _cell_of(board, command)
         episode.illegal_action = not is_over(board) and not _allows(board, cell)
         if episode.illegal_action:
             _punish(episode)

@@ -8,10 +8,13 @@ import numpy as np
 from hexenv import checks
 from hexenv.checks import Cell, quote
 from hexenv.envs.episodes import IN_PYTHON, OPPONENT
+from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies import Policy, make_policy
 from hexenv.policies.baselines import Heuristic, Random
 from hexenv.policies.protocol import best_moves, name_of
+
+_HEAVIEST = 10**100  # Their sum must be finite.
 
 
 class Opponents:
@@ -38,7 +41,7 @@ class Opponents:
         self.pool["epsilon"] = [_compiled_epsilon(policy) for policy in policies.values()]
         self.policies = {id_: self.policies[id_] for id_ in in_play} | policies
 
-    def ask(self, id_: int, games: Sequence[HexGame]) -> list[Cell]:
+    def ask(self, id_: int, games: Sequence[HexGame], options: Options) -> list[Cell]:
         """A legal stone for each game from the policy `id_`, or an error that names it."""
         policy = self.policies[id_]
         try:
@@ -50,7 +53,8 @@ class Opponents:
             cells = [checks.cell("its move", answer) for answer in answers]
             for game, cell in zip(games, cells, strict=True):
                 game.place(*cell)
-        except (TypeError, IllegalMoveError) as error:
+                options.check_within_symmetry(cell if game.total_stones == 1 else ())
+        except (TypeError, ValueError) as error:
             message = f"the opponent, {name_of(policy)}, played illegally: {error}"
             raise IllegalMoveError(message) from None
         return cells
@@ -67,9 +71,9 @@ def _compiled_epsilon(policy: Any) -> float:
 def _chances_so_far(weights: Any, count: int) -> np.ndarray:
     if weights is None:
         weights = [1.0] * count
-    if not hasattr(weights, "__len__") or len(weights) != count:
+    if not isinstance(weights, Sequence | np.ndarray) or len(weights) != count:
         raise ValueError(f"weights must be {count} numbers, one an opponent, not {quote(weights)}")
-    totals = np.cumsum([checks.number("a weight", weight, 0) for weight in weights])
+    totals = np.cumsum([checks.number("a weight", weight, 0, _HEAVIEST) for weight in weights])
     if count and totals[-1] == 0:
         raise ValueError("at least one weight must be above 0")
     return totals / totals[-1] if count else totals

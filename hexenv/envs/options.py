@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from hexenv import checks
 from hexenv.checks import quote
-from hexenv.engine.cells import COORDINATE_LIMIT, Cells, unpack
+from hexenv.engine.cells import COORDINATE_LIMIT, NO_CELL, Cells
 from hexenv.engine.planes import PLANES
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 from hexenv.game import HexGame
@@ -62,7 +62,7 @@ class Options:
         return spaces.Dict({"observation": planes, "action_mask": mask})
 
     def start_from(self, reset_options: Any, also_known: tuple[str, ...] = ()) -> Cells:
-        """The cells that the `options` of a reset ask an episode to begin with."""
+        """The cells that the `options` of a reset ask to begin with, and `NO_CELL`; or nothing."""
         if reset_options is None:
             reset_options = {}
         if not isinstance(reset_options, Mapping):
@@ -75,7 +75,10 @@ class Options:
         game = HexGame.from_moves(reset_options["moves"], max_stones=self.max_stones)
         if game.is_over:
             raise ValueError(f"an episode cannot start from a finished game: {game!r}")
-        cells = game._cells().copy()
-        if self.random_symmetry and np.abs(unpack(cells)).max(initial=0) > _SYMMETRY_LIMIT:
-            raise ValueError(f"with random_symmetry, moves must lie within ±{_SYMMETRY_LIMIT:,}")
-        return cells
+        self.check_within_symmetry(game.moves)
+        return np.append(game._cells(), NO_CELL)
+
+    def check_within_symmetry(self, coordinates: Any) -> None:
+        """Refuse a start so far out that a symmetry could take the game past the limit."""
+        if self.random_symmetry and np.abs(coordinates).max(initial=0) > _SYMMETRY_LIMIT:
+            raise ValueError(f"with random_symmetry, a game starts within ±{_SYMMETRY_LIMIT:,}")

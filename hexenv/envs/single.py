@@ -12,7 +12,7 @@ from hexenv.engine.state import NOBODY
 from hexenv.engine.symmetry import MATRICES
 from hexenv.envs.batch import Batch
 from hexenv.envs.display import checked_mode, display
-from hexenv.envs.episodes import PLAYING, RESTART
+from hexenv.envs.episodes import PLAYING, RESTART, UNSTARTED
 from hexenv.envs.options import Options
 from hexenv.game import HexGame
 from hexenv.policies import protocol
@@ -21,6 +21,7 @@ from hexenv.view import action_of_cell
 # The first fields of an `EPISODE`, from reward to phase. This is far quicker than indexing it.
 _read_report = struct.Struct("d7q").unpack_from
 _PHASE = -1
+_NO_REPORT = (UNSTARTED,)  # stands during a step, so that the one after a Ctrl-C is checked
 
 
 class SingleGame:
@@ -41,9 +42,10 @@ class SingleGame:
 
     @property
     def game(self) -> HexGame:
-        """This episode's game, which follows it step by step. Moves made on it are not played."""
-        if self._game is None:
-            self._game = self._batch.game(0)
+        """This episode's game, which follows it step by step. Moves made on it are not kept."""
+        present = self._batch.game(0)
+        self._game = self._game or present
+        self._game._board = present._board
         return self._game
 
     def action_to_cell(self, action: int) -> Cell:
@@ -65,7 +67,7 @@ class SingleGame:
         seed, start = checks.seed(seed), batch.options.start_from(reset_options)
         if seed is not None:
             batch.seed(0, seed)
-        batch.commands[0] = RESTART
+        batch.commands[0], self._report = RESTART, _NO_REPORT
         arrays = batch.run(start)
         self._game, self._report = None, _read_report(batch.report)
         if batch.episodes["opponent_index"][0] != NOBODY:
@@ -81,7 +83,7 @@ class SingleGame:
             action = checks.integer("action", action, 0, self._actions - 1)
         if self._raises or self._report[_PHASE] != PLAYING:
             batch.take_actions(np.array([action], np.int64), restart=False)
-        batch.commands[0] = action
+        batch.commands[0], self._report = action, _NO_REPORT
         planes, masks = batch.run()
         self._report = _read_report(batch.report)
         if batch.waiting or self._game is not None or self.render_mode == "human":

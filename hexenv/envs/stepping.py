@@ -50,12 +50,13 @@ class OnThreads:
             self._workers = {os.getpid(): ThreadPoolExecutor(self._threads - 1)}
         edges = (len(episodes) * k // self._threads for k in range(self._threads + 1))
         own, *others = (slice(*pair) for pair in pairwise(edges))
-        futures = [self._workers[os.getpid()].submit(share, games) for games in others]
         try:
-            results = [share(own)]
-        finally:  # Whatever happens, no thread may still be writing when this returns.
-            finished = [future.result() for future in futures]
-        waiting, most_stones = zip(*results, *finished, strict=True)
+            futures = [self._workers[os.getpid()].submit(share, games) for games in others]
+            results = [share(own), *(future.result() for future in futures)]
+        except BaseException:
+            self.close()  # After Ctrl-C too, the workers must finish before the next step.
+            raise
+        waiting, most_stones = zip(*results, strict=True)
         return sum(waiting), max(most_stones)
 
     def close(self) -> None:

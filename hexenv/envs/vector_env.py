@@ -28,6 +28,7 @@ _MOST_ENVS = 1 << 20
 class HexVectorEnv(VectorEnv[Any, Any, Any]):
     """Many `HexConnect6-v0` games, which play just as they would in a `SyncVectorEnv`.
 
+    The one difference: all games share an opponent that runs in Python, and so its random numbers.
     Make it with `gymnasium.make_vec("HexConnect6-v0", num_envs=n)`.
     """
 

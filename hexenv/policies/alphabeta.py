@@ -8,7 +8,7 @@ from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.game import HexGame
 from hexenv.policies.protocol import TurnKeeper, in_play
-from hexenv.search.alphabeta import MOST_DEPTH, search
+from hexenv.search.alphabeta import MOST_DEPTH, Result, search
 
 DEFAULT_DEPTH = 8
 
@@ -32,15 +32,18 @@ class AlphaBeta:
     def reset(self, seed: int | None = None) -> None:
         self._noise = random.Random(checks.seed(seed)).getrandbits(63)
         self._turns = TurnKeeper()
-        _compile()
+        if self.time:
+            _compile()
 
     def best_move(self, game: HexGame) -> Cell:
         return self._turns.next_stone(in_play(game), self.best_turn)
 
     def best_turn(self, game: HexGame) -> list[Cell]:
+        return self.analyse(game).line[: game.stones_left]
+
+    def analyse(self, game: HexGame) -> Result:
         depth = self.depth or (MOST_DEPTH if self.time else DEFAULT_DEPTH)
-        result = search(in_play(game)._board, depth, self.time or math.inf, self._noise)
-        return result.line[: game.stones_left]
+        return search(in_play(game)._board, depth, self.time or math.inf, self._noise)
 
     def __repr__(self) -> str:
         options = {"depth": self.depth, "time": self.time}
@@ -53,7 +56,5 @@ def _compile() -> None:
     """Load every kernel now, so that no turn's time goes on it."""
     three = {(0, 0): 0, (1, 0): 0, (2, 0): 0}
     for stones in ({}, three, three | {(0, 1): 0, (0, 2): 0}):
-        game = HexGame.from_position(stones, to_move=0)
-        game.search(depth=2)
-        game.clone().place(3, 0)
-        assert game.zhash is not None
+        HexGame.from_position(stones, to_move=0).search(depth=2)
+    TurnKeeper().next_stone(HexGame.triangle(), lambda _: [(1, 1), (2, 2)])

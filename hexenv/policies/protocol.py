@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from hexenv import checks
 from hexenv.checks import Cell, quote
-from hexenv.game import HexGame, IllegalMoveError
+from hexenv.game import HexGame, IllegalMoveError, checked_game
 
 _MOST_PLANS = 100_000  # more than any batch of games that waits for its second stones
 
@@ -61,9 +61,7 @@ def best_moves(policy: Policy, games: Sequence[HexGame]) -> list[Any]:
 
 def in_play(game: Any) -> HexGame:
     """`game`, if a policy can move in it."""
-    if not isinstance(game, HexGame):
-        raise TypeError(f"game must be a HexGame, not {quote(game)}")
-    if game.is_over:
+    if checked_game(game).is_over:
         raise IllegalMoveError("there is no move to choose: the game is over")
     return game
 

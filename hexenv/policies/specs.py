@@ -1,23 +1,21 @@
 """From a spec, `SOURCE[:key=value,...]`, to a policy."""
 
-import hashlib
 import importlib
 import importlib.util
 import inspect
 import os
 import pkgutil
 import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, reduce, update_wrapper
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from hexenv import checks
 from hexenv.checks import quote
+from hexenv.policies.files import FilePolicy, import_file
 from hexenv.policies.protocol import Policy, as_policy, reset
 
 ENTRY_POINT_GROUP = "hexenv.policies"
@@ -28,7 +26,8 @@ _BUILT_IN = {
     "heuristic": "hexenv.policies.baselines:Heuristic",
     "alphabeta": "hexenv.policies.alphabeta:AlphaBeta",
 }
-_FILE_LOADERS = {".zip": "hexenv.sb3.saved:SavedPolicy"}
+_SB3_LOADER = "hexenv.sb3.saved:SavedPolicy"
+_MODEL_POLICY = "orca"  # the registered name that opens checkpoints and run folders
 
 _WITH_OPTIONS = re.compile(r"(?P<source>.+?):\s*(?P<options>[A-Za-z_]\w*\s*=.*)", re.DOTALL)
 _CODE = re.compile(r"(?P<place>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
@@ -54,12 +53,13 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
     if name in factories:
         raise ValueError(f"the options in {quote(spec)} must be written {name}:key=value,...")
     if code := _CODE.fullmatch(source):
-        return _from_code(source, _import(code["place"], code["name"]), options, seed)
-    if Path(source).suffix.lower() in _FILE_LOADERS:
+        policy = _from_code(source, _import(code["place"], code["name"]), options, seed)
+        return FilePolicy(code["place"], policy) if code["place"].endswith(".py") else policy
+    if source and (Path(source).suffix or os.sep in source or os.path.exists(source)):  # noqa: PTH110
         return as_policy(_from_file(source, options, seed))
     raise ValueError(
         f"unknown policy {quote(spec)}: use one of {', '.join(sorted(factories))}, "
-        f"a {' or '.join(_FILE_LOADERS)} file, package.module:name or file.py:name"
+        "a model's path, package.module:name or file.py:name"
     )
 
 
@@ -121,9 +121,9 @@ def _from_file(path: str, options: dict[str, Any], seed: int | None) -> Any:
     file = Path(path).expanduser()
     if not file.exists():
         raise FileNotFoundError(f"there is no policy file at {path}")
-    loader = _FILE_LOADERS.get(file.suffix.lower())
+    loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factories().get(_MODEL_POLICY)
     if loader is None:
-        raise ValueError(f"{path} is not a policy file: expected {' or '.join(_FILE_LOADERS)}")
+        raise ValueError(f"no installed package can open {path}: install hexenv with pip")
     return _build(path, partial(pkgutil.resolve_name(loader), file), options, seed)
 
 
@@ -140,28 +140,10 @@ def _from_code(source: str, found: Any, options: dict[str, Any], seed: int | Non
 
 def _import(place: str, name: str) -> Any:
     try:
-        module = _import_file(place) if place.endswith(".py") else importlib.import_module(place)
+        module = import_file(place) if place.endswith(".py") else importlib.import_module(place)
     except ModuleNotFoundError as error:
         raise ValueError(f"cannot load the policy {place}:{name}: {error}") from None
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError:
         raise ValueError(f"{place} has nothing named {name!r}") from None
-
-
-def _import_file(path: str) -> ModuleType:
-    file = Path(path).expanduser().resolve()
-    if not file.is_file():
-        raise FileNotFoundError(f"there is no Python file at {path}")
-    # Named by path and content: two bots may share a file name, and a file may have been edited.
-    name = f"hexenv_bot_{hashlib.sha256(bytes(file) + file.read_bytes()).hexdigest()[:12]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, file)
-        assert spec is not None and spec.loader is not None
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -49,7 +49,9 @@ def search(
     prover = Prover(board, False, ROOT_PROOF_NODES * depth, start + seconds * ROOT_PROOF_SHARE)
     turns, turn = prover.shortest_win(MOST_PROOF_TURNS)
     if turns:
-        return Result(prover.line(turns, turn), 1.0, prover.nodes, depth)
+        hurried = turns > 1 and math.isfinite(seconds)  # The rest of the line takes more search.
+        line = list(map(unpack, turn)) if hurried else prover.line(turns, turn)
+        return Result(line, 1.0, prover.nodes, depth)
     stones = status(board)[0]
     if stones == 0 or must_lose(board) or board["max_stones"][0] - stones < 2 * STONES_PER_TURN:
         return _without_search(board, depth, noise)

@@ -29,9 +29,10 @@ from hexenv.search.turns import (
     push_turn,
 )
 
-# What a stone is worth for each open window that has 1, 2, 3 or 4 stones: its own, and the enemy's.
-PROMISE = np.array([[0, 40, 130, 100, 0], [0, 20, 110, 330, 0]])
+# What a stone is worth for each open window that has 1, 2 or 3 stones: its own, and the enemy's.
+PROMISE = np.array([[0, 40, 130, 100], [0, 20, 110, 330]])
 BUILD, BLOCK = range(2)
+CELLS_PER_NODE = 16  # Scoring these takes about as long as a node, and counts as one.
 TIE_BREAK_BITS = 3
 RECENT_STONES = 4  # Their neighbours are candidates even outside every open pair.
 FEW_CELLS = 24  # With fewer candidates, so are the neighbours of older stones.
@@ -59,6 +60,7 @@ def push_candidates(board: Board, search: Record, solver: Record, cells: int, fo
             turn[SCORE] += _partner_score(board, search, turn[FIRST], turn[SECOND])
         return
     cells = _choose_cells(board, search, cells)
+    search.nodes += search.cell_count // CELLS_PER_NODE
     if needed:
         for index in range(block_count):
             _push_with_block(board, search, start, blocks[index], cells)
@@ -99,6 +101,7 @@ def _push_forcing(board: Board, search: Record, solver: Record, start: int, most
     solver.top = 0
     push_forcing_turns(board, solver, FORCING)
     rank_by_promise(board, solver, 0)
+    search.nodes += (solver.hot_count + solver.top) // CELLS_PER_NODE
     for index in range(min(most, solver.top)):
         bring_best_to(solver, index, solver.top)
         first, second = solver.turns[index, FIRST], solver.turns[index, SECOND]
@@ -143,7 +146,7 @@ def _add_neighbours(board: Board, search: Record, ply: int) -> None:
 @inline
 def _line_score(search: Record, own: int, enemy: int) -> int:
     mine, theirs, score = open_by_stones(own, enemy), open_by_stones(enemy, own), 0
-    for stones in range(1, PROMISE.shape[1] - 1):
+    for stones in range(1, PROMISE.shape[1]):
         byte = WHOLE_BYTE << (stones * BYTE_BITS)
         score += search.promise[BUILD, stones] * count_bits(mine & byte)
         score += search.promise[BLOCK, stones] * count_bits(theirs & byte)

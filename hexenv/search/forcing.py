@@ -98,11 +98,13 @@ def push_forcing_turns(board: Board, work: Record, wanted: int) -> None:
     if position.stones_left == 1:
         _push_last_stones(board, work)
         return
-    most_blocks = 0
+    has_spare = is_free = False
     for hot in range(work.hot_count):
-        most_blocks = max(most_blocks, _study_hot_cell(board, work, hot))
-    if most_blocks >= wanted:
-        _add_spare_cells(board, work)
+        if _study_hot_cell(board, work, hot) >= wanted:
+            has_spare = True
+            is_free |= _stops_dangers(work, work.cells[hot], NO_CELL)
+    if has_spare:
+        _add_spare_cells(board, work, is_free)
     for hot in range(work.hot_count):
         _push_with_hot_cell(work, hot)
     if wanted == FORCING:  # Without a hot cell, two blocks always do.
@@ -147,10 +149,14 @@ def push_new_turn(work: Record, start: int, first: int, second: int, score: int)
     push_turn(work, first, second, score)
 
 
+@inline
+def _stops_dangers(work: Record, first: int, second: int) -> bool:
+    return first_unblocked(work.dangers, work.danger_length, first, second) == work.danger_length
+
+
 @helper
 def _push(work: Record, first: int, second: int, blocks: int) -> None:
-    length = work.danger_length
-    if blocks >= work.wanted and first_unblocked(work.dangers, length, first, second) == length:
+    if blocks >= work.wanted and _stops_dangers(work, first, second):
         push_turn(work, first, second, MAY_WIN if blocks > FORCING else 0)
 
 
@@ -223,12 +229,12 @@ def _windows_with(own: int, enemy: int, least_stones: int) -> int:
 
 
 @helper
-def _add_spare_cells(board: Board, work: Record) -> None:
-    """Where a stone that the threats do not need can help: it must block, or else it builds."""
+def _add_spare_cells(board: Board, work: Record, is_free: bool) -> None:
+    """Where a stone that the threats do not need can help: it blocks, or if free it builds."""
     attacker = now(board).mover
     for index in range(work.danger_length):
         add_cell(work, work.dangers[index])
-    if work.danger_length or work.wanted > FORCING:
+    if not is_free or work.wanted > FORCING:
         return
     add_gaps(board, work, attacker, PAIR)
     if not work.wide:
@@ -244,7 +250,7 @@ def _add_spare_cells(board: Board, work: Record) -> None:
 def _push_last_stones(board: Board, work: Record) -> None:
     """With one stone left there are few turns, and the search checks them all."""
     if smallest_blocks(board, now(board).mover, new_gap_list())[0] >= work.wanted:
-        _add_spare_cells(board, work)
+        _add_spare_cells(board, work, work.danger_length == 0)
     for index in range(work.cell_count):
         _push(work, work.cells[index], NO_CELL, TOO_MANY if index < work.hot_count else work.wanted)
 

@@ -40,6 +40,7 @@ _TABLE_ROWS = 1 << 20
 _KEY, _ENTRY = range(2)
 _VERDICT_BITS = 2
 _VERDICT_MASK = (1 << _VERDICT_BITS) - 1
+_NODE_WORK = 128  # pairs of cells weighed, or turns listed, in about the time of a node
 _RANKED_TURNS = 12  # Past these, finding the next best turn costs more than it saves.
 
 SOLVER = np.dtype(
@@ -159,6 +160,8 @@ def _open_attack(board: Board, solver: Record) -> int:
         return known
     solver.fallback[solver.level] = TOO_DEEP if turns == 2 else FAILED
     push_forcing_turns(board, solver, TOO_MANY if turns == 2 else FORCING)
+    # A crowded position counts as several nodes, so that a budget also bounds the time.
+    solver.nodes += (solver.hot_count**2 + solver.top - solver.start[solver.level]) // _NODE_WORK
     if turns > 3:
         rank_by_promise(board, solver, solver.start[solver.level])
     return UNDECIDED

@@ -16,7 +16,7 @@ from hexenv.search.proof import SOLVER, TOO_DEEP, UNDECIDED, WON, list_blocks, p
 from hexenv.search.turns import SCORE
 from hexenv.search.workspace import working_copy
 
-SLICE_NODES = 1_000  # between looks at the clock: well under a millisecond
+SLICE_NODES = 1_000  # between looks at the clock
 Turn = tuple[int, ...]  # packed cells
 
 _memory = threading.local()
@@ -103,7 +103,7 @@ class Prover:
         while not self.out_of_budget:
             limit = int(min(self.nodes + SLICE_NODES, self._max_nodes))
             verdict, *turn = prove_slice(self._board, self._solver, turns, limit)
-            self.nodes, turns = int(self._solver["nodes"][0]), 0
+            self.nodes, turns = int(min(self._solver["nodes"][0], self._max_nodes)), 0
             if verdict != UNDECIDED:
                 return verdict, tuple(cell for cell in turn if cell != NO_CELL)
             self.out_of_budget = limit >= self._max_nodes or time.perf_counter() >= self._deadline

@@ -208,6 +208,30 @@ def test_an_illegal_opponent_is_named(answer):
     assert len(play(env, 0)) > 3
 
 
+def test_an_opening_too_far_out_for_a_symmetry_is_the_opponents_fault():
+    env = make(opponent=lambda game: (10**9, 10**9), seat=1, random_symmetry=True)
+    with pytest.raises(IllegalMoveError, match=r"opponent.*random_symmetry"):
+        env.reset()
+
+
+def test_an_empty_list_of_moves_is_the_empty_board():
+    env = make(opening_stones=6)
+    assert env.reset(options={"moves": []})[1]["seat"] == env.game.total_stones == 0
+
+
+def test_a_step_cut_short_cannot_play_the_opponents_stone(monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    env = make(opponent=first_legal, seat=0)
+    env.reset()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("hexenv.envs.single._read_report", interrupted)
+        env.step(CENTRE)
+    with pytest.raises(ResetNeeded):
+        env.step(CENTRE + 1)
+
+
 def test_an_opponents_own_error_is_kept_and_names_it():
     def broken(game):
         raise KeyError("weights")
@@ -226,6 +250,7 @@ def test_neither_an_opponent_nor_a_caller_can_change_the_game():
     env = make(opponent=meddle, seat=0)
     env.reset()
     env.game.place(500, 500)
+    assert env.game.moves == []
     env.step(CENTRE)
     assert env.game.moves == [(0, 0), (-8, 0), (-16, 0)]
 
@@ -342,7 +367,9 @@ def test_a_bad_option_is_named(option, value):
         make(**{option: value})
 
 
-@pytest.mark.parametrize("weights", [[1], [0, 0], [-1, 2], [float("nan"), 1], "ab", 3])
+@pytest.mark.parametrize(
+    "weights", [[1], [0, 0], [-1, 2], np.float32([np.inf, 1]), "ab", 3, {0: 1, 1: 0}]
+)
 def test_bad_weights_are_refused(weights):
     with pytest.raises((TypeError, ValueError), match="weight"):
         make().set_opponent(["random", "heuristic"], weights)

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -163,6 +164,21 @@ def test_a_step_outside_an_episode_asks_for_a_reset():
 def test_a_bad_option_is_named(option, value):
     with pytest.raises(ValueError, match=option):
         gym.make_vec(ID, **{option: value})
+
+
+def test_threads_that_race_on_one_env_leave_legal_games():
+    env = gym.make_vec(ID, 64, opponent=None, max_stones=None)
+    env.reset(seed=0)
+
+    def race(seed):
+        rng = np.random.default_rng(seed)
+        for _ in range(300):
+            env.step(mostly_legal(rng, env.action_masks()))
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(race, range(3)))
+    for game in map(env.get_game, range(64)):
+        assert game.from_moves(game.moves).zhash == game.zhash
 
 
 def test_renders_every_game():

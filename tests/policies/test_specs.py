@@ -1,3 +1,7 @@
+import pickle
+import subprocess
+import sys
+
 import pytest
 
 from hexenv import HexGame, make_policy
@@ -46,6 +50,12 @@ def bots(tmp_path, monkeypatch):
 )
 def test_loads_a_bot_from_code(bots, place, name, cell):
     assert make_policy(f"{place}:{name}", seed=7).best_move(OPENED) == cell
+
+
+def test_a_bot_from_a_file_unpickles_in_another_process(bots):
+    saved = pickle.dumps(make_policy("spec_test_bots.py:Seeded:row=2", seed=7))
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).best_move(None))"
+    assert subprocess.check_output([sys.executable, "-c", code], input=saved).strip() == b"(7, 2)"
 
 
 def test_another_package_registers_a_name(bots):
