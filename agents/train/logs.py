@@ -1,4 +1,5 @@
 """Metrics on disk, as JSON Lines and for TensorBoard."""
+# mypy: disable-error-code="import-untyped"
 
 import json
 import time

@@ -23,7 +23,8 @@ def resolve(keywords: Mapping[str, Any], file: str | os.PathLike[str] | None = N
     preset = chosen.get("preset", AUTO)
     if preset == AUTO:
         preset = preset_for(chosen.get("net_config"), device.type)
-    values = PRESETS[preset] | chosen | {"preset": preset, "device": str(device)}
+    values = PRESETS[preset] | chosen
+    values.update(preset=preset, device=str(device))
     network = values.get("net_config", TrainConfig.net_config)
     values.setdefault("run_dir", _RUNS / re.sub(r"[^\w.-]+", "-", network))
     values.setdefault("num_workers", min(usable_cores(), _MOST_AUTO_WORKERS))

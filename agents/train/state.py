@@ -56,7 +56,8 @@ class RunState:
             values = dict(data)
             version = values.pop("version")
             if version <= FORMAT_VERSION:
-                return cls(**values | {"vault": dict(values["vault"])})
+                values["vault"] = dict(values["vault"])
+                return cls(**values)
         except (KeyError, TypeError, ValueError):
             raise ValueError(f"cannot resume from {source}: the trainer did not write it") from None
         raise ValueError(f"{source} is of a run with format version {version}: upgrade hexenv")

@@ -1,0 +1,151 @@
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+
+from agents.mcts import make_evaluator
+from agents.train.episode import mover_at
+from agents.train.games import Task, play_task, search_settings
+from agents.train.harvest import tasks_for
+from agents.train.metrics import game_metrics
+from agents.train.state import RunState
+from hexenv import HexGame
+
+NO_OUTSIDERS = {"heuristic_prob": 0, "colony_prob": 0}
+NO_CHANCE = {
+    **NO_OUTSIDERS,
+    "opening_stones": 0,
+    "temp_threshold": 0,
+    "dirichlet_epsilon": 0,
+    "play_style": "close",
+}
+
+
+@pytest.fixture
+def play(config):
+    def play(games=6, evaluator=None, **options):
+        task = Task(config(**{"mcts_sims": 16, "max_stones": 60} | options), games, seed=0)
+        return play_task(make_evaluator(evaluator), task)
+
+    return play
+
+
+def targets(episodes):
+    return [(each.cells.tolist(), each.policy.tolist(), str(each.values)) for each in episodes]
+
+
+def distance(first, second):
+    dq, dr = first - second
+    return max(abs(dq), abs(dr), abs(dq + dr))
+
+
+def blank_network(observations):
+    return np.zeros((len(observations), 361)), np.zeros(len(observations))
+
+
+def test_games_are_legal_and_each_stone_has_a_search_of_its_own(play):
+    for episode in play(**NO_OUTSIDERS):
+        assert episode.record().game().winner == episode.winner
+        assert episode.plies.tolist() == list(range(episode.plies[0], len(episode.moves)))
+        sums = np.add.reduceat(episode.policy.astype(float), episode.offsets[:-1])
+        assert sums == pytest.approx(1, abs=0.01)
+
+
+def test_a_seed_repeats_the_games(play):
+    assert targets(play()) == targets(play())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"mcts_sims": 24},
+        {"c_puct": 5.0},
+        {"dirichlet_alpha": 3.0},
+        {"dirichlet_epsilon": 0.9},
+        {"gumbel": True},
+        {"solver_nodes": 0},
+        {"use_ab_hybrid": False},
+        {"ab_hybrid_depth": 20},
+        {"play_style": "close"},
+        {"distant_explore_prob": 1.0},
+        {"distant_range": (7, 8)},
+        {"c_blend_adjacent": 0.9},
+        {"c_blend_distant": 0.9},
+        {"value_lambda": 0.5},
+        {"temp_threshold": 0},
+    ],
+    ids=str,
+)
+def test_the_option_changes_what_is_learned(play, change):
+    base = {"evaluator": blank_network, "solver_nodes": 1, "games": 4}
+    assert targets(play(**base | change)) != targets(play(**base))
+
+
+def test_close_play_adds_no_distant_cells(config):
+    assert search_settings(config(play_style="close", distant_explore_prob=1)).distant_prob == 0
+
+
+def test_leaves_are_batched_across_games_up_to_mcts_batch_size(play):
+    sizes = []
+
+    def network(observations):
+        sizes.append(len(observations))
+        return blank_network(observations)
+
+    play(games=8, evaluator=network, mcts_sims=4, mcts_batch_size=5, max_stones=20)
+    assert max(sizes) == 5
+
+
+def test_openings_vary_games_that_would_otherwise_repeat(play):
+    assert game_metrics(play(**NO_CHANCE))["repeated_share"] == pytest.approx(5 / 6)
+    varied = play(**NO_CHANCE | {"opening_stones": 8})
+    assert game_metrics(varied)["repeated_share"] == 0
+    assert 1 < max(episode.plies[0] for episode in varied) <= 9
+
+
+def test_games_at_the_stone_limit_are_left_out_of_the_value_loss(play):
+    cut_off = [episode for episode in play(max_stones=20) if episode.winner is None]
+    assert {len(episode.moves) for episode in cut_off} == {20}
+    assert all(np.isnan(episode.values[-1]) or abs(episode.values[-1]) == 1 for episode in cut_off)
+    assert any(np.isnan(episode.values).all() for episode in cut_off)
+
+
+def test_a_proof_ends_the_game_and_becomes_both_targets(play):
+    proofs = 0
+    for episode in play(games=12, play_out_prob=0, **NO_OUTSIDERS):
+        game = HexGame.from_moves(episode.moves[:-1])
+        if episode.winner == game.current_player:
+            target = episode.cells[episode.offsets[-2] :].tolist()
+            assert episode.record().game().winner is None
+            assert episode.values[-1] == 1
+            assert episode.moves[-1].tolist() in target
+            proofs += game.solve().win and len(target) == 1
+    assert proofs
+
+
+def test_the_heuristics_stones_are_not_trained_on_and_it_takes_either_seat(play):
+    episodes = play(games=10, heuristic_prob=1)
+    seats = {frozenset(map(mover_at, episode.plies.tolist())) for episode in episodes}
+    assert seats == {frozenset({0}), frozenset({1})}
+    assert {episode.opponent for episode in episodes} == {"heuristic"}
+
+
+def test_a_colony_is_founded_far_from_the_other_stones(play):
+    for episode in play(games=10, heuristic_prob=0, colony_prob=1, opening_stones=0):
+        first = min(set(range(1, len(episode.moves))) - set(episode.plies.tolist()))
+        assert min(distance(episode.moves[first], cell) for cell in episode.moves[:first]) >= 6
+
+
+def test_a_long_search_is_broken_off_between_batches(config):
+    calls = count()
+    task = Task(config(mcts_sims=100_000), games=1, seed=0)
+    assert play_task(make_evaluator(blank_network), task, lambda: next(calls) >= 3) == []
+    assert next(calls) == 4
+
+
+def test_an_iteration_is_split_into_tasks_with_seeds_of_their_own(config):
+    state, options = RunState(seed=0), config(games_per_iter=7, games_per_task=3)
+    tasks = tasks_for(options, state) + tasks_for(options, replace(state, iteration=1))
+    assert [task.games for task in tasks] == [3, 3, 1] * 2
+    assert len({task.seed for task in tasks}) == 6
