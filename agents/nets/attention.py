@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from agents.nets.base import CELLS
 
-POSITION_SPREAD = 0.02
+POSITION_BOUND = 0.03
 
 
 class OverCells(nn.Module):
@@ -15,7 +15,8 @@ class OverCells(nn.Module):
 
     def __init__(self, filters: int, layers: Iterable[nn.Module]) -> None:
         super().__init__()
-        self.positions = nn.Parameter(torch.empty(CELLS, filters).normal_(std=POSITION_SPREAD))
+        self.positions = nn.Parameter(torch.empty(CELLS, filters))
+        nn.init.uniform_(self.positions, -POSITION_BOUND, POSITION_BOUND)
         self.layers = nn.Sequential(*layers)
 
     def forward(self, features: Tensor) -> Tensor:

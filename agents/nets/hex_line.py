@@ -16,6 +16,9 @@ MOVER, OPPONENT = 1, 2
 CHANNELS = 32
 SUM_SCALE = 1 / 64
 
+LINE_BIAS = 0.1
+ROW_GAIN, TRUNK_GAIN, VALUE_GAIN = 4.0, 0.5, 0.1  # Times PyTorch's usual starting weights.
+
 
 class HexLine(Network):
     """Each line gives a row. A cell's feature is the ReLU of the sum of its three lines' rows."""
@@ -29,6 +32,7 @@ class HexLine(Network):
         self.value = nn.Linear(head, 1)
         self.threats = nn.Linear(head, THREAT_COUNTS)
         self.policy = nn.Linear(head, CHANNELS)
+        self._initialise()
 
     def forward(self, codes: Tensor, offsets: Tensor, stones_left: Tensor) -> Outputs:
         """Unmasked logits `(N,)`, value `(B,)` and threats `(B, 4)`.
@@ -53,6 +57,19 @@ class HexLine(Network):
         both_ways = self._hidden(bits) + self._hidden(bits.flip(2))
         rows = self.line3(both_ways) - self.line3(2 * self._hidden(bits.new_zeros(1, 2, LINE)))
         return rows * (codes != 0)[:, None]  # Exactly 0, whatever the rounding.
+
+    @torch.no_grad()
+    def _initialise(self) -> None:
+        """Start with a value near 0, and a policy that favours the cells near stones.
+
+        A logit is a feature times the policy's output, so each learns only as fast as the other is
+        large. PyTorch's usual weights leave both small.
+        """
+        self.line1.bias.fill_(LINE_BIAS)
+        self.line3.weight.mul_(ROW_GAIN)
+        self.trunk.weight.mul_(TRUNK_GAIN)
+        self.value.weight.mul_(VALUE_GAIN)
+        self.policy.bias.uniform_(0, 1)
 
     def _hidden(self, bits: Tensor) -> Tensor:
         return self.line2(self.line1(bits.flatten(1)).relu_()).relu_()

@@ -44,7 +44,7 @@ def pool(rows: Floats, slots: Ints, offsets: Ints, sums: Floats, peaks: Floats) 
             for channel in range(rows.shape[1]):
                 feature = _feature(rows, a, b, c, channel)
                 sums[position, channel] += feature
-                peaks[position, channel] = max(peaks[position, channel], feature)
+                peaks[position, channel] = np.fmax(peaks[position, channel], feature)
 
 
 @threaded_kernel

@@ -37,7 +37,7 @@ _factories = dict(_BUILT_IN)
 _PLAIN = (bool, int, float, str)
 
 
-def create_network(name: str, /, **sizes: Any) -> nn.Module:
+def create_network(name: str, **sizes: Any) -> nn.Module:
     """A new network with random weights, and an `.architecture` from which it can be rebuilt.
 
     `name` is a registered one, or `module:factory`, which is imported and so becomes registered.

@@ -5,6 +5,9 @@ points, at which the convolution is one matrix product, and the products are gat
 cells. That takes 900 multiplications for each pair of filters, where the direct way takes 3,249.
 """
 
+import math
+import threading
+
 import numpy as np
 import numpy.typing as npt
 import torch
@@ -23,7 +26,22 @@ KERNEL_TO_POINTS = (
     np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 )
 
-Floats = npt.NDArray[np.float32]  # Flat, with the filters varying fastest.
+Floats = npt.NDArray[np.float32]  # The filters always vary fastest.
+
+
+class _Workspace(threading.local):
+    """Memory that each thread keeps, since faulting in fresh pages can add a fifth to the time."""
+
+    memory = np.empty(0, np.float32)
+
+    def take(self, *shape: int) -> Tensor:
+        size = math.prod(shape)
+        if len(self.memory) < size:
+            self.memory = np.empty(size, np.float32)
+        return torch.from_numpy(self.memory[:size].reshape(shape))
+
+
+_WORKSPACE = _Workspace()
 
 
 class WinogradConv(nn.Module):
@@ -46,13 +64,13 @@ class WinogradConv(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         batch, filters = len(features), len(self._bias)
         cells = features.permute(0, 2, 3, 1).reshape(batch, WINDOW * WINDOW * filters).numpy()
-        points = torch.empty(POINTS * POINTS, batch * TILES * TILES, filters)
+        points, products = _WORKSPACE.take(2, POINTS * POINTS, batch * TILES * TILES, filters)
         padded = np.zeros(PADDED * PADDED * filters, np.float32)
         strip = np.zeros(POINTS * PADDED * filters, np.float32)
         _to_points(np.ascontiguousarray(cells), padded, strip, points.numpy().ravel())
-        products = torch.bmm(points, self._weights).numpy().ravel()
+        torch.bmm(points, self._weights, out=products)
         result = torch.empty(batch, WINDOW, WINDOW, filters)
-        _to_cells(products, self._bias, strip, padded, result.numpy())
+        _to_cells(products.numpy().ravel(), self._bias, strip, padded, result.numpy())
         return result.permute(0, 3, 1, 2)
 
 
