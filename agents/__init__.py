@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from agents.arena import Arena, ArenaResult, round_robin
-from agents.bot import Bot, Orca
+from agents.bot import Bot
+from agents.orca import Orca
 
 if TYPE_CHECKING:
     from agents.nets import create_network, register_network

@@ -1,4 +1,4 @@
-"""`Bot`, which plays by a search or as a baseline; and `Orca`, which loads and trains them."""
+"""`Bot`, which plays by a search or as a baseline."""
 
 import os
 from typing import Any, Self
@@ -129,37 +129,6 @@ class Bot:
     def _spec(self) -> str | None:
         """A spec that makes the same bot, if there is one."""
         return None if isinstance(self._policy, TreePlayer) else repr(self._policy)
-
-
-class Orca:
-    """Loads and trains the AlphaZero agent."""
-
-    @staticmethod
-    def load(
-        path: StrPath | None = None, sims: int = DEFAULT_SIMS, search: str = "mcts", **options: Any
-    ) -> Bot:
-        """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
-        return Bot.orca(path, sims, search=search, **options)
-
-    @staticmethod
-    def train(**options: Any) -> Any:
-        """Train by self-play, as `OrcaTrainer(**options).run()` does."""
-        from agents.train import OrcaTrainer
-
-        return OrcaTrainer(**options).run()
-
-
-def orca_policy(
-    model: StrPath | None = None,
-    sims: int = DEFAULT_SIMS,
-    time: float | None = None,
-    temperature: float = 0.0,
-    solver_nodes: int = DEFAULT_SOLVER_NODES,
-    seed: int | None = None,
-) -> Bot:
-    """The `orca` spec."""
-    options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
-    return Bot.orca(None if model is None else str(model), sims, seed=seed, **options)
 
 
 def _snapshot(net: Any) -> Checkpoint | None:

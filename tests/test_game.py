@@ -56,7 +56,7 @@ def test_branching_after_undo_agrees_with_the_rules(seed):
             game.undo()
             history.pop()
         else:
-            cell = rng.choice([c for c in around((31, -32), 4) if c not in history[-1].stones])
+            cell = rng.choice([c for c in around((31, -32), 5) if history[-1].is_legal(c)])
             game.place(*cell)
             history.append(history[-1].after(cell))
         assert_agrees(game, history[-1])

@@ -187,7 +187,7 @@ class _Tree:
         self.board = working_copy(game._board)
         self.nodes, self._spare = self._spare, self.nodes
         used = kernels.open_search(self.board, self.state, self._spare, self.nodes, solver)
-        if not self.make_room(used, 1):  # The kept tree leaves no room to search.
+        if used > MOST_NODES // 2 or not self.make_room(used, 1):  # It leaves too little room.
             state["used"] = 0
             self.open(game, budget, solver, random)
 

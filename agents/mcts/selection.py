@@ -10,8 +10,7 @@ from hexenv.engine.jit import helper, inline
 from hexenv.engine.state import Record
 
 FIRST_PLAY_PENALTY = 0.2  # An unvisited child is taken to be this much worse than its parent.
-GUMBEL_CHILDREN = 16
-GUMBEL_ROUNDS = 4  # halvings, down to one
+GUMBEL_ROUNDS = 4  # halvings, from 16 children
 VALUE_VISITS = 50  # With the most visits, this scales values into logits,
 VALUE_SCALE = 0.1  # and so does this.
 OUT = -1
@@ -41,9 +40,12 @@ def by_puct(tree: Record, nodes: Nodes, parent: int) -> int:
 def by_halving(tree: Record, nodes: Nodes) -> int:
     """The child still in the running that has been tried least. Each round drops half of them."""
     root = nodes[ROOT]
-    due = min(1 + tree.simulations * GUMBEL_ROUNDS // tree.budget, GUMBEL_ROUNDS)
+    rounds = GUMBEL_ROUNDS
+    while rounds > 1 and rounds << rounds > tree.budget:  # Each round must try all that are in it.
+        rounds -= 1
+    due = min(1 + (tree.simulations + tree.leaves) * rounds // tree.budget, rounds)
     while tree.rounds < due:
-        _keep_best(tree, nodes, GUMBEL_CHILDREN >> tree.rounds)
+        _keep_best(tree, nodes, 1 << (rounds - tree.rounds))
         tree.rounds += 1
     best = OUT
     for k in range(root.children):

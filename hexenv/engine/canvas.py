@@ -4,6 +4,8 @@ While the view stands still, a new stone repaints only its own three lines. When
 whole canvas is painted again, by loops over a grid of bytes that become vector code.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hexenv.engine.aim import LARGEST_SIZE, in_view
@@ -12,7 +14,7 @@ from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, Q_STEP, R_AXIS, STEPS, o
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import stones_along
 from hexenv.engine.memory import scratch
-from hexenv.engine.patterns import ARM, BYTE_BITS, WHOLE_BYTE, WIN_LENGTH, fullest
+from hexenv.engine.patterns import ARM, BYTE_BITS, WIN_LENGTH, fullest
 from hexenv.engine.state import DEFAULT_RADIUS, PLAYERS, Board, Record, now, stone_count
 
 REACH = DEFAULT_RADIUS
@@ -26,24 +28,33 @@ REACH_BIT = STONE_BIT + PLAYERS
 
 _VECTOR = 32  # bytes; loops over the grid are rounded up to whole vectors
 _GRID_BYTES = (LARGEST_SIZE + 2 * REACH + WIN_LENGTH) * (LARGEST_SIZE + 2 * REACH) + 2 * _VECTOR
-_new_rows = scratch(LARGEST_SIZE + 4 * REACH, np.int64)
+_new_rows = scratch(LARGEST_SIZE + 3 * REACH, np.int64)
 _new_grid = scratch(_GRID_BYTES, np.uint8)
 
 # The rows of a stone's reach, as bits, with the stone at bit `REACH` of the middle row.
 _HEXAGON = np.array(
     [((2 << (2 * REACH - abs(dq))) - 1) << max(-dq, 0) for dq in range(-REACH, REACH + 1)]
 )
+_DRAGS = (1, 2, 4, 1)  # They add up to `REACH`.
 
+_FIELDS = {
+    "corner": np.int64,
+    "size": np.int64,
+    "stones": np.int64,
+    "hash": np.int64,
+    "unreached_rows": np.int64,  # a bit for each row in which `unreached` has any
+    "unreached": (np.int64, LARGEST_SIZE),  # per row, a bit for each cell out of reach
+    "cells": (np.int32, LARGEST_SIZE**2),
+}
+_PLAIN: Any = np.dtype(list(_FIELDS.items()), align=True)
+# `cell_bytes` is the same memory as `cells`, lowest byte first, so one axis can be written alone.
 CANVAS = np.dtype(
-    [
-        ("corner", np.int64),
-        ("size", np.int64),
-        ("stones", np.int64),
-        ("hash", np.int64),
-        ("unreached_rows", np.int64),  # a bit for each row in which `unreached` has any
-        ("unreached", np.int64, LARGEST_SIZE),  # per row, a bit for each cell out of reach
-        ("cells", np.int32, LARGEST_SIZE**2),
-    ],
+    {
+        "names": [*_FIELDS, "cell_bytes"],
+        "formats": [*(_PLAIN[name] for name in _FIELDS), (np.int8, (LARGEST_SIZE**2, AXES + 1))],
+        "offsets": [_PLAIN.fields[name][1] for name in (*_FIELDS, "cells")],
+        "itemsize": _PLAIN.itemsize,
+    },
     align=True,
 )
 
@@ -87,11 +98,10 @@ def _paint_line(canvas: Record, board: Board, cell: int, axis: int, length: int)
     first, second = stones_along(board, cell - ARM * STEPS[axis], axis, length + 2 * ARM, 0)
     i, j = offset(canvas.corner, cell)
     index = i * canvas.size + j
-    stride, shift = _stride(axis, canvas.size), axis * BYTE_BITS
+    stride = _stride(axis, canvas.size)
     for _ in range(length):
         both = fullest(first, second) | fullest(second, first) << HALF_BYTE
-        others = canvas.cells[index] & ~(WHOLE_BYTE << shift)
-        canvas.cells[index] = others | both << shift
+        canvas.cell_bytes[index, axis] = both
         first, second, index = first >> 1, second >> 1, index + stride
 
 
@@ -143,14 +153,15 @@ def _read_surroundings(canvas: Record, board: Board, grid: np.ndarray) -> None:
         start = canvas.corner + (i - REACH) * Q_STEP - REACH
         first, second = stones_along(board, start, R_AXIS, width, 0)
         stones = first | second
-        _spread_reach(reached, i, stones)
+        reached[i] = stones
         while stones:
             j = lowest_bit(stones)
             grid[i * width + j] = 1 << (second >> j & 1) * HALF_BYTE
             stones &= stones - 1
+    _spread_reach(reached, width)
     canvas.unreached_rows = 0
     for i in range(size):
-        canvas.unreached[i] = ~reached[i + 2 * REACH] & (1 << size) - 1
+        canvas.unreached[i] = ~reached[i] & (1 << size) - 1
         canvas.unreached_rows |= (canvas.unreached[i] != 0) << i
 
 
@@ -174,20 +185,23 @@ def _find_fullest(
 
 
 @inline
-def _spread_reach(reached: np.ndarray, i: int, stones: int) -> None:
-    """Mark the reach of `stones` in rows `i` to `i + 2 * REACH`, with theirs in the middle.
+def _spread_reach(rows: np.ndarray, count: int) -> None:
+    """Turn the stones around the view, as bits, into the cells of the view that they reach.
 
-    The first bit of `stones` lies `REACH` cells left of the view; that of a row, at its edge.
+    A hexagon is a point dragged along each axis in turn, and each drag is done by doubling.
     """
-    for _ in range(REACH):
-        stones |= stones << 1
-    for rows_away in range(REACH, -1, -1):  # A hexagon is one cell wider with each row inward.
-        reached[i + REACH + rows_away] |= stones >> (2 * REACH)
-        reached[i + REACH - rows_away] |= stones >> (2 * REACH - rows_away)
-        stones |= stones << 1
+    for step in _DRAGS:
+        for i in range(count):
+            bits = rows[i] | rows[i + step]
+            rows[i] = bits | bits >> step
+    for step in _DRAGS:
+        for i in range(count):
+            rows[i] |= rows[i + step] << step
+    for i in range(count):
+        rows[i] >>= REACH
 
 
-@helper
+@inline
 def _paint_reach(canvas: Record, i: int, j: int) -> None:
     """Add the reach of a stone in row `i` and column `j`."""
     rows = canvas.unreached_rows

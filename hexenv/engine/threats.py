@@ -53,7 +53,7 @@ def first_unblocked(threats: Cells, length: int, block: int, other_block: int) -
     return length
 
 
-@helper
+@inline
 def blocks_needed_with(threats: Cells, length: int, cell: int) -> int:
     """Stones it takes to stop all of a gap list if `cell` is one: 1, 2 or `TOO_MANY`."""
     index = first_unblocked(threats, length, cell, NO_CELL)

@@ -216,7 +216,7 @@ def _restart(board: Board, episode: Record, pool: Board, start: Cells) -> None:
     episode.reward = 0.0
 
 
-@helper
+@inline
 def _play(board: Board, episode: Record, command: int) -> None:
     """Place the stone that the command gives, if any, and then those of a compiled opponent."""
     given = command != RESTART

@@ -72,6 +72,7 @@ _PAIR_STONES = TIER_STONES[PAIR]
 FORCING_FIELDS = [
     ("wide", np.int64),  # whether spare stones go on every useful cell, or only on the best
     ("wanted", np.int64),  # blocks that a listed turn must be able to take
+    ("ceiling", np.int64),  # One list takes at most half the room left on the stack.
     ("hot_count", np.int64),  # The hot cells come first in the set.
     ("danger_length", np.int64),
     ("dangers", np.int64, 2 * MOST_BLOCKABLE),  # the defender's threats, as a gap list
@@ -90,7 +91,7 @@ def push_forcing_turns(board: Board, work: Record, wanted: int) -> None:
     attacker, defender = position.mover, 1 - position.mover
     if position.open[defender, THREAT] > MOST_BLOCKABLE:
         return
-    work.wanted = wanted
+    work.wanted, work.ceiling = wanted, (work.top + MOST_TURNS) // 2
     work.danger_length = list_gaps(board, defender, STONES_PER_TURN, work.dangers)
     clear_cells(work)
     add_gaps(board, work, attacker, TRIPLE)
@@ -156,7 +157,11 @@ def _stops_dangers(work: Record, first: int, second: int) -> bool:
 
 @helper
 def _push(work: Record, first: int, second: int, blocks: int) -> None:
-    if blocks >= work.wanted and _stops_dangers(work, first, second):
+    if blocks < work.wanted or not _stops_dangers(work, first, second):
+        return
+    if work.top >= work.ceiling:
+        work.overflowed = True
+    else:
         push_turn(work, first, second, MAY_WIN if blocks > FORCING else 0)
 
 

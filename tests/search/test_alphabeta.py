@@ -76,7 +76,7 @@ def test_the_empty_board_and_a_finished_game():
 def test_the_policy_beats_the_heuristic_and_follows_its_seed():
     def play(seed):
         bots = [make_policy("alphabeta:depth=4", seed), make_policy("heuristic", 0)]
-        game = HexGame.from_moves(QUIET, max_stones=200)
+        game = HexGame(max_stones=200)
         while not game.is_over:
             game.place(*bots[game.current_player].best_move(game))
         return game

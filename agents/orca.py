@@ -1,0 +1,37 @@
+"""`Orca`: the AlphaZero agent by its name, and the `orca` spec."""
+
+from typing import Any
+
+from agents.bot import DEFAULT_SIMS, Bot, StrPath
+from agents.mcts.player import DEFAULT_SOLVER_NODES
+
+
+class Orca:
+    """Loads and trains the AlphaZero agent."""
+
+    @staticmethod
+    def load(
+        path: StrPath | None = None, sims: int = DEFAULT_SIMS, search: str = "mcts", **options: Any
+    ) -> Bot:
+        """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
+        return Bot.orca(path, sims, search=search, **options)
+
+    @staticmethod
+    def train(**options: Any) -> Any:
+        """Train by self-play, as `OrcaTrainer(**options).run()` does."""
+        from agents.train import OrcaTrainer
+
+        return OrcaTrainer(**options).run()
+
+
+def orca_policy(
+    model: StrPath | None = None,
+    sims: int = DEFAULT_SIMS,
+    time: float | None = None,
+    temperature: float = 0.0,
+    solver_nodes: int = DEFAULT_SOLVER_NODES,
+    seed: int | None = None,
+) -> Bot:
+    """The `orca` spec."""
+    options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
+    return Bot.orca(None if model is None else str(model), sims, seed=seed, **options)

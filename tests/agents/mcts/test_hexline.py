@@ -1,0 +1,133 @@
+"""The compiled `hex-line` against PyTorch's, and the batches that train networks."""
+
+import numpy as np
+import pytest
+import torch
+
+from agents import create_network
+from agents.batches import encode_lines, encode_windows
+from agents.hexline.evaluate import evaluate, set_root
+from agents.hexline.field import field_with_room
+from agents.mcts import make_evaluator
+from hexenv import HexGame, observe
+from hexenv.engine.cells import unpack
+from hexenv.engine.jit import kernel
+from tests.rules import AXES, Rules, wander
+
+
+@kernel
+def evaluate_below(field, model, root, leaf, cells, logits):
+    set_root(field, model, root)
+    evaluate(field, model, leaf, root[0].stones, cells, logits)  # must leave no trace
+    return evaluate(field, model, leaf, root[0].stones, cells, logits)
+
+
+@pytest.fixture(scope="module", params=[32, 40], ids=["head of 32", "head of 40"])
+def net(request):
+    torch.manual_seed(0)
+    net = create_network("hex-line", head=request.param)
+    for weights in net.parameters():
+        torch.nn.init.normal_(weights, std=0.12)
+    return net, make_evaluator(net).model
+
+
+def open_game(seed, stones=30):
+    return [game.clone() for game in wander(seed, stones, leaps=0.2) if not game.is_over][-1]
+
+
+def compiled(model, game, depth=0):
+    """The value and each move's logit, reached from a root `depth` stones earlier."""
+    root = HexGame.from_moves(game.moves[: len(game.moves) - depth])
+    cells, logits = np.empty(4096, np.int64), np.empty(4096, np.float32)
+    field = field_with_room(None, game.total_stones)
+    value, count = evaluate_below(field, model, root._board, game._board, cells, logits)
+    return value, dict(
+        zip(map(unpack, cells[:count].tolist()), logits[:count].tolist(), strict=True)
+    )
+
+
+def lines_of(*games):
+    none = [np.empty((0, 2), int)] * len(games)
+    return encode_lines([np.array(game.moves) for game in games], none, [np.empty(0)] * len(games))
+
+
+def in_torch(net, game):
+    batch = lines_of(open_game(99), game)
+    inputs = map(torch.from_numpy, (batch.codes, batch.offsets, batch.stones_left))
+    with torch.no_grad():
+        logits, values, _ = net(*inputs)
+    moves = [index for index in np.flatnonzero(batch.masks) if index >= batch.offsets[1]]
+    return values[1].item(), {unpack(int(batch.cells[i])): logits[i].item() for i in moves}
+
+
+def assert_alike(first, second):
+    assert first[0] == pytest.approx(second[0], abs=1e-4) and 0 < abs(first[0]) < 0.9999
+    assert first[1] == pytest.approx(second[1], abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("depth", [0, 1, 7])
+def test_compiled_and_torch_agree(net, seed, depth):
+    game = open_game(seed, 20 + seed)
+    assert_alike(compiled(net[1], game, depth), in_torch(net[0], game))
+
+
+@pytest.mark.parametrize("k", range(12))
+def test_both_are_invariant_under_symmetries_and_shifts(net, k):
+    def moved(moves):
+        image = HexGame.from_moves(moves).transformed(k).moves
+        return [(q - 1_000_003, r + 77 * k) for q, r in image]
+
+    game = open_game(5)
+    value, logits = compiled(net[1], game)
+    expected = value, {moved([cell])[0]: logit for cell, logit in logits.items()}
+    image = HexGame.from_moves(moved(game.moves))
+    assert_alike(compiled(net[1], image, 3), expected)
+    assert_alike(in_torch(net[0], image), expected)
+
+
+def test_codes_are_the_lines_as_the_mover_sees_them():
+    game = open_game(2)
+    batch, rules = lines_of(game), Rules.of(game)
+    digits = {cell: 1 if owner == rules.mover else 2 for cell, owner in rules.stones.items()}
+    for (q, r), codes in zip(map(unpack, batch.cells.tolist()), batch.codes.tolist(), strict=True):
+        assert codes == [
+            sum(digits.get((q + dq * k, r + dr * k), 0) * 3 ** (k + 5) for k in range(-5, 6))
+            for dq, dr in AXES
+        ]
+    assert set(game.candidate_moves()) < set(map(unpack, batch.cells[batch.masks].tolist()))
+
+
+def test_a_far_target_becomes_a_move():
+    batch = encode_lines(
+        [np.array([(0, 0)])], [np.array([(4, 4), (1, 0)])], [np.array([0.75, 0.25])]
+    )
+    chosen = batch.policy > 0
+    assert batch.masks[chosen].all()
+    assert dict(
+        zip(map(unpack, batch.cells[chosen].tolist()), batch.policy[chosen], strict=True)
+    ) == {
+        (4, 4): 0.75,
+        (1, 0): 0.25,
+    }
+
+
+def test_windows_are_the_views_of_the_transformed_game():
+    game = open_game(3, 50)
+    target, rules = observe(game).action_to_cell(observe(game).action_mask.argmax()), Rules.of(game)
+    cells, weights = np.array([target, (500, 0)]), np.array([0.5, 0.5])
+    batch = encode_windows([np.array(game.moves)] * 12, [cells] * 12, [weights] * 12, np.arange(12))
+    for k in range(12):
+        view = observe(game.transformed(k))
+        action = view.cell_to_action(HexGame.from_moves([target]).transformed(k).moves[0])
+        np.testing.assert_array_equal(batch.observations[k], view.observation)
+        np.testing.assert_array_equal(batch.masks[k], view.action_mask)
+        assert batch.policy[k].tolist() == [a == action for a in range(361)]
+    gaps = [[len(gap) for gap in rules.gaps(side)] for side in (rules.mover, 1 - rules.mover)]
+    assert batch.threats[0].tolist() == [side.count(n) for side in gaps for n in (2, 1)] != [0] * 4
+
+
+@pytest.mark.parametrize("moves", [[(0, 0), (0, 0)], [(0, 0), (30, 0)], [(2**40, 0)]])
+def test_an_illegal_position_is_refused(moves):
+    with pytest.raises(ValueError, match=r"position 0|coordinates"):
+        encode_lines([np.array(moves)], [np.array([(1, 1)])], [np.ones(1)])

@@ -1,0 +1,215 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from agents.mcts import Searcher, SearchSettings, make_evaluator, searcher
+from hexenv import HexGame, observe
+from tests.rules import LIMIT, Rules, distance, long_game, position, wander
+from tests.search.test_solver import after, open_positions
+
+QUIET = [(0, 0), (1, 1), (-1, 2), (2, -1), (0, 3)]
+NO_SOLVER = SearchSettings(solver_nodes=0)
+
+
+def indifferent(observations):
+    return np.zeros((len(observations), 361)), np.zeros(len(observations))
+
+
+def search(net, game, sims=200, seed=0, **settings):
+    return Searcher(make_evaluator(net), SearchSettings(**settings), seed).search([game], sims)[0]
+
+
+def finish_turn(net, game, settings):
+    tree, player = Searcher(make_evaluator(net), settings, seed=0), game.current_player
+    while not game.is_over and game.current_player == player:
+        game.place(*tree.search([game], 50)[0].best)
+
+
+@pytest.fixture(params=[None, indifferent], ids=["in the kernel", "in batches"])
+def net(request):
+    return request.param
+
+
+@pytest.mark.parametrize("mover", "XO")
+@pytest.mark.parametrize(("row", "stones_left"), [("# # . # . #", 2), ("# # # # . #", 1)])
+def test_wins_without_the_solver(net, mover, row, stones_left):
+    game = position(row.replace("#", mover), to_move=mover, stones_left=stones_left)
+    finish_turn(net, game, NO_SOLVER)
+    assert game.winner == "XO".index(mover)
+
+
+@pytest.mark.parametrize(("mover", "enemy"), ["XO", "OX"])
+@pytest.mark.parametrize(("row", "stones_left"), [("# # # #", 2), ("# # . # . #", 1)])
+@pytest.mark.parametrize("gumbel", [False, True])
+def test_blocks_without_the_solver(net, mover, enemy, row, stones_left, gumbel):
+    game = position(row.replace("#", enemy), to_move=mover, stones_left=stones_left)
+    finish_turn(net, game, SearchSettings(solver_nodes=0, gumbel=gumbel))
+    assert game.threats("XO".index(enemy)) == []
+
+
+def test_blocks_two_threats_that_no_one_view_holds(net):
+    stones = {(q + far, 0): 1 for q in (0, 1, 2, 4, 5) for far in (0, 40)}
+    game = HexGame.from_position(stones, to_move=0)
+    finish_turn(net, game, NO_SOLVER)
+    assert sorted(game.moves) == [(3, 0), (43, 0)]
+
+
+@pytest.mark.parametrize("stones_left", [1, 2])
+@pytest.mark.parametrize("favoured", [0, 1])
+def test_a_value_changes_sign_only_with_the_player(favoured, stones_left):
+    def partial(observations):
+        return indifferent(observations)[0], np.where(
+            observations[:, 3, 0, 0] == favoured, 0.5, -0.5
+        )
+
+    result = search(partial, position("X . O", stones_left=stones_left), 500, solver_nodes=0)
+    assert result.value == pytest.approx(0.5 if favoured == 0 else -0.5)
+
+
+def test_the_network_sees_what_observe_shows_at_the_root_and_below():
+    def watching(observations):
+        seen.extend(each.tobytes() for each in observations)
+        return indifferent(observations)
+
+    *_, game = wander(1, 14, leaps=0.6)
+    seen = []
+    result = search(watching, game, 20, solver_nodes=0)
+    assert seen[0] == observe(game).observation.tobytes()
+    assert observe(after(game, [result.best])).observation.tobytes() in seen
+
+
+def test_leaves_are_batched_across_games_and_budgets_are_exact():
+    def counting(observations):
+        sizes.append(len(observations))
+        return indifferent(observations)
+
+    sizes, games = [], [HexGame.from_moves([(0, 0), (n, 1)]) for n in range(8)]
+    results = Searcher(make_evaluator(counting), SearchSettings(batch_size=32)).search(games, 64)
+    assert [result.simulations for result in results] == [64] * 8
+    assert sizes[0] == 8 and max(sizes) == 32 and np.mean(sizes) > 24
+
+
+@pytest.mark.parametrize("root_solver_nodes", [0, 2_000])
+def test_a_proof_becomes_the_policy_and_the_value(root_solver_nodes):
+    game = position("X X X", ".", ".", ". . . . . . . X X X")
+    result = search(None, game, root_solver_nodes=root_solver_nodes)
+    assert (result.value, result.proven) == (1.0, 1)
+    for cell in result.cells[result.policy > 0].tolist():
+        assert after(game, [cell]).solve().win
+    assert search(None, game, 1, solver_nodes=0).proven == 0
+
+
+def test_every_proof_that_is_backed_up_is_true():
+    proofs = {1: 0, -1: 0}
+    for game in open_positions(range(12)):
+        result = search(None, game, 100, root_solver_nodes=0, solver_nodes=8)
+        rules = Rules.of(game)
+        if result.proven == 1:
+            assert game.solve().win
+        if result.proven == -1:
+            blocks = rules.smallest_blocks()
+            assert rules.gaps(1 - rules.mover) and all(len(b) == rules.left for b in blocks)
+            assert all(after(game, block).solve().win for block in blocks)
+        proofs[result.proven] = proofs.get(result.proven, 0) + 1
+    assert proofs[1] > 10 and proofs[-1] > 3
+
+
+def test_the_subtree_is_kept_for_the_next_stone():
+    tree, game = Searcher(make_evaluator(None)), HexGame.from_moves(QUIET)
+    game.place(*tree.search([game], 2_000)[0].best)
+    kept, fresh = tree.search([game.clone()], 1)[0], search(None, game, 1)
+    assert np.count_nonzero(kept.policy > 0.01) > np.count_nonzero(fresh.policy > 0.01) == 1
+    other = HexGame.from_moves(QUIET[::-1])
+    assert tree.search([other], 30)[0].policy.tolist() == search(None, other, 30).policy.tolist()
+
+
+def test_a_full_pool_ends_the_search_with_a_move(net, monkeypatch):
+    monkeypatch.setattr(searcher, "MOST_NODES", 20_000)
+    tree, game = Searcher(make_evaluator(net)), HexGame.from_moves(QUIET)
+    for _ in range(3):
+        result = tree.search([game], 5_000)[0]
+        assert 100 < result.simulations < 1_100
+    game.place(*result.best)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        HexGame(),
+        HexGame.from_moves([(LIMIT, -LIMIT)]),
+        HexGame.from_moves([(-700, -33)], radius=5),
+        HexGame.from_moves(QUIET, max_stones=7),
+        HexGame.from_moves(long_game(900)),
+    ],
+    ids=["empty", "at the limit", "short reach", "near the end", "wide"],
+)
+@pytest.mark.parametrize("gumbel", [False, True])
+def test_offers_only_legal_cells(net, game, gumbel):
+    options = {"distant_prob": 1.0, "distant_range": (4, 8), "blend_adjacent": 0.2}
+    result = search(net, game, 60, gumbel=gumbel, dirichlet_epsilon=0.25, **options)
+    assert result.policy.sum() == pytest.approx(1) and abs(result.value) <= 1
+    assert len({after(game, [cell]).zhash for cell in result.cells.tolist()}) == len(result.cells)
+
+
+@pytest.mark.parametrize("settings", [{"dirichlet_epsilon": 0.5}, {"gumbel": True}])
+def test_noise_follows_the_seed(settings):
+    game = HexGame.from_moves(QUIET)
+    runs = [[search(None, game, 32, seed, **settings).best for seed in range(8)] for _ in range(2)]
+    assert runs[0] == runs[1] and len(set(runs[0])) > 1
+
+
+def test_gumbel_finds_the_best_move_against_the_prior():
+    def fond_of_one_cell(observations):
+        logits = np.full((len(observations), 361), -9.0)
+        logits[:, 196:204], logits[:, 200] = 0, -0.5
+        own = np.where(observations[:, 3, 0, 0] == 0, 1, -1)
+        return logits, 0.8 * own * observations[np.arange(len(own)), (1 - own) // 2, 10, 10]
+
+    game = position("O", stones_left=1)
+    results = [search(fond_of_one_cell, game, 64, seed, gumbel=True) for seed in range(10)]
+    assert sum(result.best == (1, 1) for result in results) >= 6  # Its prior is under a tenth.
+    assert all(result.cells[result.policy.argmax()].tolist() == [1, 1] for result in results)
+
+
+def test_the_heuristics_share_steers_an_indifferent_network():
+    game = position("X X X . . . . . O")
+    blended = search(indifferent, game, 30, solver_nodes=0, blend_adjacent=1.0, blend_distant=1.0)
+    assert blended.best[1] == 0 != search(indifferent, game, 30, solver_nodes=0).best[1]
+
+
+def test_distant_cells_join_the_root():
+    game = HexGame.from_moves(QUIET)
+    cells = search(None, game, distant_prob=1.0, distant_range=(5, 6)).cells.tolist()
+    gaps = [min(distance(cell, stone) for stone in QUIET) for cell in cells]
+    assert [gap for gap in gaps if gap > 3] == gaps[-4:] and set(gaps[-4:]) <= {5, 6}
+
+
+def test_a_pickled_searcher_continues_identically():
+    tree, game = Searcher(make_evaluator(indifferent), seed=0), HexGame.from_moves(QUIET)
+    game.place(*tree.search([game], 100)[0].best)
+    twin = pickle.loads(pickle.dumps(tree))
+    assert twin.search([game], 50)[0].policy.tolist() == tree.search([game], 50)[0].policy.tolist()
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (None, "must return"),
+        ((np.zeros((1, 360)), np.zeros(1)), "shape"),
+        ((np.zeros((1, 361)), np.zeros(2)), "shape"),
+        ((np.full((1, 361), np.nan), np.zeros(1)), "not finite"),
+        ((np.zeros((1, 361)), [np.inf]), "not finite"),
+    ],
+)
+def test_a_wrong_answer_from_a_network_is_named(answer, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        search(lambda observations: answer, HexGame.from_moves(QUIET))
+
+
+@pytest.mark.parametrize(
+    "setting", [{"c_puct": -1}, {"solver_nodes": 1.5}, {"distant_range": (3, 2)}, {"batch_size": 0}]
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises((TypeError, ValueError), match=next(iter(setting))):
+        SearchSettings(**setting)
