@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import secrets
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from hexenv import checks
+from hexenv.atomic import replacing
 from hexenv.checks import quote
 
 if TYPE_CHECKING:
@@ -323,19 +323,9 @@ def _write_atomically(path: Path, data: bytes) -> None:
     target = path.resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"cannot save the checkpoint {path}: it is not a plain file")
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(data)
     _sync_folder(target.parent)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hexenv import checks
-from hexenv.records.atomic import write_atomically
+from hexenv.atomic import write_atomically
 
 FORMAT_VERSION = 1
 MATCH, ROUND_ROBIN = "hexenv-match", "hexenv-round-robin"

@@ -1,8 +1,6 @@
 """The files that commands read and write."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +11,7 @@ import typer
 from agents.arena import ArenaResult, RoundRobinResult, storage
 from agents.cli.terminal import counted, note
 from hexenv import HexGame
+from hexenv.atomic import draft_for
 from hexenv.records import Record, load_games
 
 GameFile = Annotated[
@@ -71,28 +70,9 @@ def check_writable(path: Path) -> None:
     if path.exists() and not os.access(path, os.W_OK):
         raise ValueError(f"cannot write {path}: it is read-only")
     if path.is_file() or not path.exists():
-        draft = _draft_for(path)
+        draft = draft_for(path)
         try:
             draft.touch()
         except OSError as error:
             raise ValueError(f"cannot write {path}: {error.strerror}") from None
         draft.unlink()
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    """Replace the file at `path` once all of `data` is on disk."""
-    draft = _draft_for(path)
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path.resolve())
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _draft_for(path: Path) -> Path:
-    return path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")

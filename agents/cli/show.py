@@ -14,6 +14,7 @@ from rich.progress import track
 from agents.cli import files
 from agents.cli.terminal import MARKS, note, print_board
 from hexenv import HexGame, render
+from hexenv.atomic import replacing
 from hexenv.game import scene_of
 from hexenv.records import Record
 from hexenv.records.site import NAME_KEYS
@@ -40,7 +41,8 @@ def show(
     record = files.read_record(file, game)
     position = files.position_in(record, stone)
     if out:
-        files.write_bytes(out, _PAINTERS[out.suffix.lower()](position, record))
+        with replacing(out) as picture:
+            picture.write(_PAINTERS[out.suffix.lower()](position, record))
         note(f"Wrote {out}")
     else:
         print_board(_scene(position, record))

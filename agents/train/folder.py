@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -20,7 +21,6 @@ from agents.train.config import TrainConfig
 from agents.train.config_file import config_text
 from agents.train.episode import Episode
 from agents.train.errors import TrainingError
-from agents.train.files import DRAFTS
 from agents.train.learner import Learner
 from agents.train.logs import EVENTS, LINES
 from agents.train.rating import Opponent
@@ -28,7 +28,7 @@ from agents.train.replay import ReplayBuffer
 from agents.train.state import RunState
 from agents.train.vault import opponents_among
 from hexenv import save_games
-from hexenv.records.atomic import write_atomically
+from hexenv.atomic import DRAFTS, write_atomically
 
 CONFIG, PLOT, GAMES = "config.toml", "progress.png", "games.jsonl"
 RESUME_POINTS = 2  # The newest, and one to fall back to.
@@ -94,16 +94,21 @@ class RunFolder:
 
     def buffer(self, config: TrainConfig, iteration: int) -> ReplayBuffer:
         """The buffer as it was saved at `iteration`, or else as late before it as can be read."""
-        options = config.buffer_size, config.blocking_priority_boost, config.survival_priority_boost
+        options: dict[str, Any] = {
+            "capacity": config.buffer_size,
+            "blocking_boost": config.blocking_priority_boost,
+            "survival_boost": config.survival_priority_boost,
+            "by_length": config.use_length_priority,
+        }
         for number in reversed(self._buffer_numbers()):
             if number <= iteration:
                 try:
-                    return ReplayBuffer.load(self._buffer_path(number), *options)
+                    return ReplayBuffer.load(self._buffer_path(number), **options)
                 except ValueError as error:
                     self._warn(str(error))
         if iteration:
             self._warn("there is no replay buffer to resume with, so it starts empty")
-        return ReplayBuffer(*options)
+        return ReplayBuffer(**options)
 
     def opponents(self, state: RunState, most: int) -> list[Opponent]:
         """Past models to rate against. Those that cannot be read leave the vault."""

@@ -11,7 +11,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from agents.train.state import Metrics
-from hexenv.records.atomic import write_atomically
+from hexenv.atomic import write_atomically
 
 LINES, EVENTS = "metrics.jsonl", "tensorboard"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from agents.train.files import replacing
 from agents.train.state import Metrics
+from hexenv.atomic import replacing
 
 Point = tuple[float, float]
 

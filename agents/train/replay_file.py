@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.train.episode import Episode
-from agents.train.files import replacing
+from hexenv.atomic import replacing
 
 FORMAT_VERSION = 1
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hexenv.atomic import write_atomically
 from hexenv.game import HexGame
 from hexenv.records import htttx
-from hexenv.records.atomic import write_atomically
 from hexenv.records.limits import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
 from hexenv.records.record import Record
 from hexenv.render import printable

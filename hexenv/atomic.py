@@ -1,0 +1,50 @@
+"""Writes a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+DRAFTS = ".*.tmp"  # What a killed process may leave behind.
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has ended and all is on disk.
+
+    Links are followed and permissions kept. Pipes and devices cannot be replaced, so they are
+    written to directly.
+    """
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target, draft = path.resolve(), draft_for(path)
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, os.fspath(draft)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_atomically(path: Path, pieces: Iterable[str]) -> None:
+    """Replace the file at `path` with the text of `pieces`, in UTF-8."""
+    with replacing(path) as file:
+        file.writelines(piece.encode() for piece in pieces)
+
+
+def draft_for(path: Path) -> Path:
+    return path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")
