@@ -1,37 +1,45 @@
-"""Train an agent for two minutes, play it against the baselines, and draw one of its games."""
+"""Train `hex-line` from nothing, play it against the baselines, and draw one of its games."""
+
+import argparse
+import time
+from pathlib import Path
 
 from PIL import Image
-from train_ppo import BASELINES, Match, Options, evaluate, parse_options, plain_errors, train
 
-from hexenv import HexGame
+from agents import Arena, Bot, Orca
 from hexenv.game import scene_of
 from hexenv.render import to_rgb
 
+BASELINES = ("random", "heuristic", "alphabeta:depth=4")
 PICTURE_SIZE = (900, 700)
 
 
-def showpiece(matches: list[Match]) -> tuple[HexGame, Match]:
-    """A win of middling length over the strongest opponent that was beaten; else any game."""
-    for match in reversed(matches):
-        if wins := sorted(match.won, key=lambda game: game.total_stones):
-            return wins[len(wins) // 2], match
-    return matches[0].games[0], matches[0]
-
-
 def main() -> None:
-    options = parse_options(Options(minutes=2.0, eval_games=200), __doc__)
-    print("Setting up. The first run also compiles the engine.", flush=True)
-    path = train(options)
-    matches = [evaluate(path, opponent, options) for opponent in BASELINES]
-    print(*matches, sep="\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=2, help="of training")
+    parser.add_argument("--games", type=int, default=40, help="against each baseline")
+    parser.add_argument("--sims", type=int, default=400, help="for each stone of those games")
+    options = parser.parse_args()
 
-    game, match = showpiece(matches)
-    picture = path.with_name("game.png")
+    print("Compiling the search. That takes about half a minute, the first time only.", flush=True)
+    Arena("alphabeta:depth=2", Bot(sims=2), 2, max_stones=10).play(verbose=False)
+
+    run_dir = Path(time.strftime("runs/demo-%Y%m%d-%H%M%S"))
+    if Orca.train(net_config="hex-line", minutes=options.minutes, run_dir=run_dir).interrupted:
+        return
+    agent, wins = Orca.load(run_dir, sims=options.sims), []
+    for baseline in BASELINES:
+        print()
+        result = Arena(agent, baseline, options.games, seed=0).play()
+        if result.interrupted:
+            return
+        # The agent is Player 0 in the even games.
+        wins += [game for n, game in enumerate(result.games) if game.winner == n % 2][:1]
+
+    picture, game = run_dir / "game.png", (wins or result.games)[-1].game()
     Image.fromarray(to_rgb(scene_of(game), PICTURE_SIZE)).save(picture)
-    side = "XO"[match.games.index(game) % 2]
-    print(f"Saved {picture}: the agent plays {side} against {match.opponent}")
+    print(f"\nSaved {picture}. Play the agent with: .venv/bin/hexenv play --opponent {run_dir}")
 
 
 if __name__ == "__main__":
-    with plain_errors():
-        main()
+    main()

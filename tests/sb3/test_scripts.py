@@ -1,5 +1,4 @@
 import csv
-import importlib
 import signal
 import subprocess
 import sys
@@ -8,7 +7,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from PIL import Image
 
 from hexenv import HexGame, make_policy
 from hexenv.sb3.vec_env import HexVecEnv
@@ -116,12 +114,3 @@ def test_a_match_is_scored_by_seat():
         "Against random: won 60.0% of 5 games (95% interval 23.1% to 88.2%), "
         "drew 1, lost 1; score 70.0%"
     )
-
-
-def test_the_demo_draws_a_game(run, monkeypatch, capsys):
-    monkeypatch.syspath_prepend(SCRIPT.parent)
-    demo = importlib.import_module("demo")
-    run(script=demo)
-    assert "Against heuristic" in capsys.readouterr().out
-    with Image.open("runs/now/game.png") as picture:
-        assert picture.size == demo.PICTURE_SIZE
