@@ -68,8 +68,8 @@ def encode_windows(
     planes = np.empty((size, PLANES, _AREA), np.float32)
     masks, policy = np.zeros((size, _AREA), np.int8), np.zeros((size, _AREA), np.float32)
     threats = np.empty((size, THREAT_COUNTS), np.float32)
-    board, *inputs = _inputs(moves, cells, policies, symmetries)
-    _check(_write_windows(board, *inputs, np.zeros(1, CANVAS), planes, masks, policy, threats))
+    inputs, canvases = _inputs(moves, cells, policies, symmetries), np.zeros(1, CANVAS)
+    _check(_write_windows(*inputs, canvases, planes, masks, policy, threats))
     policy /= np.maximum(policy.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
     observations = planes.reshape(size, PLANES, DEFAULT_SIZE, DEFAULT_SIZE)
     return WindowBatch(observations, masks.view(bool), policy, threats)
@@ -100,7 +100,7 @@ def _inputs(
     cells: Sequence[np.ndarray],
     policies: Sequence[np.ndarray],
     symmetries: np.ndarray | None,
-) -> tuple[np.ndarray, ...]:
+) -> tuple[Board, Cells, Cells, Cells, Cells, np.ndarray]:
     """A board with room, the moves and where each position's begin, and the same for targets."""
     if len(moves) != len(cells) or list(map(len, cells)) != list(map(len, policies)):
         raise ValueError("each position needs its target cells, and a weight for each of them")

@@ -32,7 +32,8 @@ BATCH = 64
 
 
 def middle_games() -> list[HexGame]:
-    bot, games = make_policy("heuristic:epsilon=0.15", seed=0), []
+    bot = make_policy("heuristic:epsilon=0.15", seed=0)
+    games: list[HexGame] = []
     while len(games) < POSITIONS:
         game = HexGame(max_stones=STONES)
         while not game.is_over:

@@ -153,7 +153,7 @@ def summarise(
     """
     tree, root = trees[0], nodes[ROOT]
     turn = sign(root, nodes[root.first_child].player)
-    best, best_rank, highest = 0, (LOST - 1, 0.0), -math.inf
+    best, best_rank, highest = 0, (np.int64(LOST - 1), 0.0), -math.inf
     for k in range(root.children):
         child = nodes[root.first_child + k]
         cells[k, 0], cells[k, 1] = unpack(child.cell)

@@ -208,6 +208,6 @@ class _Tree:
 
     def result(self) -> SearchResult:
         cells, policy = np.empty((MOST_CHILDREN, 2), np.int64), np.empty(MOST_CHILDREN, np.float32)
-        count, best, *outcome = kernels.summarise(self.state, self.nodes, cells, policy)
+        count, best, value, proven, made = kernels.summarise(self.state, self.nodes, cells, policy)
         q, r = cells[best].tolist()
-        return SearchResult(cells[:count], policy[:count], (q, r), *outcome)
+        return SearchResult(cells[:count], policy[:count], (q, r), value, proven, made)

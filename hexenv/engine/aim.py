@@ -40,7 +40,7 @@ def in_view(corner: int, size: int, cell: int) -> bool:
     return (i >= 0) & (i < size) & (j >= 0) & (j < size)
 
 
-@inline
+@helper
 def aim(board: Board, size: int) -> None:
     """Set the present view. The view of the stone before must be known."""
     stones, position = stone_count(board), now(board)

@@ -5,7 +5,9 @@ calls, and again for each width of integer that it is given. For an engine of ma
 that doubles the time to compile. Here a helper is only translated, and linked into its callers.
 """
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -66,9 +68,22 @@ def _translate(
     flags.forceinline = always_inline
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _LinkOnlyLibrary(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(
-        typing, target, function, arguments, None, flags, {}, library, Pipeline
-    )
+    with _collector_paused():
+        return compiler.compile_extra(
+            typing, target, function, arguments, None, flags, {}, library, Pipeline
+        )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many objects and little garbage, so collecting only slows it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _widen(kind: Any) -> Any:

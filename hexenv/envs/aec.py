@@ -56,6 +56,8 @@ class HexAECEnv(SingleGame, AECEnv):
             window, max_stones, illegal, opening_stones, random_symmetry, 0, mask_in_observation
         )
         self._open(options, render_mode)
+        self.infos: dict[str, Any] = {}
+        self._has_mask = options.mask_in_observation
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         self.action_spaces = {agent: options.action_space() for agent in AGENTS}
@@ -82,7 +84,8 @@ class HexAECEnv(SingleGame, AECEnv):
         self.truncations = dict.fromkeys(AGENTS, False)
         self._skip_agent_selection = None
         self._rewarded = False
-        self._pass_turn()
+        self.agent_selection = self._mover = AGENTS[self._batch.episodes["current_player"][0]]
+        self.infos = {agent: {} for agent in AGENTS} if self._has_mask else self._mask_infos()
 
     def step(self, action: int | None) -> None:
         """Place the selected agent's stone. After the game, each agent steps once with `None`."""
@@ -93,13 +96,15 @@ class HexAECEnv(SingleGame, AECEnv):
             self._was_dead_step(action)
             return
         self._unclaimed = self._act(action)
-        reward, terminated, truncated = self._report[:3]
+        reward, terminated, truncated, _, _, _, player, _ = self._report
         if reward or self._rewarded:
             self._reward(agent, reward, bool(terminated))
+        self.agent_selection = self._mover = AGENTS[player]
         if terminated or truncated:
             self.terminations = dict.fromkeys(AGENTS, bool(terminated))
             self.truncations = dict.fromkeys(AGENTS, bool(truncated))
-        self._pass_turn()
+            self._mover = None
+        self.infos = {"player_0": {}, "player_1": {}} if self._has_mask else self._mask_infos()
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward since it acted, two flags, and info."""
@@ -120,21 +125,13 @@ class HexAECEnv(SingleGame, AECEnv):
             (planes, mask), self._unclaimed = self._unclaimed, None
         else:
             planes, mask = self._look(checks.one_of("agent", agent, AGENTS))
-        if self._batch.options.mask_in_observation:
-            return {"observation": planes, "action_mask": mask}
-        return planes
+        return {"observation": planes, "action_mask": mask} if self._has_mask else planes
 
     def close(self) -> None:
         self._batch.close()
 
-    def _pass_turn(self) -> None:
-        _, terminated, truncated, _, _, _, current_player, _ = self._report
-        self.agent_selection = AGENTS[current_player]
-        self._mover = None if terminated or truncated else self.agent_selection
-        if self._batch.options.mask_in_observation:
-            self.infos: dict[str, Any] = {AGENTS[0]: {}, AGENTS[1]: {}}
-        else:
-            self.infos = {agent: {"action_mask": self._look(agent)[1]} for agent in AGENTS}
+    def _mask_infos(self) -> dict[str, Any]:
+        return {agent: {"action_mask": self._look(agent)[1]} for agent in AGENTS}
 
     def _reward(self, agent: str, reward: float, terminated: bool) -> None:
         """Give `agent` its reward. A game's result is the opposite for the other agent."""

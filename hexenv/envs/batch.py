@@ -49,6 +49,7 @@ class Batch:
     Attributes:
         episodes: An `EPISODE` row for each game, which holds the results of the last run.
         commands: The rows' commands. A run leaves them all `IDLE`.
+        first_command: The first of them, in a form that is quicker to set.
         report: The rows as bytes.
         waiting: How many games wait for an opponent in Python.
     """
@@ -59,6 +60,7 @@ class Batch:
         self.episodes = np.zeros(size, EPISODE)
         self.commands = self.episodes["command"]
         self.commands[:] = IDLE
+        self.first_command = self.commands[:1].data.cast("B").cast("q")
         self.report = self.episodes.view(np.uint8).data
         self.episodes["window"] = options.window
         self.episodes["chosen_seat"] = ANY_SEAT if options.seat == "random" else options.seat
@@ -97,10 +99,8 @@ class Batch:
         self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
     ) -> tuple[Planes, Mask]:
         """Carry out the commands, by default into new arrays. Games may be left to `answer`."""
-        planes, masks = into or (
-            np.empty(self._planes_shape, _FLOAT),
-            np.empty(self._masks_shape, _BYTE),
-        )
+        planes = into[0] if into else np.empty(self._planes_shape, _FLOAT)
+        masks = into[1] if into else np.empty(self._masks_shape, _BYTE)
         with self._lock:  # The kernel releases the GIL.
             if start is not NO_START:
                 self._reserve(len(start))

@@ -83,10 +83,11 @@ class SingleGame:
             action = checks.integer("action", action, 0, self._actions - 1)
         if self._raises or self._report[_PHASE] != PLAYING:
             batch.take_actions(np.array([action], np.int64), restart=False)
-        batch.commands[0], self._report = action, _NO_REPORT
+        batch.first_command[0] = action
+        self._report = _NO_REPORT
         planes, masks = batch.run()
         self._report = _read_report(batch.report)
-        if batch.waiting or self._game is not None or self.render_mode == "human":
+        if batch.waiting or self._game is not None or self.render_mode:
             self._follow_up(planes, masks)
         return planes[0], masks[0]
 
