@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 DRAFTS = ".*.tmp"  # What a killed process may leave behind.
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")  # A shell may point these at a file.
 
 
 @contextmanager
@@ -18,8 +19,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     Links are followed and permissions kept. Pipes and devices cannot be replaced, so they are
     written to directly.
     """
-    if path.exists() and not path.is_file():
-        with path.open("wb") as stream:
+    if (path.exists() and not path.is_file()) or os.fspath(path).startswith(_DESCRIPTORS):
+        with path.open("ab") as stream:
             yield stream
         return
     target, draft = path.resolve(), draft_for(path)

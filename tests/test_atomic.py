@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+import pytest
+
+from hexenv.atomic import replacing
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    (path := tmp_path / "file").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+        file.write(b"new")
+        raise KeyboardInterrupt
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdout")
+def test_standard_output_that_is_appended_to_a_file_keeps_that_file(tmp_path):
+    (path := tmp_path / "file").write_text("old ")
+    code = "from hexenv.atomic import *; write_atomically(Path('/dev/stdout'), ['new'])"
+    with path.open("a") as file:
+        subprocess.run([sys.executable, "-c", code], stdout=file, check=True)
+    assert path.read_text() == "old new"
