@@ -71,17 +71,18 @@ def simulations_a_second(net: object, games: list[HexGame], sims: int) -> float:
 
 
 def hexbot_simulations_a_second(games: list[HexGame]) -> float:
-    from orca.c_mcts import CMCTSSearch
     from orca.encoding import CGameState
     from orca.network import create_network as create_hexbot_network
+    from orca.search import BatchedMCTS  # what its `mcts_search` and its bots use
 
-    search = CMCTSSearch(create_hexbot_network("fast").eval(), WINDOW_SIMS, batch_size=BATCH)
+    net = create_hexbot_network("fast").eval()
+    search = BatchedMCTS(net, num_simulations=WINDOW_SIMS, batch_size=BATCH)
     states = [CGameState() for _ in games]
     for state, game in zip(states, games, strict=True):
         for move in game.moves:
             state.place_stone(*move)
-    search.search(states[0])
-    return len(states) * WINDOW_SIMS / sum(seconds(partial(search.search, s)) for s in states)
+    _warm_up, *times = (seconds(partial(search.search, state)) for state in states)
+    return len(times) * WINDOW_SIMS / sum(times)
 
 
 def bench_tree_search(games: list[HexGame]) -> None:

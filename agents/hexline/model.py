@@ -37,6 +37,8 @@ _HEURISTIC_SHARPNESS = 0.04  # logits for each point of the heuristic's score
 
 def bake(weights: Mapping[str, np.ndarray]) -> Model:
     """The model for the weights of a `hex-line` network."""
+    if not all(np.isfinite(each).all() for each in weights.values()):
+        raise ValueError("the network's weights are not finite")
     blocks = -(-len(weights["trunk.bias"]) // CHANNELS)
     model = _empty_model(blocks)
     # The first layer is linear, so it is the sum of what the low digits and the high ones give.

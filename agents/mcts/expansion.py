@@ -3,22 +3,21 @@
 import math
 
 from agents.mcts.tree import Nodes, new_node
+from hexenv.engine.cells import Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.players import random_move
-from hexenv.engine.state import Board, Record, now
-from hexenv.engine.threats import new_gap_list, smallest_blocks
-
-_LOGIT_LIMIT = 1e4
+from hexenv.engine.state import STONES_PER_TURN, Board, Record, now
+from hexenv.engine.threats import blocks_needed_with, list_gaps, new_gap_list
 
 
 @helper
 def narrow_to_blocks(board: Board, tree: Record, count: int) -> tuple[int, bool]:
-    """Under threat, keep only the cells of the smallest blocks, and say so. Gives the new count.
+    """Under threat, keep only the cells that can begin a block, and say so. Gives the new count.
 
     Nothing is lost: a turn that does not lose holds such a cell, and may as well begin with it.
     """
     blocks = new_gap_list()
-    block_count = smallest_blocks(board, 1 - now(board).mover, blocks)[1]
+    block_count = _list_blocks(board, blocks)
     kept = 0
     for index in range(block_count):
         found = 0
@@ -33,6 +32,17 @@ def narrow_to_blocks(board: Board, tree: Record, count: int) -> tuple[int, bool]
     if kept == 0 and count == 0:
         tree.cells[0], tree.logits[0], count = random_move(board, tree.seed), 0.0, 1
     return (kept, True) if kept else (count, False)
+
+
+@inline
+def _list_blocks(board: Board, blocks: Cells) -> int:
+    """The gaps from which this turn can stop every threat; if there are none, all the gaps."""
+    threats, count = new_gap_list(), 0
+    length = list_gaps(board, 1 - now(board).mover, STONES_PER_TURN, threats)
+    for index in range(length):
+        blocks[count] = threats[index]
+        count += blocks_needed_with(threats, length, threats[index]) <= now(board).stones_left
+    return count or list_gaps(board, 1 - now(board).mover, STONES_PER_TURN, blocks)
 
 
 @helper

@@ -37,6 +37,7 @@ class TreePlayer:
         root_nodes = SearchSettings.root_solver_nodes
         if self._time:
             root_nodes = int(min(self._time * ROOT_SOLVER_NODES_PER_SECOND, MOST_ROOT_SOLVER_NODES))
+            solver_nodes = min(checks.integer("solver_nodes", solver_nodes, 0), max(root_nodes, 1))
         settings = SearchSettings(solver_nodes=solver_nodes, root_solver_nodes=root_nodes)
         self._searcher = Searcher(make_evaluator(net), settings)
         self.reset(seed)

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ _FIRST_NODES = 1 << 13
 _SOLVER_TABLE_NODES = 1 << 13
 _TIMED_SLICE = 16  # simulations between looks at the clock
 _UNTIMED_SLICE = 2_048  # and between chances for Ctrl-C
+_SLICE_LEAF_NODES = 64  # With a larger budget at each leaf, the slices shrink to match.
 _LEAST_ROUNDS = 8  # A tree takes at most this share of its simulations in one batch.
 _TIMED_LEAVES = 4
 
@@ -55,7 +57,7 @@ class SearchResult:
 
 
 class Searcher:
-    """Searches games, and keeps their trees for the next call. Each thread needs its own."""
+    """Searches games, and keeps their trees for the next call. Threads that share one queue."""
 
     def __init__(
         self, evaluator: Evaluator, settings: SearchSettings | None = None, seed: int | None = None
@@ -64,13 +66,15 @@ class Searcher:
         self._random = np.random.default_rng(checks.seed(seed))
         self._trees: dict[int, _Tree] = {}  # by the id of the game last searched
         self._field: Field | None = None
+        self._lock = threading.Lock()
         self._canvases = np.zeros(1, CANVAS)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the trees, but keep their memory."""
-        self._random = np.random.default_rng(checks.seed(seed))
-        for tree in self._trees.values():
-            tree.state["used"] = 0
+        with self._lock:
+            self._random = np.random.default_rng(checks.seed(seed))
+            for tree in self._trees.values():
+                tree.state["used"] = 0
 
     def search(
         self, games: Sequence[HexGame], sims: int | None = None, seconds: float | None = None
@@ -80,26 +84,34 @@ class Searcher:
         if sims is None and (seconds is None or self.settings.gumbel):
             raise ValueError("a search needs sims, or else seconds and no gumbel")
         budget = sys.maxsize if sims is None else checks.integer("sims", sims, 1, 1 << 30)
-        trees = self._trees_for([in_play(game) for game in games])
+        games = [in_play(game) for game in games]
+        with self._lock:  # The kernels release the GIL.
+            try:
+                return self._search(games, budget, deadline)
+            except BaseException:
+                self._trees.clear()  # They may be halfway through a simulation.
+                raise
+
+    def _search(self, games: list[HexGame], budget: int, deadline: float) -> list[SearchResult]:
+        trees = self._trees_for(games)
         solver = fresh_solver(_SOLVER_TABLE_NODES, wide=False)
         for tree, game in zip(trees, games, strict=True):
             if isinstance(self.evaluator, WindowEvaluator):
                 aim_view(game._board, DEFAULT_SIZE)  # Its working copy cannot replay the game.
             tree.open(game, budget, solver, self._random)
-        try:
-            if isinstance(self.evaluator, WindowEvaluator):
-                self._run_batches(self.evaluator, trees, solver, budget, deadline)
-            else:
-                for index, tree in enumerate(trees):
-                    share = (deadline - time.perf_counter()) / (len(trees) - index)
-                    self._run_lines(self.evaluator, tree, solver, time.perf_counter() + share)
-        except BaseException:
-            self._trees.clear()  # They may be halfway through a simulation.
-            raise
+        if isinstance(self.evaluator, WindowEvaluator):
+            self._run_batches(self.evaluator, trees, solver, budget, deadline)
+        else:
+            for index, tree in enumerate(trees):
+                share = (deadline - time.perf_counter()) / (len(trees) - index)
+                self._run_lines(self.evaluator, tree, solver, time.perf_counter() + share)
         return [tree.result() for tree in trees]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_field": None}  # Each search lays that out afresh.
+        return vars(self) | {"_field": None, "_lock": None}  # Each search lays out its field.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     def _trees_for(self, games: Sequence[HexGame]) -> list["_Tree"]:
         """Each game's own tree, or else a spare one, which may be that of a copy of the game."""
@@ -114,6 +126,7 @@ class Searcher:
     ) -> None:
         self._field = field = field_with_room(self._field, len(tree.board))
         step = _TIMED_SLICE if deadline < math.inf else _UNTIMED_SLICE
+        step = -(-step * _SLICE_LEAF_NODES // max(self.settings.solver_nodes, _SLICE_LEAF_NODES))
         while True:
             done, used = kernels.simulate_lines(
                 tree.board, tree.state, tree.nodes, solver, field, evaluator.model, step

@@ -50,7 +50,6 @@ TREE = np.dtype(
         ("seed", np.int64),
         ("noise", np.float64, MOST_CHILDREN),  # gamma or Gumbel draws
         ("simulations", np.int64),
-        ("root_value", np.float64),  # the network's, for the mover
         ("is_prepared", np.int64),  # whether the root has this search's children
         ("trials", np.int64, MOST_CHILDREN),  # per root child, for Gumbel; -1 once it is out
         ("rounds", np.int64),

@@ -44,6 +44,13 @@ def test_every_way_to_name_a_run_gives_its_newest_checkpoint(run):
     assert "sims=7" in repr(make_policy(f"{run}:sims=7"))
 
 
+def test_weights_that_are_not_finite_are_refused():
+    net = create_network("hex-line")
+    torch.nn.init.constant_(net.trunk.bias, float("nan"))
+    with pytest.raises(ValueError, match="finite"):
+        Bot(net)
+
+
 def test_hex_line_plays_without_torch(run):
     code = (
         f"import sys, hexenv; hexenv.make_policy({str(run)!r}).best_move(hexenv.HexGame.triangle())"

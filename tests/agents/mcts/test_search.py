@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -46,6 +47,25 @@ def test_blocks_without_the_solver(net, mover, enemy, row, stones_left, gumbel):
     game = position(row.replace("#", enemy), to_move=mover, stones_left=stones_left)
     finish_turn(net, game, SearchSettings(solver_nodes=0, gumbel=gumbel))
     assert game.threats("XO".index(enemy)) == []
+
+
+def test_a_block_by_two_stones_is_tried_where_one_would_do():
+    own = [(-2, 0), *((q, r) for q in (-1, 5) for r in (1, 2, 3))]
+    game = HexGame.from_position(dict.fromkeys(own, 0) | {(q, 0): 1 for q in range(4)}, 0)
+    result = search(None, game, 2_000, solver_nodes=0)
+    assert result.proven == 1 and result.best in {(-1, 0), (5, 0)}
+
+
+def test_threats_that_cannot_be_blocked_are_a_proven_loss(net):
+    result = search(net, position("O O O O", ".", ".", ". . . . . . . O O O O"))
+    assert (result.proven, result.value) == (-1, -1) and result.simulations < 10
+
+
+def test_threads_may_share_a_searcher():
+    tree, games = Searcher(make_evaluator(None)), [HexGame.from_moves([(n, 0)]) for n in range(20)]
+    with ThreadPoolExecutor(3) as threads:
+        results = list(threads.map(lambda game: tree.search([game], 300)[0], games))
+    assert [result.simulations for result in results] == [300] * 20
 
 
 def test_blocks_two_threats_that_no_one_view_holds(net):
