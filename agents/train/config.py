@@ -58,7 +58,9 @@ class TrainConfig:
     c_puct: float = option(1.5, "The weight of exploration in the search.", POSITIVE)
     dirichlet_alpha: float = option(0.3, "The concentration of the root noise.", POSITIVE)
     dirichlet_epsilon: float = option(0.25, "The noise's share of the root prior.", 0, 1)
-    gumbel: bool = option(False, "Gumbel search at the root, which suits few simulations.")
+    gumbel: bool = option(
+        False, "Gumbel search at the root, in place of its noise. Suits few simulations."
+    )
     solver_nodes: int = option(32, "The solver's budget at a leaf. 0 turns all solving off.")
     use_ab_hybrid: bool = option(True, "Check for a forced win at the root.", flag="ab-hybrid")
     ab_hybrid_depth: int = option(4, "The longest win that this check finds, in turns.", 1, 40)
@@ -69,6 +71,7 @@ class TrainConfig:
     distant_range: Range = option((2, 5), "Their distance from any stone.", 1, DEFAULT_RADIUS)
     c_blend_adjacent: float = option(0.15, "The heuristic's share of a near cell's prior.", 0, 1)
     c_blend_distant: float = option(0.05, "The heuristic's share of a far cell's prior.", 0, 1)
+    blend_warmup: int = option(0, "Iterations over which both shares fall from 1 to their values.")
 
     # Learning
     train_steps: int = option(200, "Optimiser steps in an iteration.", 1)
@@ -91,6 +94,9 @@ class TrainConfig:
 
     # Replay
     buffer_size: int = option(DEFAULT_CAPACITY, "Positions in the replay buffer.", 1)
+    use_length_priority: bool = option(
+        True, "Draw more often from longer games.", flag="length-priority"
+    )
     blocking_priority_boost: float = option(
         BLOCKING_BOOST, "Multiplies the priority of a stone that blocks a threat.", POSITIVE
     )

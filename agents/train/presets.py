@@ -6,7 +6,13 @@ LINE_NETWORK = "hex-line"
 
 # Small, frequent iterations, tuned as a whole: nothing is left for the steering to improve.
 _UNSTEERED = {"use_curriculum": False, "use_auto_tuner": False}
-_FLAT_PRIORITIES = {"blocking_priority_boost": 1.0, "survival_priority_boost": 1.0}
+
+# Long games are mostly those that were cut off, and the search finds blocks by itself.
+_FLAT_PRIORITIES = {
+    "use_length_priority": False,
+    "blocking_priority_boost": 1.0,
+    "survival_priority_boost": 1.0,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
@@ -29,19 +35,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         "net_config": "fast",
         "games_per_iter": 16,
         "games_per_task": 8,
-        "max_stones": 100,
-        "temp_threshold": 12,
-        "mcts_sims": 12,
+        "max_stones": 60,
+        "temp_threshold": 0,
+        "mcts_sims": 8,
         "mcts_batch_size": 16,
         "gumbel": True,
-        "dirichlet_epsilon": 0.0,
         "c_blend_adjacent": 0.5,
-        "train_steps": 60,
+        "c_blend_distant": 0.5,
+        "blend_warmup": 60,
+        "train_steps": 50,
         "batch_size": 32,
         "lr": 0.002,
         "weight_average": 100,
         "value_lambda": 0.9,
-        "scheduler_T0": 150,
+        "scheduler_T0": 120,
         "buffer_size": 30_000,
         "checkpoint_every": 20,
         "elo_every": 20,
@@ -53,22 +60,22 @@ PRESETS: dict[str, dict[str, Any]] = {
         **_FLAT_PRIORITIES,
         "net_config": LINE_NETWORK,
         "games_per_iter": 48,
-        "games_per_task": 2,
-        "max_stones": 120,
-        "temp_threshold": 16,
+        "max_stones": 80,
+        "temp_threshold": 0,  # Gumbel search draws its own moves.
         "play_out_prob": 0.1,
-        "mcts_sims": 128,
+        "mcts_sims": 64,
+        "gumbel": True,
         "ab_hybrid_depth": 12,
-        "dirichlet_epsilon": 0.15,
         "distant_explore_prob": 0.1,
+        "blend_warmup": 16,
         "train_steps": 40,
         "batch_size": 128,
         "lr": 0.004,
         "weight_average": 100,
         "value_lambda": 0.9,
-        "scheduler_T0": 200,
+        "scheduler_T0": 300,
         "scheduler_eta_min": 4e-4,
-        "buffer_size": 100_000,
+        "buffer_size": 50_000,
         "checkpoint_every": 20,
         "elo_every": 20,
         "elo_games": 8,

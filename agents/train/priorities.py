@@ -21,10 +21,11 @@ def length_priority(stones: int) -> float:
 
 
 def priorities(
-    episode: Episode, blocking_boost: float, survival_boost: float
+    episode: Episode, blocking_boost: float, survival_boost: float, by_length: bool = True
 ) -> NDArray[np.float32]:
     """`(P,)`: the priority of the game's length, times the boosts that each position earns."""
-    result = np.full(len(episode), length_priority(len(episode.moves)), np.float32)
+    base = length_priority(len(episode.moves)) if by_length else 1.0
+    result = np.full(len(episode), base, np.float32)
     if blocking_boost == survival_boost == 1:
         return result
     index_of = {ply: index for index, ply in enumerate(episode.plies.tolist())}

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,7 @@ class ReplayBuffer:
         capacity: The oldest games leave when there are more positions than this.
         blocking_boost: Multiplies the priority of a stone that blocks a threat.
         survival_boost: Multiplies the priority of a position whose threat the mover survived.
+        by_length: Whether longer games have higher priority, and those under 10 stones none.
     """
 
     def __init__(
@@ -46,10 +47,12 @@ class ReplayBuffer:
         capacity: int = DEFAULT_CAPACITY,
         blocking_boost: float = BLOCKING_BOOST,
         survival_boost: float = SURVIVAL_BOOST,
+        by_length: bool = True,
     ) -> None:
         self.capacity = checks.integer("capacity", capacity, 1)
         self._blocking_boost = checks.positive("blocking_boost", blocking_boost)
         self._survival_boost = checks.positive("survival_boost", survival_boost)
+        self._by_length = checks.flag("by_length", by_length)
         self._entries: deque[Entry] = deque()
         self._positions = 0
         self._index: _Index | None = None
@@ -61,7 +64,7 @@ class ReplayBuffer:
         return f"<ReplayBuffer: {len(self):,} positions of {len(self._entries):,} games>"
 
     def push(self, game: Episode | Record | HexGame) -> int:
-        """Add a game, and give the number of positions added: none if it has under 10 stones.
+        """Add a game, and give the number of positions added.
 
         Of a record or a `HexGame`, the stones that were played become the policy targets.
         """
@@ -69,7 +72,7 @@ class ReplayBuffer:
             game = Episode.from_record(game)
         if not isinstance(game, Episode):
             raise TypeError(f"game must be a Record or a HexGame, not {checks.quote(game)}")
-        weights = priorities(game, self._blocking_boost, self._survival_boost)
+        weights = priorities(game, self._blocking_boost, self._survival_boost, self._by_length)
         if not weights.any():
             return 0
         self._add(Entry(game, weights))
@@ -100,15 +103,9 @@ class ReplayBuffer:
         write_entries(Path(path), self._entries)
 
     @classmethod
-    def load(
-        cls,
-        path: str | os.PathLike[str],
-        capacity: int = DEFAULT_CAPACITY,
-        blocking_boost: float = BLOCKING_BOOST,
-        survival_boost: float = SURVIVAL_BOOST,
-    ) -> Self:
-        """A buffer with the newest games of a saved one, which keep their priorities."""
-        buffer = cls(capacity, blocking_boost, survival_boost)
+    def load(cls, path: str | os.PathLike[str], **options: Any) -> Self:
+        """A buffer with `options`, and the newest games of a saved one at their old priorities."""
+        buffer = cls(**options)
         for entry in read_entries(Path(path)):
             buffer._add(entry)
         return buffer

@@ -1,4 +1,4 @@
-"""Puts the curriculum and the auto-tuner to work, under the user's own choices."""
+"""Puts the warm-up, the curriculum and the auto-tuner to work, under the user's own choices."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,7 +11,7 @@ from agents.train.tuner import tune
 
 def steered(config: TrainConfig, state: RunState) -> TrainConfig:
     """The options for the next iteration."""
-    values: dict[str, Any] = {}
+    values: dict[str, Any] = _blend_shares(config, state)
     if config.use_curriculum:
         values |= curriculum_values(state)
     if config.use_auto_tuner:
@@ -27,3 +27,12 @@ def steer(config: TrainConfig, state: RunState, metrics: Metrics) -> list[str]:
     if config.use_auto_tuner:
         changes += tune(config, state, metrics)
     return changes
+
+
+def _blend_shares(config: TrainConfig, state: RunState) -> dict[str, float]:
+    """A network that knows nothing yet searches by the heuristic's prior, and so learns it."""
+    if state.iteration >= config.blend_warmup:
+        return {}
+    progress = state.iteration / config.blend_warmup
+    names = ("c_blend_adjacent", "c_blend_distant")
+    return {name: 1 - progress * (1 - getattr(config, name)) for name in names}

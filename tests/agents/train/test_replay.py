@@ -90,6 +90,13 @@ def test_a_short_game_is_dropped():
     assert buffer.push(quiet_game(9)) == len(buffer) == 0
 
 
+def test_without_priority_by_length_every_position_is_as_likely():
+    buffer = ReplayBuffer(by_length=False)
+    buffer.extend([quiet_game(6), quiet_game(46, step=(0, -2))])
+    from_short = sum(cells[0, 1] == 0 for cells in buffer.sample(5_000, seed=0).cells)
+    assert from_short / 5_000 == pytest.approx(0.1, rel=0.2)
+
+
 def test_the_oldest_games_leave():
     buffer = ReplayBuffer(capacity=25)
     buffer.extend([quiet_game(11), quiet_game(11, (0, 2)), quiet_game(11, (0, 2))])

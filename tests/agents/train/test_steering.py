@@ -28,6 +28,14 @@ def test_the_curriculum_follows_the_hours_trained(config, hours, sims, games):
     assert (now.mcts_sims, now.games_per_iter) == (sims, games)
 
 
+@pytest.mark.parametrize(
+    ("iteration", "shares"), [(0, (1, 1)), (5, (0.575, 0.525)), (10, (0.15, 0.05))]
+)
+def test_the_heuristics_shares_fall_during_the_warm_up(config, iteration, shares):
+    now = steered(config(blend_warmup=10), RunState(seed=0, iteration=iteration))
+    assert (now.c_blend_adjacent, now.c_blend_distant) == pytest.approx(shares)
+
+
 def test_the_curriculum_can_be_turned_off(config):
     assert sims_after(config(use_curriculum=False), [1000] * 30) == (400, [])
 

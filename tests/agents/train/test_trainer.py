@@ -81,6 +81,14 @@ def test_a_boost_changes_what_is_drawn(train, tmp_path, boost):
     assert boosted.metrics[0]["threat_loss"] > plain.metrics[0]["threat_loss"]
 
 
+def test_length_priority_changes_what_is_drawn(train, tmp_path):
+    flat, by_length = (
+        train(iterations=1, run_dir=tmp_path / str(on), use_length_priority=on)
+        for on in (False, True)
+    )
+    assert flat.metrics[0]["loss"] != by_length.metrics[0]["loss"]
+
+
 def test_the_curriculum_and_the_tuner_steer_the_run(train, recorder):
     options = {"use_curriculum": True, "use_auto_tuner": True, "games_per_iter": 1}
     result = train(iterations=6, mcts_sims=None, train_steps=None, batch_size=40, **options)
