@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from agents.checkpoints import Arrays, Checkpoint
 from agents.nets import HexLine
+from agents.nets.base import Network
 from agents.train.config import TrainConfig
 from agents.train.errors import TrainingError
 from agents.train.losses import Losses, line_losses, window_losses
@@ -31,6 +32,8 @@ class Learner:
     def __init__(self, net: nn.Module, config: TrainConfig) -> None:
         self._config, self._device = config, torch.device(config.device)
         self.net = net.to(self._device).train()
+        if isinstance(net, Network) and self._device.type != "mps":
+            net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.player = copy.deepcopy(net) if config.weight_average else net
         self._optimiser = torch.optim.AdamW(
             net.parameters(), config.lr, weight_decay=config.weight_decay
