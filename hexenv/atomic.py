@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-DRAFTS = ".*.tmp"  # What a killed process may leave behind.
+DRAFTS = f".{'[0-9a-f]' * 16}.tmp"  # What a killed process may leave behind.
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")  # A shell may point these at a file.
 
 

@@ -57,12 +57,13 @@ class RunFolder:
             yield
 
     def set_aside(self) -> Path | None:
-        """Move any run into a new subfolder, and give that."""
-        if not list_checkpoints(self.path):
+        """Move any run, or other files that one would overwrite, into a new subfolder."""
+        files = (CONFIG, PLOT, GAMES, LINES)
+        if not list_checkpoints(self.path) and not any((self.path / f).exists() for f in files):
             return None
         earlier = next(path for n in count(1) if not (path := self.path / f"earlier-{n}").exists())
         earlier.mkdir()
-        for name in (*_FOLDERS, CONFIG, PLOT, GAMES, LINES, EVENTS):
+        for name in (*_FOLDERS, *files, EVENTS):
             if (self.path / name).exists():
                 (self.path / name).rename(earlier / name)
         return earlier

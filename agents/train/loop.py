@@ -148,5 +148,6 @@ class Loop:
         if self._saved_iteration != self.state.iteration:
             self.folder.save(self.learner, self.buffer, self.state)
             self._saved_iteration, self._saved_at = self.state.iteration, monotonic()
-            self.folder.save_games(self._episodes)
+            if self._episodes:
+                self.folder.save_games(self._episodes)
             draw_progress(self.folder.path / PLOT, self.log.history)

@@ -11,12 +11,13 @@ from typing import Any
 import torch
 from torch import nn
 
-from agents.checkpoints import checkpoint_path
+from agents.checkpoints import checkpoint_path, list_checkpoints
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
 from agents.train.config import TrainConfig
 from agents.train.errors import TrainingError
 from agents.train.folder import RunFolder
+from agents.train.games import search_settings
 from agents.train.learner import Learner
 from agents.train.logs import MetricsLog
 from agents.train.loop import Loop
@@ -58,6 +59,7 @@ class OrcaTrainer:
         self.config = resolve(options, file)
         self._observer = as_observer(ProgressObserver() if observer is None else observer)
         self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
+        search_settings(self.config)  # These two refuse what they cannot take, before any work.
         self._network(seed=0)
 
     def run(self) -> TrainResult:
@@ -94,8 +96,9 @@ class OrcaTrainer:
 
     def _open(self, self_play: SelfPlay, stopper: Stopper) -> Loop:
         folder = self._folder
-        if not self.config.resume and (earlier := folder.set_aside()):
-            self._observer.on_message(f"Moved the earlier run to {earlier}")
+        resumes = self.config.resume and list_checkpoints(folder.path)
+        if not resumes and (earlier := folder.set_aside()):
+            self._observer.on_message(f"Moved the earlier run's files to {earlier}")
         checkpoint, state = folder.newest() or (None, RunState(secrets.randbits(32)))
         state.seed = state.seed if self.config.seed is None else self.config.seed
         config = replace(self.config, seed=state.seed)

@@ -15,7 +15,15 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents.checkpoints import checkpoint_path, list_checkpoints, load_checkpoint, save_checkpoint
-from agents.train import ReplayBuffer, TrainingError, loop, selfplay, stopping
+from agents.train import (
+    Observer,
+    OrcaTrainer,
+    ReplayBuffer,
+    TrainingError,
+    loop,
+    selfplay,
+    stopping,
+)
 from agents.train.state import RunState
 from hexenv import load_games
 
@@ -282,3 +290,17 @@ def test_an_observer_hears_of_each_stage_and_can_stop_the_run(train):
     )
     train(iterations=9, games_per_iter=2, observer=observer)
     assert events == [(1, 9), "game", "game", 1, (2, 9), "game", "game", 2, "end"]
+
+
+def test_files_that_are_not_a_runs_are_moved_aside_and_not_overwritten(tmp_path):
+    for name in ("config.toml", "games.jsonl", ".notes.tmp"):
+        (tmp_path / name).write_text("mine")
+    OrcaTrainer(net_config="hex-line", run_dir=tmp_path, minutes=1e-4, observer=Observer()).run()
+    kept = [*(tmp_path / "earlier-1").iterdir(), tmp_path / ".notes.tmp"]
+    assert [path.read_text() for path in kept] == ["mine"] * 3
+
+
+def test_an_option_that_the_search_refuses_is_refused_before_any_work(tmp_path):
+    with pytest.raises(ValueError, match="c_puct"):
+        OrcaTrainer(net_config="hex-line", run_dir=tmp_path / "run", c_puct=2000)
+    assert not (tmp_path / "run").exists()
