@@ -32,6 +32,7 @@ TERNARY = ((np.arange(WHOLE_LINE + 1)[:, None] >> np.arange(LINE_LENGTH) & 1) @ 
 )
 
 _CHUNK = 3**6  # codes at a time, so that the MLP's layers stay in the cache
+_PRODUCT_ROWS = 3**3  # BLAS keeps products this small on one thread; on busy cores, more stall
 _HEURISTIC_SHARPNESS = 0.04  # logits for each point of the heuristic's score
 
 
@@ -45,8 +46,9 @@ def bake(weights: Mapping[str, np.ndarray]) -> Model:
     low = _first_layer(weights, np.arange(_CHUNK)) + weights["line1.bias"]
     starts = np.arange(0, CODES, _CHUNK)
     for start, high in zip(starts, _first_layer(weights, starts), strict=True):
-        hidden = np.maximum(low + high, 0) @ weights["line2.weight"].T + weights["line2.bias"]
-        model[start : start + _CHUNK] = np.maximum(hidden, 0) @ weights["line3.weight"].T
+        hidden = np.maximum(low + high, 0).reshape(-1, _PRODUCT_ROWS, len(high))
+        hidden = np.maximum(hidden @ weights["line2.weight"].T + weights["line2.bias"], 0)
+        model[start : start + _CHUNK] = (hidden @ weights["line3.weight"].T).reshape(-1, CHANNELS)
     mirrored = np.arange(CODES).reshape((3,) * LINE_LENGTH).T.ravel()
     model[:CODES] -= model[0].copy()
     model[:CODES] += model[mirrored]
