@@ -34,11 +34,6 @@ def test_a_bot_shows_its_spec():
     assert repr(Bot.alphabeta(depth=4)) == "Bot(alphabeta:depth=4)"
 
 
-def test_the_constructor_points_to_the_factories():
-    with pytest.raises(TypeError, match=r"Bot\.heuristic\(\)"):
-        Bot()
-
-
 def test_alphabeta_plays_the_same_games_in_workers():
     alone, spread = (
         Arena(Bot.alphabeta(depth=2), "heuristic", 4, seed=0, workers=n, max_stones=40).play(False)

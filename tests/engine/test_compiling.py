@@ -52,6 +52,6 @@ def test_works_where_no_cache_can_be_written(tmp_path):
 
 def test_no_index_is_out_of_bounds():
     tests = ["tests/test_game.py", "tests/test_view.py", "tests/policies", "tests/envs"]
-    tests += ["tests/search"]
+    tests += ["tests/search", "tests/agents/mcts/test_search.py"]
     output = run("-m", "pytest", "-q", "-x", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert "passed" in " ".join(output[-8:])
