@@ -83,6 +83,14 @@ def cell(name: str, value: Any) -> Cell:
         raise TypeError(f"{name} must be a pair of integers (q, r), not {quote(value)}") from None
 
 
+def has_keys(what: str, data: Any, *keys: str) -> None:
+    if not isinstance(data, Mapping):
+        raise TypeError(f"{what} must be a mapping, not {quote(data)}")
+    for key in keys:
+        if key not in data:
+            raise ValueError(f"{what} needs {key!r}")
+
+
 def _check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         wanted = f"from {low:,} to {high:,}" if high < math.inf else f"at least {low:,}"

@@ -38,6 +38,7 @@ from hexenv.engine.symmetry import SYMMETRIES, transform
 from hexenv.search.alphabeta import MOST_DEPTH, Result, search
 from hexenv.search.proof import MOST_PROOF_TURNS
 from hexenv.search.solver import Solution, solve
+from hexenv.setups import setup_arrays, setup_from_dict
 
 FORMAT_VERSION = 1
 _FIRST_CAPACITY = 63
@@ -93,7 +94,7 @@ class HexGame:
         game = cls(**options)
         to_move = checks.integer("to_move", to_move, 0, 1)
         stones_left = checks.integer("stones_left", stones_left, 1, STONES_PER_TURN)
-        cells, owners = _setup_arrays(stones, game._max_stones or STONE_LIMIT)
+        cells, owners = setup_arrays(stones, game._max_stones or STONE_LIMIT)
         game._reserve(len(cells))
         six = calls.set_up(game._board, cells, owners, to_move, stones_left)
         if six >= 0:
@@ -322,14 +323,14 @@ class HexGame:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """The game that `to_dict` describes. Only `"moves"` is required."""
-        _require("a game", data, "moves")
+        checks.has_keys("a game", data, "moves")
         version = checks.integer("version", data.get("version", FORMAT_VERSION), 1)
         if version > FORMAT_VERSION:
             raise ValueError(f"this game has format version {version}: upgrade hexenv to read it")
         options = {name: data[name] for name in ("max_stones", "radius") if name in data}
         if data.get("setup") is None:
             return cls.from_moves(data["moves"], **options)
-        game = cls.from_position(*_setup_from_dict(data["setup"]), **options)
+        game = cls.from_position(*setup_from_dict(data["setup"]), **options)
         game._replay(data["moves"])
         return game
 
@@ -472,43 +473,3 @@ def _seconds(time_limit: float | None) -> float:
 def _coordinates(cells: Cells) -> list[Cell]:
     q, r = unpack(cells)
     return list(zip(q.tolist(), r.tolist(), strict=True))
-
-
-def _setup_arrays(stones: Any, max_stones: int) -> tuple[Cells, Cells]:
-    """A set-up's cells and owners, the outermost first, so that the view starts at its heart."""
-    if not isinstance(stones, Mapping):
-        raise TypeError(f"stones must map (q, r) to a player, not {quote(stones)}")
-    if len(stones) > max_stones:
-        raise ValueError(f"the set-up has {len(stones):,} stones, and the limit is {max_stones:,}")
-    owners = {}
-    for key, owner in stones.items():
-        cell = checks.cell("a set-up cell", key)
-        if max(map(abs, cell)) > COORDINATE_LIMIT:
-            raise ValueError(f"{quote(cell)}: coordinates must lie within ±{COORDINATE_LIMIT:,}")
-        owners[cell] = checks.integer(f"the player on {cell}", owner, 0, 1)
-    cells = sorted(owners)
-    heart_q, heart_r = cells[len(cells) // 2] if cells else (0, 0)
-    cells.sort(key=lambda cell: -max(abs(cell[0] - heart_q), abs(cell[1] - heart_r)))
-    return (
-        np.array([pack(*cell) for cell in cells], np.int64),
-        np.array([owners[cell] for cell in cells], np.int64),
-    )
-
-
-def _setup_from_dict(setup: Any) -> tuple[dict[Cell, int], int, int]:
-    _require("a set-up", setup, "stones", "to_move")
-    try:
-        stones = {(q, r): owner for q, r, owner in setup["stones"]}
-    except (TypeError, ValueError):
-        raise TypeError("a set-up's stones must be a list of [q, r, player]") from None
-    if len(stones) < len(setup["stones"]):
-        raise ValueError("a set-up has two stones on one cell")
-    return stones, setup["to_move"], setup.get("stones_left", STONES_PER_TURN)
-
-
-def _require(what: str, data: Any, *keys: str) -> None:
-    if not isinstance(data, Mapping):
-        raise TypeError(f"{what} must be a mapping, not {quote(data)}")
-    for key in keys:
-        if key not in data:
-            raise ValueError(f"{what} needs {key!r}")
