@@ -4,6 +4,7 @@ import os
 from typing import Any, Self
 
 from agents.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from agents.levels import CHAMPION
 from agents.mcts.evaluators import is_torch_module
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
 from hexenv import HexGame, Policy, checks
@@ -80,9 +81,7 @@ class Bot:
     @classmethod
     def orca(cls, path: StrPath | None = None, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
         """The same as `Orca.load`."""
-        if path is None:
-            raise ValueError("no agent ships with this version: give a checkpoint or a run folder")
-        return cls.load(path, sims, **options)
+        return cls.load(CHAMPION if path is None else path, sims, **options)
 
     def best_move(self, game: HexGame) -> Cell:
         """The cell for the next stone. The game is left as it was."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agents.bot import DEFAULT_SIMS, Bot, StrPath
+from agents.levels import level_of
 from agents.mcts.player import DEFAULT_SOLVER_NODES
 
 
@@ -30,8 +31,12 @@ def orca_policy(
     time: float | None = None,
     temperature: float = 0.0,
     solver_nodes: int = DEFAULT_SOLVER_NODES,
+    level: int | None = None,
     seed: int | None = None,
 ) -> Bot:
     """The `orca` spec."""
+    if level is not None:
+        chosen = level_of(level)
+        sims, temperature, solver_nodes = chosen.sims, chosen.temperature, chosen.solver_nodes
     options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
     return Bot.orca(None if model is None else str(model), sims, seed=seed, **options)

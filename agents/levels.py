@@ -1,0 +1,31 @@
+"""The shipped models, and the five difficulty levels at which the champion plays."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hexenv import checks
+
+CHAMPION = Path(__file__).with_name("models") / "champion.safetensors"
+
+
+@dataclass(frozen=True)
+class Level:
+    number: int
+    name: str
+    description: str
+    sims: int
+    temperature: float
+    solver_nodes: int
+
+
+LEVELS = (
+    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", 1, 1.5, 0),
+    Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", 2, 0.7, 0),
+    Level(3, "Club", "Looks a little ahead, but not for long forced wins.", 16, 0.3, 0),
+    Level(4, "Expert", "Searches briefly, and finds most forced wins.", 100, 0.1, 32),
+    Level(5, "Champion", "Full strength.", 5_000, 0.0, 32),
+)
+
+
+def level_of(number: int) -> Level:
+    return LEVELS[checks.integer("level", number, 1, len(LEVELS)) - 1]
