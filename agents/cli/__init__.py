@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from agents.cli import arena, convert, play, show, solve, train
+from agents.cli import arena, convert, play, serve, show, solve, train
 from agents.cli.terminal import FAILED, describe, note
 
 __all__ = ["main"]
@@ -17,7 +17,10 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (arena.arena, play.play, solve.solve, show.show, convert.convert, train.train):
+for _command in (
+    *(arena.arena, play.play, solve.solve, show.show, convert.convert),
+    *(train.train, serve.serve),
+):
     _app.command()(_command)
 
 

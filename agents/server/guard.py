@@ -1,0 +1,103 @@
+"""What every request passes first: Host, Origin and rate. It also adds the security headers."""
+
+import ipaddress
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Collection
+from contextlib import suppress
+from http import HTTPStatus
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agents.server.errors import Refusal
+from agents.server.limits import Limits, Rate
+from hexenv.checks import quote
+
+CONTENT_POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+CHECKED = "hexenv.checked"  # In the scope of a request that the server makes to itself.
+
+_HEADERS = {
+    "Content-Security-Policy": CONTENT_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+_HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
+_ADDRESSES_KEPT = 10_000
+
+
+class Guard:
+    """ASGI middleware. `hosts` are the names that the server answers to besides `localhost`."""
+
+    def __init__(self, app: ASGIApp, limits: Limits, hosts: Collection[str]) -> None:
+        self._app, self._limits = app, limits
+        self._hosts = {"localhost", *(host.lower() for host in hosts)}
+        self._buckets: OrderedDict[str, _Bucket] = OrderedDict()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope.get(CHECKED):
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        app = self._app
+        try:
+            self._check_names(Headers(scope=scope))
+            self._check_rate(scope["client"][0] if scope.get("client") else "")
+        except Refusal as refusal:
+            app = refusal.response()
+        await app(scope, receive, send_with_headers)
+
+    def _check_names(self, headers: Headers) -> None:
+        """A foreign page can point its own name at this machine, but never a bare address."""
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        match = _HOST.fullmatch(host)
+        name = (match["v6"] or match["name"]) if match else ""
+        if name not in self._hosts and _address(name) is None:
+            detail = f"this server does not answer to the Host {quote(host)}: see --allow-host"
+            raise Refusal(HTTPStatus.FORBIDDEN, detail)
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            detail = f"requests from the Origin {quote(origin)} are refused"
+            raise Refusal(HTTPStatus.FORBIDDEN, detail)
+
+    def _check_rate(self, client: str) -> None:
+        bucket = self._buckets.pop(client, None) or _Bucket(self._rate_for(client))
+        self._buckets[client] = bucket
+        if len(self._buckets) > _ADDRESSES_KEPT:
+            self._buckets.popitem(last=False)
+        if not bucket.take():
+            detail = f"too many requests: the limit is {bucket.rate.per_second:g} a second"
+            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
+
+    def _rate_for(self, client: str) -> Rate:
+        address = _address(client)
+        return self._limits.loopback_rate if address and address.is_loopback else self._limits.rate
+
+
+class _Bucket:
+    """Refills at a steady rate, and each request takes one from it."""
+
+    def __init__(self, rate: Rate) -> None:
+        self.rate, self._level, self._time = rate, float(rate.burst), time.monotonic()
+
+    def take(self) -> bool:
+        now = time.monotonic()
+        level = min(self._level + (now - self._time) * self.rate.per_second, self.rate.burst)
+        self._level, self._time = level - (level >= 1), now
+        return level >= 1
+
+
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with suppress(ValueError):
+        return ipaddress.ip_address(text)
+    return None

@@ -1,0 +1,99 @@
+"""Runs the server: its data folder, its socket and uvicorn."""
+
+import os
+import socket
+from collections.abc import Collection
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from agents.server.app import create_app
+from agents.server.limits import Limits
+
+_LOCK_FILE, _URL_FILE = "server.lock", "server.url"
+_BACKLOG = 2_048
+_SHUTDOWN_SECONDS = 1
+_KEEP_ALIVE_SECONDS = 75
+_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
+
+
+class FolderInUseError(RuntimeError):
+    def __init__(self, data: Path, url: str) -> None:
+        super().__init__(f"{data} is in use by the server at {url}: stop it, or give other --data")
+        self.url = url
+
+
+class Server(uvicorn.Server):
+    """Holds the data folder and listens from the moment it is made. `run` answers."""
+
+    def __init__(
+        self,
+        data: Path,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        models: Path | None = None,
+        runs: Path | None = None,
+        hosts: Collection[str] = (),
+        limits: Limits | None = None,
+    ) -> None:
+        with ExitStack() as held:
+            held.callback(_lock(data).release)
+            self._socket = held.enter_context(_listen(host, port))
+            self.url = _url(host, self._socket.getsockname()[1])
+            (data / _URL_FILE).write_text(self.url)
+            self.app = create_app(data, models, runs, limits, [host, *hosts])
+            self._held = held.pop_all()
+        config = uvicorn.Config(
+            self.app,
+            log_config=None,
+            access_log=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        super().__init__(config)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([self._socket])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.app.state.services.tables.dismiss_listeners()
+        await super().shutdown([self._socket])
+
+
+def _lock(data: Path) -> FileLock:
+    """The system frees the lock when its process ends, in whatever way."""
+    if data.exists() and not data.is_dir():
+        raise ValueError(f"cannot keep games in {data}: it is not a folder")
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(data / _LOCK_FILE, blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise FolderInUseError(data, (data / _URL_FILE).read_text()) from None
+    return lock
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        raise OSError(f"cannot listen on {host}, port {port}: {cause}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    host = _ANY_ADDRESS.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

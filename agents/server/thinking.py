@@ -1,0 +1,52 @@
+"""The few threads on which everything slow runs, so that the event loop stays free."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from agents.server.errors import Refusal
+from agents.server.limits import Limits
+
+Answer = TypeVar("Answer")
+
+
+class Thinking:
+    """A bounded pool. It cannot break work off, so each job must bound its own time."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._threads = ThreadPoolExecutor(limits.thinkers, "hexenv-thinking")
+        self._free = asyncio.Semaphore(limits.thinkers)
+        self._waiting = 0
+
+    async def run(
+        self, job: Callable[..., Answer], *arguments: Any, patience: float | None = None
+    ) -> Answer:
+        """`job(*arguments)` for a request: 429 if no thread is free within `patience` seconds."""
+        busy = Refusal(HTTPStatus.TOO_MANY_REQUESTS, "the server is busy thinking: try again")
+        if self._waiting >= self._limits.waiting_requests:
+            raise busy
+        self._waiting += 1
+        try:
+            async with asyncio.timeout(patience or self._limits.thinking_seconds):
+                await self._free.acquire()
+        except TimeoutError:
+            raise busy from None
+        finally:
+            self._waiting -= 1
+        return await self._start(job, arguments)
+
+    async def run_in_turn(self, job: Callable[..., Answer], *arguments: Any) -> Answer:
+        """`job(*arguments)` for a table, which waits however long the queue is."""
+        await self._free.acquire()
+        return await self._start(job, arguments)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def _start(self, job: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
+        work = asyncio.wrap_future(self._threads.submit(job, *arguments))
+        work.add_done_callback(lambda _: self._free.release())
+        return await asyncio.shield(work)  # A caller that leaves does not free the thread.
