@@ -45,14 +45,14 @@ def solve(
     mover, effort = MARKS[position.current_player], counted(solution.nodes, "node")
     if solution.turns is not None:
         print(f"\n{mover} wins in {counted(solution.turns, 'turn')} ({effort}):")
-        print(*_turns(position, solution.line), sep="\n")
+        print(*line_by_turns(position, solution.line), sep="\n")
     elif solution.out_of_budget:
         print(f"\nUnknown: gave up after {effort}. Raise --time-limit or --max-nodes.")
     else:
         print(f"\n{mover} has no win by threats within {counted(max_turns, 'turn')} ({effort}).")
 
 
-def _turns(position: HexGame, line: list[Cell]) -> Iterator[str]:
+def line_by_turns(position: HexGame, line: list[Cell]) -> Iterator[str]:
     end = position.clone()
     for cell in line:
         end.place(*cell)

@@ -1,0 +1,158 @@
+"""`Analyst`: what the search and the solver make of one position."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from agents.analysis.blocks import forced_blocks
+from agents.checkpoints import load_checkpoint
+from agents.levels import CHAMPION
+from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings, make_evaluator
+from hexenv import HexGame, checks
+from hexenv.checks import Cell
+from hexenv.game import checked_game
+from hexenv.policies.protocol import in_play
+from hexenv.search.solver import Solution
+
+DEFAULT_SIMS = 1_000
+DEFAULT_MAX_NODES = 50_000
+_LEAF_NODES = 256  # More than in play: advice that walks into a forced loss explains nothing.
+_MOST_SIMS = 100_000  # Two searches of this size still fit in one tree.
+_MOST_NODES = 10**9
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A position, as the player to move should see it.
+
+    Attributes:
+        value: From -1 to 1, and exactly 1 with a forced win.
+        best: The cells that the agent would play in the rest of the turn.
+        policy: Cell -> its share of the search for the next stone, largest first.
+        win: What the solver found.
+    """
+
+    value: float
+    best: list[Cell]
+    policy: dict[Cell, float]
+    win: Solution
+
+    def to_dict(self) -> dict[str, Any]:
+        """The assessment as plain data, fit for JSON."""
+        return {
+            "value": self.value,
+            "best": self.best,
+            "policy": [(q, r, share) for (q, r), share in self.policy.items()],
+            "win_turns": self.win.turns,
+            "win_line": self.win.line,
+        }
+
+
+@dataclass(frozen=True)
+class Defence:
+    """A turn against a forced win.
+
+    Attributes:
+        cells: The defender's turn.
+        win: What the solver finds for the attacker after it.
+    """
+
+    cells: list[Cell]
+    win: Solution
+
+    @property
+    def escapes(self) -> bool:
+        """Whether the solver searched to the end, and found no win left."""
+        return not (self.win.win or self.win.out_of_budget)
+
+
+class Analyst:
+    """Judges positions within fixed budgets, so the same position always gets the same answer.
+
+    Args:
+        model: A checkpoint or a run folder. By default the shipped agent.
+        sims: Simulations for each stone.
+        max_nodes: The solver's budget for each position.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        sims: int = DEFAULT_SIMS,
+        max_nodes: int = DEFAULT_MAX_NODES,
+    ) -> None:
+        self._sims = checks.integer("sims", sims, 1, _MOST_SIMS)
+        self._max_nodes = checks.integer("max_nodes", max_nodes, 1, _MOST_NODES)
+        evaluator = _champion() if model is None else make_evaluator(load_checkpoint(model))
+        self._searcher = Searcher(evaluator, SearchSettings(solver_nodes=_LEAF_NODES))
+
+    def assess(self, game: HexGame) -> Assessment:
+        """The position for the player to move. The game is left as it was."""
+        if checked_game(game).is_over:
+            value = {None: 0.0, game.current_player: 1.0}.get(game.winner, -1.0)
+            return Assessment(value, [], {}, Solution())
+        win = self._solve(game)
+        if win.win:
+            best = win.line[: game.stones_left]
+            return Assessment(1.0, best, dict.fromkeys(best, 1 / len(best)), win)
+        results = list(self._search_turn(game))
+        best = [result.best for result in results]
+        return Assessment(results[0].value, best, _shares(results[0]), win)
+
+    def defend(self, game: HexGame, candidate: Iterable[Cell] = ()) -> Defence:
+        """The mover's turn that escapes the opponent's forced wins, or else holds out longest.
+
+        When blocking takes both stones, every block is tried. Otherwise the agent's choice is,
+        and `candidate` if it is a whole turn.
+        """
+        lost = []
+        for cells in self._defences(in_play(game), list(candidate)):
+            later = played(game, cells)
+            defence = Defence(later.moves[len(game.moves) :], self._solve(later))
+            if defence.escapes:
+                return defence
+            lost.append(defence)
+        return max(lost, key=lambda defence: (not defence.win.win, defence.win.turns or 0))
+
+    def _defences(self, game: HexGame, candidate: list[Cell]) -> Iterator[list[Cell]]:
+        six = game.solve(max_turns=1)
+        if turns := [six.line] if six.win else forced_blocks(game):
+            yield from turns
+            return
+        yield self.assess(game).best
+        if len(candidate) == game.stones_left:
+            yield candidate
+
+    def _solve(self, game: HexGame) -> Solution:
+        return game.solve(max_nodes=self._max_nodes)
+
+    def _search_turn(self, game: HexGame) -> Iterator[SearchResult]:
+        """A search for each stone that is left in the turn."""
+        game = game.clone()
+        self._searcher.reset(seed=0)
+        for _ in range(game.stones_left):
+            if not game.is_over:
+                (result,) = self._searcher.search([game], self._sims)
+                yield result
+                game.place(*result.best)
+
+
+def played(game: HexGame, cells: Iterable[Cell]) -> HexGame:
+    """A copy of `game`, with `cells` played until it is over."""
+    game = game.clone()
+    for cell in cells:
+        if not game.is_over:
+            game.place(*cell)
+    return game
+
+
+def _shares(result: SearchResult) -> dict[Cell, float]:
+    shares = zip(result.policy.tolist(), result.cells.tolist(), strict=True)
+    return {(q, r): share for share, (q, r) in sorted(shares, reverse=True) if share > 0}
+
+
+@cache
+def _champion() -> Evaluator:
+    return make_evaluator(load_checkpoint(CHAMPION))

@@ -1,0 +1,132 @@
+"""`hexenv analyze`: a game, turn by turn."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from time import monotonic
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from agents.analysis import Analyst, Assessment, Review, Turn
+from agents.analysis.analyst import DEFAULT_MAX_NODES, DEFAULT_SIMS
+from agents.analysis.review import begin_review
+from agents.cli import files
+from agents.cli.solve import line_by_turns
+from agents.cli.terminal import INTERRUPTED, MARKS, AsJson, counted, note, print_json, written
+from hexenv import HexGame
+from hexenv.records import Record
+
+_SECONDS_PER_LINE = 10.0
+
+
+def analyze(
+    file: files.GameFile,
+    game: files.GameNumber = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A checkpoint or a run folder.  [default: orca]"),
+    ] = None,
+    sims: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Simulations for each stone.")
+    ] = DEFAULT_SIMS,
+    max_nodes: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The solver's budget for each position.")
+    ] = DEFAULT_MAX_NODES,
+    as_json: AsJson = False,
+) -> None:
+    """Go through a game: values, better turns, missed wins and the losing turn."""
+    record = files.read_record(file, game)
+    analyst = Analyst(model, sims, max_nodes)
+    review, turns = begin_review(record, analyst)
+    with suppress(KeyboardInterrupt):
+        for turn in _with_progress(turns, review.total_turns):
+            review.turns.append(turn)
+    is_whole = len(review.turns) == review.total_turns
+    end = record.game()
+    outlook = analyst.assess(end) if is_whole and not end.is_over else None
+    if as_json:
+        last = outlook and {"player": end.current_player} | outlook.to_dict()
+        print_json(review.to_dict() | {"last_position": last, "interrupted": not is_whole})
+    else:
+        parts = [
+            _table(review),
+            _findings(review, record),
+            _outlook(end, outlook) if outlook else [],
+        ]
+        print(*filter(None, map("\n".join, parts)), sep="\n\n")
+    if not is_whole:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _with_progress(turns: Iterator[Turn], total: int) -> Iterator[Turn]:
+    """A bar on a terminal, and a line now and then in a log."""
+    console = Console(stderr=True)
+    if console.is_interactive:
+        yield from track(turns, "Analysing", total, console=console, transient=True)
+        return
+    due = monotonic() + _SECONDS_PER_LINE
+    for turn in turns:
+        yield turn
+        if monotonic() >= due:
+            note(f"Analysed {turn.number}/{total} turns")
+            due = monotonic() + _SECONDS_PER_LINE
+
+
+def _table(review: Review) -> Iterator[str]:
+    if not review.turns:
+        return
+    width = max(len("Played"), *(len(written(turn.cells)) for turn in review.turns))
+    losing_turn = review.losing_turn
+    yield f"Turn     {'Played':{width}}  For X"
+    for turn in review.turns:
+        played = f"{turn.number:4}  {MARKS[turn.player]}  {written(turn.cells):{width}}"
+        remarks = "; ".join(_remarks(turn, turn is losing_turn))
+        yield f"{played}  {_for_x(turn.value_after, turn.player)}  {remarks}".rstrip()
+
+
+def _remarks(turn: Turn, is_losing: bool) -> Iterator[str]:
+    if is_losing:
+        yield "the losing turn"
+    if turn.win_turns:
+        yield f"{'missed a' if turn.missed_win else 'had a'} win in {turn.win_turns}"
+    if turn.better and turn.better_value is not None:
+        yield f"better: {written(turn.better)}, {_for_x(turn.better_value, turn.player)}"
+
+
+def _findings(review: Review, record: Record) -> Iterator[str]:
+    """Each missed win, the win that decided the game, and the result."""
+    for turn in review.missed_wins:
+        yield from _win(record, turn, "missed")
+        yield f"After the turn played, {written(turn.escape or [])} leaves no forced win."
+    if len(review.turns) < review.total_turns:
+        yield f"Stopped after {len(review.turns)} of {counted(review.total_turns, 'turn')}."
+    elif review.winner is not None:
+        own = [turn for turn in review.turns if turn.player == review.winner]
+        if run := list(takewhile(lambda turn: turn.win_turns and not turn.escape, own[::-1])):
+            yield from _win(record, run[-1], "had")
+        losing = review.losing_turn
+        blame = f" {MARKS[losing.player]}'s losing turn was {losing.number}." if losing else ""
+        yield f"{MARKS[review.winner]} won.{blame}"
+
+
+def _win(record: Record, turn: Turn, verb: str) -> Iterator[str]:
+    yield f"Turn {turn.number}: {MARKS[turn.player]} {verb} a win in {turn.win_turns}:"
+    yield from line_by_turns(files.position_in(record, turn.stone), turn.win_line)
+
+
+def _outlook(game: HexGame, outlook: Assessment) -> Iterator[str]:
+    mover = MARKS[game.current_player]
+    if outlook.win.turns:
+        yield f"In the last position, {mover} wins in {counted(outlook.win.turns, 'turn')}:"
+        yield from line_by_turns(game, outlook.win.line)
+    else:
+        value, best = _for_x(outlook.value, game.current_player), written(outlook.best)
+        yield f"The last position is {value} for X. The best turn for {mover}: {best}"
+
+
+def _for_x(value: float, player: int) -> str:
+    return f"{round(-value if player else value, 2) + 0.0:+.2f}"
