@@ -6,21 +6,22 @@ from collections.abc import Sequence
 
 import typer
 
-from agents.cli import arena, convert, play, serve, show, solve, train
+from agents.cli import analyze, arena, convert, join, mcp, play, serve, show, solve, train
 from agents.cli.terminal import FAILED, describe, note
 
 __all__ = ["main"]
 
 _app = typer.Typer(
-    help="Hex Connect-6: rate bots, play, solve positions, and draw or convert games.",
+    help="Hex Connect-6: train and rate bots, play, study games, and serve them.",
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    *(arena.arena, play.play, solve.solve, show.show, convert.convert),
-    *(train.train, serve.serve),
-):
+_COMMANDS = (
+    *(arena.arena, play.play, solve.solve, analyze.analyze, show.show, convert.convert),
+    *(train.train, serve.serve, mcp.mcp, join.join),
+)
+for _command in _COMMANDS:
     _app.command()(_command)
 
 

@@ -5,15 +5,21 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+import httpx2
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
-from agents.server import games
+from agents.server import games, htttx
+from agents.server.api_docs import add_api_docs
 from agents.server.errors import Problem, refuse_invalid
-from agents.server.guard import Guard
+from agents.server.guard import CHECKED, Guard
 from agents.server.limits import Limits
+from agents.server.mcp_tools import mcp_server
 from agents.server.services import Services
 
 STATIC = Path(__file__).with_name("static")
@@ -29,12 +35,20 @@ def create_app(
 ) -> FastAPI:
     """The server, with its journal in the folder `data`, which no other server may be using."""
     services = Services(data, models, limits or Limits())
+    mcp = mcp_server(lambda: _own_client(app))
+    mcp_app = mcp.streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        # The guard checks Host and Origin for every route.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         try:
             await services.tables.resume()
-            yield
+            async with mcp.session_manager.run():
+                yield
         finally:
             await services.close()
 
@@ -55,6 +69,8 @@ def create_app(
     for path in PAGE_PATHS:
         app.get(path, include_in_schema=False)(_page)
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
+    app.router.routes.append(Route("/mcp", mcp_app, methods=["POST"]))
+    add_api_docs(app)
     return app
 
 
@@ -65,7 +81,16 @@ def _routers(services: Services, runs_folder: Path | None) -> list[APIRouter]:
     #     study.router(services.thinking, services.limits)
     #     runs.router(services.thinking, services.limits, runs_folder)  # None without --runs
     # The files of static/ are under /static/. For tests, see tests/agents/server/serving.py.
-    return [games.router]
+    return [games.router, htttx.router(services.thinking, services.limits)]
+
+
+def _own_client(app: FastAPI) -> httpx2.AsyncClient:
+    """For the MCP tools to call the routes. Their own request has passed the guard."""
+
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+        await app({**scope, CHECKED: True}, receive, send)
+
+    return httpx2.AsyncClient(transport=httpx2.ASGITransport(checked), base_url="http://localhost")
 
 
 async def _page() -> FileResponse:

@@ -2,8 +2,9 @@
 
 import os
 import socket
-from collections.abc import Collection
-from contextlib import ExitStack
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -62,6 +63,17 @@ class Server(uvicorn.Server):
     def __exit__(self, *_: object) -> None:
         self._held.close()
 
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Answer on a thread for the length of the block."""
+        thread = threading.Thread(target=self.run, name="hexenv-server")
+        thread.start()
+        try:
+            yield
+        finally:
+            self.should_exit = True
+            thread.join()
+
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup([self._socket])
 
@@ -88,7 +100,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise OSError(f"cannot listen on {host}, port {port}: {cause}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
     return listener

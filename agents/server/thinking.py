@@ -28,9 +28,10 @@ class Thinking:
         busy = Refusal(HTTPStatus.TOO_MANY_REQUESTS, "the server is busy thinking: try again")
         if self._waiting >= self._limits.waiting_requests:
             raise busy
+        longest = self._limits.thinking_seconds
         self._waiting += 1
         try:
-            async with asyncio.timeout(patience or self._limits.thinking_seconds):
+            async with asyncio.timeout(longest if patience is None else min(patience, longest)):
                 await self._free.acquire()
         except TimeoutError:
             raise busy from None

@@ -26,11 +26,13 @@ _BUILT_IN = {
     "heuristic": "hexenv.policies.baselines:Heuristic",
     "alphabeta": "hexenv.policies.alphabeta:AlphaBeta",
 }
+_REMOTE = "hexenv.policies.remote:RemoteBot"
 _SB3_LOADER = "hexenv.sb3.saved:SavedPolicy"
 _MODEL_POLICY = "orca"  # the registered name that opens checkpoints and run folders
 
 _WITH_OPTIONS = re.compile(r"(?P<source>.+?):\s*(?P<options>[A-Za-z_]\w*\s*=.*)", re.DOTALL)
 _CODE = re.compile(r"(?P<place>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
+_URL = re.compile(r"https?://", re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -38,7 +40,8 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
     """The policy that `spec` names, such as `"heuristic:epsilon=0.2"`.
 
     `spec` may also be a path, a function of the game, or an object with `best_move` or
-    `best_turn`. A spec can import code and open files: never take one from an untrusted source.
+    `best_turn`. A spec can import code and open files or URLs: never take one from an untrusted
+    source.
     """
     seed = checks.seed(seed)
     if isinstance(spec, os.PathLike):
@@ -46,6 +49,8 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
     if not isinstance(spec, str):
         return _seeded(spec, seed)
     source, options = _parse(spec.strip())
+    if _URL.match(source):
+        return _build(source, partial(pkgutil.resolve_name(_REMOTE), source), options, seed)
     factories = _factories()
     if source in factories:
         return as_policy(_build(source, pkgutil.resolve_name(factories[source]), options, seed))
@@ -59,7 +64,7 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
         return as_policy(_from_file(source, options, seed))
     raise ValueError(
         f"unknown policy {quote(spec)}: use one of {', '.join(sorted(factories))}, "
-        "a model's path, package.module:name or file.py:name"
+        "a model's path, package.module:name, file.py:name or an HTTTX bot's URL"
     )
 
 

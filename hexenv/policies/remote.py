@@ -1,0 +1,119 @@
+"""A bot behind the stateless API of GitHub `hex-tic-tac-toe/htttx-bot-api`, as a policy."""
+
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+from hexenv import checks
+from hexenv.checks import Cell, quote
+from hexenv.game import HexGame, IllegalMoveError
+from hexenv.policies import web
+from hexenv.policies.protocol import TurnKeeper, in_play
+
+API_VERSION = "v1-alpha"
+CAPABILITIES = "capabilities.json"
+DEFAULT_ROOT = f"stateless/{API_VERSION}"
+PIECES = ("x", "o")
+
+DEFAULT_TIMEOUT = 60.0
+GRACE_SECONDS = 5.0  # Past `time`, for the network.
+_LONGEST_WAIT = 86_400
+_OPENING = (0, 0)
+
+
+class _Endpoint(NamedTuple):
+    url: str
+    keeps_time: bool
+
+
+class RemoteBot:
+    """Asks the bot for each turn. It first connects when a move is wanted.
+
+    Args:
+        url: That of its `capabilities.json`, or of the folder which holds it.
+        time: Seconds for a whole turn, which the bot is told if it can keep a time limit.
+        timeout: Seconds to wait for an answer. By default 5 more than `time`, or else 60.
+    """
+
+    def __init__(self, url: str, time: float | None = None, timeout: float | None = None) -> None:
+        web.check_url(url)
+        if "?" in url or "#" in url:
+            raise ValueError(f"a bot's URL has no ? or #, unlike {quote(url)}")
+        self._url = url
+        self._time = None if time is None else _seconds("time", time)
+        usual = self._time + GRACE_SECONDS if self._time else DEFAULT_TIMEOUT
+        self._timeout = usual if timeout is None else _seconds("timeout", timeout)
+        self._endpoint: _Endpoint | None = None
+        self._turns = TurnKeeper()
+
+    def reset(self, seed: int | None = None) -> None:
+        self._turns = TurnKeeper()
+
+    def best_move(self, game: HexGame) -> Cell:
+        if not in_play(game).total_stones:
+            return _OPENING  # The API's games begin after it.
+        return self._turns.next_stone(game, self._turn)
+
+    def __repr__(self) -> str:
+        return self._url
+
+    def _turn(self, game: HexGame) -> list[Cell]:
+        self._endpoint = endpoint = self._endpoint or self._discover()
+        cells = [{"q": q, "r": r, "p": PIECES[owner]} for (q, r), owner in game.stones.items()]
+        request: dict[str, Any] = {
+            "board": {"to_move": PIECES[game.current_player], "cells": cells}
+        }
+        if self._time and endpoint.keeps_time:
+            request["time_limit"] = self._time
+        pieces = _pieces_in(web.ask(endpoint.url, self._timeout, request), endpoint.url)
+        return _playable(pieces, game, endpoint.url)
+
+    def _discover(self) -> _Endpoint:
+        url = f"{self._url.removesuffix('/' + CAPABILITIES).rstrip('/')}/{CAPABILITIES}"
+        capabilities = web.ask(url, self._timeout)
+        try:
+            features = capabilities["stateless"]["versions"][API_VERSION]
+            root = features.get("api_root", DEFAULT_ROOT)
+            turn = urljoin(urljoin(url, root.rstrip("/") + "/" if root else "."), "turn")
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise ValueError(f"{url} does not offer the stateless API {API_VERSION}") from None
+        if urlsplit(turn)[:2] != urlsplit(url)[:2]:
+            raise ValueError(f"the api_root of {url} leads to another server: {quote(root)}")
+        return _Endpoint(turn, features.get("move_time_limit") is True)
+
+
+def _seconds(name: str, value: Any) -> float:
+    return checks.number(name, checks.positive(name, value), 0, _LONGEST_WAIT)
+
+
+def _pieces_in(answer: Any, url: str) -> list[Cell]:
+    try:
+        pieces = [checks.cell("", (piece["q"], piece["r"])) for piece in answer["move"]["pieces"]]
+    except (KeyError, TypeError):
+        pieces = []
+    if len(pieces) not in (1, 2):
+        raise ValueError(f"{url} did not answer with a move of one or two pieces: {quote(answer)}")
+    return pieces
+
+
+def _playable(pieces: list[Cell], game: HexGame, url: str) -> list[Cell]:
+    """The API has no half turns and no order within a turn, so a winning piece goes first."""
+    later, turn = game.clone(), []
+    try:
+        for cell in sorted(pieces, key=lambda cell: not _wins(game, cell))[: game.stones_left]:
+            if not later.is_over:
+                later.place(*cell)
+                turn.append(cell)
+    except IllegalMoveError as error:
+        raise IllegalMoveError(f"{url} answered with an illegal move: {error}") from None
+    if not later.is_over and later.current_player == game.current_player:
+        raise ValueError(f"{url} answered with one piece, and the turn has two")
+    return turn
+
+
+def _wins(game: HexGame, cell: Cell) -> bool:
+    later = game.clone()
+    try:
+        later.place(*cell)
+    except IllegalMoveError:
+        return False
+    return later.winner is not None

@@ -1,0 +1,114 @@
+import asyncio
+import sys
+from contextlib import ExitStack
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from hexenv import HexGame, make_policy
+from tests.agents.server.serving import WON, Table, connect, serving
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("data")) as url:
+        yield url
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+def once(url, tool, **arguments):
+    async def ask():
+        async with Client(f"{url}/mcp") as client:
+            return await client.call_tool(tool, arguments)
+
+    return asyncio.run(ask())
+
+
+async def beat_random(client):
+    """The game's URL and its last state."""
+    assert "random" in [bot["name"] for bot in (await call(client, "list_bots"))["result"]]
+    made = await call(client, "create_game", seats=["random", "human"])
+    game_id, bot = made["game_id"], make_policy("heuristic", 0)
+    joined = await call(client, "join_game", game_id=game_id, name="A model")
+    while True:
+        state = await call(client, "wait_for_turn", game_id=game_id, seat=joined["seat"])
+        if state["is_over"]:
+            return made["url"], state
+        stone = bot.best_move(HexGame.from_moves(state["moves"]))
+        await call(client, "place_stones", game_id=game_id, token=joined["token"], stones=[stone])
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_official_client_wins_a_game_over_http(url, mode):
+    async def play():
+        async with Client(f"{url}/mcp", mode=mode) as client:
+            return await beat_random(client)
+
+    page, state = asyncio.run(play())
+    assert page == f"{url}/games/{state['id']}"
+    assert "O won by six-in-a-row" in state["board"]
+
+
+def test_stdio_shares_a_running_server_and_outlives_it(tmp_path):
+    arguments = ["-m", "agents", "mcp", "--data", str(tmp_path)]
+
+    async def play(url, stop_server):
+        async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
+            page, state = await beat_random(client)
+            assert (page, state["winner"]) == (f"{url}/games/{state['id']}", 1)
+            stop_server()
+            assert await call(client, "read_board", game_id=state["id"]) == state
+
+    with ExitStack() as running:
+        asyncio.run(play(running.enter_context(serving(tmp_path)), running.close))
+
+
+def test_the_board_is_text_with_its_threats(url):
+    with connect(url) as http:
+        table = Table(http, moves=WON[:9])
+    text = once(url, "read_board", game_id=table.id).content[0].text
+    assert "O to place 2" in text
+    assert "X X X(X X)" in text
+    assert "wins by filling (5, 0)" in text
+    assert "Threats of O: none" in text
+
+
+def test_a_wait_that_runs_out_gives_the_board(url):
+    with connect(url) as http:
+        table = Table(http)
+    result = once(url, "wait_for_turn", game_id=table.id, seat=1, seconds=0.05)
+    assert result.structured_content["current_player"] == 0
+
+
+def test_a_turn_is_placed_taken_back_resigned_and_exported(url):
+    with connect(url) as http:
+        table = Table(http, ("heuristic", "human"), WON[:1])
+    seat = {"game_id": table.id, "token": table.tokens[1]}
+    assert len(once(url, "place_stones", **seat, stones=WON[1:3]).structured_content["moves"]) == 3
+    assert once(url, "take_back", **seat).structured_content["moves"] == [[0, 0]]
+    assert once(url, "resign", **seat).structured_content["winner"] == 0
+    assert "winner[cross]" in once(url, "export_game", game_id=table.id).content[0].text
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"stones": [(1, 0), (0, 0)]}, "occupied"),
+        ({"token": "guess"}, "holds no seat"),
+        ({"game_id": "abc"}, "no game"),
+        ({"game_id": "../bots"}, "game_id"),
+    ],
+)
+def test_a_bad_turn_names_its_cause_and_places_nothing(url, changes, cause):
+    with connect(url) as http:
+        table = Table(http, moves=WON[:1])
+        good = {"game_id": table.id, "token": table.tokens[1], "stones": WON[1:3]}
+        result = once(url, "place_stones", **good | changes)
+        assert result.is_error
+        assert cause in result.content[0].text
+        assert table.state()["moves"] == [[0, 0]]
