@@ -3,10 +3,10 @@
 import os
 from typing import Any, Self
 
-from agents.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
-from agents.levels import CHAMPION
+from agents.checkpoints import Checkpoint, save_checkpoint
 from agents.mcts.evaluators import is_torch_module
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
+from agents.shipped import CHAMPION, load_model
 from hexenv import HexGame, Policy, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game
@@ -76,7 +76,7 @@ class Bot:
     @classmethod
     def load(cls, path: StrPath, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
         """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
-        return cls(load_checkpoint(path), sims=sims, **options)
+        return cls(load_model(path), sims=sims, **options)
 
     @classmethod
     def orca(cls, path: StrPath | None = None, sims: int = DEFAULT_SIMS, **options: Any) -> Self:

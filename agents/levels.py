@@ -1,11 +1,9 @@
-"""The shipped models, and the five difficulty levels at which the champion plays."""
+"""The five difficulty levels at which the champion plays."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+from agents.shipped import CHAMPION  # noqa: F401
 from hexenv import checks
-
-CHAMPION = Path(__file__).with_name("models") / "champion.safetensors"
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import typer
 
 from agents.cli.terminal import INTERRUPTED, AsJson, counted, print_json
 from agents.train.config import OPTIONS
-from agents.train.options import Option, Range
+from agents.train.options import Option, Range, Texts
 
-_METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH"}
+_METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH", Texts: "FILE|SPEC"}
 
 
 def train(
@@ -48,11 +48,12 @@ def _parameter(option: Option) -> inspect.Parameter:
         help=option.help + ("" if option.default is None else f" [default: {_shown(option)}]"),
         show_default=False,
     )
+    kind: Any = list[str] if option.kind == Texts else option.kind  # A list's flag may be repeated.
     return inspect.Parameter(
         option.name.lower(),
         inspect.Parameter.KEYWORD_ONLY,
         default=None,
-        annotation=Annotated[option.kind | None, flag],
+        annotation=Annotated[kind | None, flag],
     )
 
 

@@ -31,36 +31,37 @@ class TreePlayer:
         solver_nodes: int,
         seed: int | None,
     ) -> None:
-        self._sims = checks.integer("sims", sims, 1, 1 << 30)
-        self._time = None if time is None else checks.positive("time", time)
+        self.sims = checks.integer("sims", sims, 1, 1 << 30)
+        self.time = None if time is None else checks.positive("time", time)
         self._temperature = checks.number("temperature", temperature, 0)
         root_nodes = SearchSettings.root_solver_nodes
-        if self._time:
-            root_nodes = int(min(self._time * ROOT_SOLVER_NODES_PER_SECOND, MOST_ROOT_SOLVER_NODES))
+        if self.time:
+            root_nodes = int(min(self.time * ROOT_SOLVER_NODES_PER_SECOND, MOST_ROOT_SOLVER_NODES))
             solver_nodes = min(checks.integer("solver_nodes", solver_nodes, 0), max(root_nodes, 1))
         settings = SearchSettings(solver_nodes=solver_nodes, root_solver_nodes=root_nodes)
-        self._searcher = Searcher(make_evaluator(net), settings)
+        self.evaluator, self.solver_nodes = make_evaluator(net), solver_nodes
+        self._searcher = Searcher(self.evaluator, settings)
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
         self._searcher.reset(seed)
         self._random, self._turns = np.random.default_rng(seed), TurnKeeper()
-        if self._time:
-            _compile(isinstance(self._searcher.evaluator, LineEvaluator))
+        if self.time:
+            _compile(isinstance(self.evaluator, LineEvaluator))
 
     def best_move(self, game: HexGame) -> Cell:
-        if self._time is None:
-            return self._choose(self._searcher.search([game], self._sims)[0])
+        if self.time is None:
+            return self._choose(self._searcher.search([game], self.sims)[0])
         return self._turns.next_stone(in_play(game), self._timed_turn)
 
     def analyse(self, game: HexGame) -> SearchResult:
-        return self._searcher.search([game], None if self._time else self._sims, self._time)[0]
+        return self._searcher.search([game], None if self.time else self.sims, self.time)[0]
 
     def __repr__(self) -> str:
-        return f"mcts, time={self._time}" if self._time else f"mcts, sims={self._sims}"
+        return f"mcts, time={self.time}" if self.time else f"mcts, sims={self.sims}"
 
     def _timed_turn(self, game: HexGame) -> list[Cell]:
-        deadline, game, turn = perf_counter() + (self._time or 0), game.clone(), []
+        deadline, game, turn = perf_counter() + (self.time or 0), game.clone(), []
         for share in (FIRST_STONE_SHARE, 1.0)[-game.stones_left :]:
             if not game.is_over:
                 seconds = share * (deadline - perf_counter())

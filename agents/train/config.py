@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.train.options import POSITIVE, Range, option, options_of
+from agents.train.options import POSITIVE, Range, Texts, option, options_of
 from agents.train.presets import PRESETS
 from agents.train.priorities import BLOCKING_BOOST, SURVIVAL_BOOST
 from agents.train.replay import DEFAULT_CAPACITY
@@ -14,7 +14,7 @@ from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 AUTO = "auto"
 SHORTEST_LIMIT = 20  # Room for the longest opening, and for a game that the buffer accepts.
 
-_SIZES = (
+SIZES = (
     *("filters", "blocks", "layers", "heads", "feedforward", "dropout", "aggregation"),
     *("hidden", "head"),
 )
@@ -40,6 +40,15 @@ class TrainConfig:
     )
     checkpoint_every: int = option(5, "Iterations between the checkpoints that are kept.", 1)
 
+    # Warm starts. A run that resumes has no more use for them.
+    init_from: str | None = option(
+        None, "The model to begin with: champion, hexnet, a checkpoint or a run folder."
+    )
+    init_games: Texts | None = option(
+        None, "Fills the buffer first: a file of games, a saved buffer, or a spec that plays them."
+    )
+    init_positions: int = option(20_000, "A spec plays until the buffer holds this many.", 1)
+
     # Self-play
     games_per_iter: int = option(100, "Self-play games in an iteration.", 1)
     games_per_task: int = option(2, "Games that a worker plays side by side.", 1)
@@ -62,7 +71,9 @@ class TrainConfig:
         False, "Gumbel search at the root, in place of its noise. Suits few simulations."
     )
     solver_nodes: int = option(32, "The solver's budget at a leaf. 0 turns all solving off.")
-    use_ab_hybrid: bool = option(True, "Check for a forced win at the root.", flag="ab-hybrid")
+    use_ab_hybrid: bool = option(
+        True, "Check for a forced win at self-play's roots.", flag="ab-hybrid"
+    )
     ab_hybrid_depth: int = option(4, "The longest win that this check finds, in turns.", 1, 40)
     play_style: str = option(
         "distant", "distant also tries cells far from the stones.", choices=("distant", "close")
@@ -139,7 +150,7 @@ class TrainConfig:
     @property
     def sizes(self) -> dict[str, Any]:
         """The arguments for `create_network`."""
-        return {name: value for name in _SIZES if (value := getattr(self, name)) is not None}
+        return {name: value for name in SIZES if (value := getattr(self, name)) is not None}
 
 
 OPTIONS = options_of(TrainConfig)

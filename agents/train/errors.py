@@ -1,5 +1,9 @@
 """What can end a run."""
 
+import errno
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
 
 class Stopped(Exception):
     """Unwinds a search or a match once the run is told to stop. Users never see it."""
@@ -10,4 +14,13 @@ class TrainingError(RuntimeError):
 
 
 class WorkerFailure(TrainingError):
-    """Self-play failed. The learner is unharmed, so its work can still be saved."""
+    """Self-play failed."""
+
+
+class Diverged(TrainingError):
+    """The learner's numbers are no longer finite, so they must not be saved."""
+
+
+def is_disk_error(error: Exception) -> bool:
+    """Whether a file could not be used, as opposed to a socket or a pipe."""
+    return isinstance(error, OSError) and (error.errno in _DISK_FAULTS or bool(error.filename))

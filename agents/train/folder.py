@@ -131,6 +131,13 @@ class RunFolder:
         save_checkpoint(path, learner.player, metadata, learner.arrays())
         self._prune(state)
 
+    def amend(self, learner: Learner, buffer: ReplayBuffer, state: RunState) -> None:
+        """Add an unfinished iteration's work to the newest resume point, whose model stays."""
+        buffer.save(self._buffer_path(state.iteration))
+        path = checkpoint_path(self.path, state.iteration)
+        saved = load_checkpoint(path)
+        save_checkpoint(path, saved, saved.metadata | {"run": state.to_dict()}, learner.arrays())
+
     def save_games(self, episodes: Sequence[Episode]) -> None:
         records = [episode.record() for episode in episodes[:SAMPLE_GAMES]]
         save_games(self.path / GAMES, records)

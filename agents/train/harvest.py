@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, wait
-
-from torch import nn
+from typing import Any
 
 from agents.train.config import TrainConfig
 from agents.train.episode import Episode
@@ -28,7 +27,7 @@ class Harvest:
     """Starts the tasks at once. Games are told to the observer as they come in."""
 
     def __init__(
-        self, self_play: SelfPlay, net: nn.Module, tasks: list[Task], observer: Observer
+        self, self_play: SelfPlay, net: Any, tasks: list[Task], observer: Observer
     ) -> None:
         self._self_play, self._observer = self_play, observer
         self._games: dict[Pending, list[Episode]] = {
@@ -49,12 +48,20 @@ class Harvest:
             for episode in self._games[future]:
                 self._observer.on_game_complete(episode.record())
 
-    def finish(self, should_stop: Callable[[], bool]) -> list[Episode]:
+    def finish(
+        self, should_stop: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None
+    ) -> list[Episode]:
         """Wait for the games, and give them in the order of their tasks, whoever was first."""
         while self._waiting and not should_stop():
             wait(self._waiting, _SECONDS_PER_POLL, FIRST_COMPLETED)
             self.poll()
+            meanwhile()
         if self._waiting:
             self._self_play.close()
             self.poll()
+        return self.episodes
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """The games that have come in."""
         return [episode for games in self._games.values() for episode in games]

@@ -14,7 +14,7 @@ from agents.checkpoints import Arrays, Checkpoint
 from agents.nets import HexLine
 from agents.nets.base import Network
 from agents.train.config import TrainConfig
-from agents.train.errors import TrainingError
+from agents.train.errors import Diverged
 from agents.train.losses import Losses, line_losses, window_losses
 from agents.train.replay import Samples
 from hexenv.engine.symmetry import SYMMETRIES
@@ -69,7 +69,7 @@ class Learner:
 
     def arrays(self) -> Arrays:
         """What `restore` needs besides the weights of `player`."""
-        trained = {} if self.player is self.net else Checkpoint.from_network(self.net).weights
+        trained = Checkpoint.from_network(self.net).weights
         arrays = {_TRAINED + name: array for name, array in trained.items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             for name, tensor in moments.items():
@@ -118,7 +118,7 @@ class Learner:
 
 def _require_finite(what: str, value: float) -> None:
     if not math.isfinite(value):
-        raise TrainingError(
+        raise Diverged(
             f"the {what} became {value}, so nothing more was saved: "
             "run again to resume from the last checkpoint, perhaps with a lower lr"
         )

@@ -1,6 +1,7 @@
 """The training loop. In each iteration the workers play while this thread learns and rates."""
 
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from time import monotonic
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from agents.train.config import TrainConfig
 from agents.train.episode import Episode
-from agents.train.errors import WorkerFailure
+from agents.train.errors import Diverged, is_disk_error
 from agents.train.folder import PLOT, RunFolder
 from agents.train.harvest import Harvest, tasks_for
 from agents.train.learner import Learner
@@ -25,7 +26,8 @@ from agents.train.steering import steer, steered
 from agents.train.stopping import Stopper
 from agents.train.vault import thinned
 
-SECONDS_PER_RESUME_POINT = 60.0
+SECONDS_PER_RESUME_POINT = 60.0  # at the end of an iteration
+SECONDS_PER_AMENDMENT = 120.0  # within one
 
 
 @dataclass
@@ -39,7 +41,8 @@ class Loop:
     self_play: SelfPlay
     observer: Observer
     should_stop: Stopper
-    _episodes: list[Episode] = field(init=False, default_factory=list)
+    _episodes: list[Episode] = field(init=False, default_factory=list)  # the latest iteration's
+    _harvest: Harvest | None = field(init=False, default=None)  # until its games are in the buffer
     _saved_iteration: int = field(init=False)
     _saved_at: float = field(init=False, default_factory=monotonic)
     _clock: float = field(init=False, default_factory=monotonic)
@@ -50,8 +53,9 @@ class Loop:
         try:
             while not self._is_complete() and not self.should_stop():
                 self._iterate(steered(self.config, self.state))
-        except WorkerFailure:
-            self._save()
+        except Exception as error:
+            if not isinstance(error, Diverged) and not is_disk_error(error):
+                self._amend()
             raise
         self._save()
 
@@ -62,7 +66,7 @@ class Loop:
         """The learner trains on the games of earlier iterations, if there are any."""
         self.observer.on_iteration_start(self.state.iteration + 1, config.iterations)
         tasks = tasks_for(config, self.state)
-        harvest = Harvest(self.self_play, self.learner.player, tasks, self.observer)
+        self._harvest = harvest = Harvest(self.self_play, self.learner.player, tasks, self.observer)
         if len(self.buffer):
             learned = self._learn(config, harvest) | self._rate(config)
             episodes = self._collect(harvest)
@@ -73,8 +77,9 @@ class Loop:
             self._conclude(config, episodes, game_metrics(episodes) | learned)
 
     def _collect(self, harvest: Harvest) -> list[Episode]:
-        episodes = harvest.finish(self.should_stop)
+        episodes = harvest.finish(self.should_stop, self._amend_if_due)
         self.buffer.extend(episodes)
+        self._harvest = None
         return episodes
 
     def _learn(self, config: TrainConfig, harvest: Harvest) -> Metrics:
@@ -88,6 +93,7 @@ class Loop:
             steps.append(self.learner.step(samples, lr, self.state.steps, generator))
             self.state.steps += 1
             harvest.poll()
+            self._amend_if_due()
         if not steps:
             return {}
         seconds = monotonic() - began
@@ -143,6 +149,23 @@ class Loop:
         vault = self.state.vault | {self.state.iteration: self.state.elo_generations}
         kept = thinned(vault, self.config.vault_size)
         self.state.vault = {number: vault[number] for number in kept}
+
+    def _amend_if_due(self) -> None:
+        if monotonic() - self._saved_at >= SECONDS_PER_AMENDMENT:
+            self._amend()
+
+    def _amend(self) -> None:
+        """Save the steps and games of the iteration under way. A resumed run begins it anew."""
+        self._save()
+        episodes, buffer = self._harvest.episodes if self._harvest else [], copy(self.buffer)
+        state = replace(
+            self.state,
+            seconds=self.state.seconds + monotonic() - self._clock,
+            games=self.state.games + len(episodes),
+            positions=self.state.positions + buffer.extend(episodes),
+        )
+        self.folder.amend(self.learner, buffer, state)
+        self._saved_at = monotonic()
 
     def _save(self) -> None:
         if self._saved_iteration != self.state.iteration:

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args
 
@@ -12,6 +11,7 @@ from hexenv import checks
 from hexenv.checks import quote
 
 Range = tuple[int, int]
+Texts = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,16 @@ class Option:
             return checks.number(self.name, value, self.low, self.high)
         if self.kind == Range:
             return self._range(value)
-        if not isinstance(value, (str, os.PathLike) if self.kind is Path else str):
+        if self.kind == Texts:
+            return tuple(map(self._text, value if isinstance(value, tuple | list) else [value]))
+        return self.kind(self._text(value))
+
+    def _text(self, value: Any) -> str:
+        if not isinstance(value, str | os.PathLike):
             raise TypeError(f"{self.name} must be text, not {quote(value)}")
         if value == "":
             raise ValueError(f"{self.name} must not be empty")
-        return self.kind(value)
+        return os.fspath(value)
 
     def _range(self, value: Any) -> Range:
         if not isinstance(value, tuple | list) or len(value) != 2:

@@ -82,6 +82,12 @@ class ReplayBuffer:
         """`push` each of `games`, such as those of `hexenv.load_games`."""
         return sum(map(self.push, games))
 
+    def __copy__(self) -> Self:
+        """A buffer that shares the games, but not the list of them."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _entries=self._entries.copy())
+        return twin
+
     def sample(self, count: int, seed: int | np.random.Generator | None = None) -> Samples:
         """Draw `count` positions, with replacement, in proportion to their priorities."""
         count = checks.integer("count", count, 1)

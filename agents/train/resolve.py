@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from agents.nets.inference import resolve_device
-from agents.train.config import AUTO, OPTIONS, TrainConfig
+from agents.shipped import load_model
+from agents.train.config import AUTO, OPTIONS, SIZES, TrainConfig
 from agents.train.config_file import read_options
 from agents.train.presets import PRESETS, preset_for
 
@@ -20,10 +21,11 @@ def resolve(keywords: Mapping[str, Any], file: str | os.PathLike[str] | None = N
     """Keywords win over the file, the file over the preset, and the preset over the defaults."""
     chosen = (_from_file(Path(file)) if file is not None else {}) | _checked(keywords)
     device = resolve_device(chosen.get("device", AUTO))
+    inherited = _inherited(chosen["init_from"]) if "init_from" in chosen else {}
     preset = chosen.get("preset", AUTO)
     if preset == AUTO:
-        preset = preset_for(chosen.get("net_config"), device.type)
-    values = PRESETS[preset] | chosen
+        preset = preset_for((inherited | chosen).get("net_config"), device.type)
+    values = PRESETS[preset] | inherited | chosen
     values.update(preset=preset, device=str(device))
     network = values.get("net_config", TrainConfig.net_config)
     values.setdefault("run_dir", _RUNS / re.sub(r"[^\w.-]+", "-", network))
@@ -35,6 +37,13 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def _inherited(model: str) -> dict[str, Any]:
+    """The options that suit a trained model: its network, and no warm-up."""
+    architecture = load_model(model).architecture
+    sizes = {name: size for name, size in architecture["sizes"].items() if name in SIZES}
+    return {"net_config": architecture["name"], "blend_warmup": 0, **sizes}
 
 
 def _from_file(path: Path) -> dict[str, Any]:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
-from typing import Protocol
-
-import torch
+from typing import Any, Protocol
 
 from agents.mcts import make_evaluator
 from agents.train.episode import Episode
@@ -17,8 +15,11 @@ Pending = Future[list[Episode]]
 class SelfPlay(Protocol):
     """Runs `games.play_task`, wherever it likes, while the learner works."""
 
-    def submit(self, net: torch.nn.Module, tasks: Sequence[Task]) -> list[Pending]:
-        """Begin `tasks` with the weights that `net` has now. A failure is its future's error."""
+    def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
+        """Begin `tasks` with the weights that `net`, a network or an evaluator, has now.
+
+        A failure is its future's error.
+        """
 
     def close(self) -> None:
         """Stop soon. On return every future is cancelled, or holds the games that it finished."""
@@ -32,7 +33,7 @@ class ThreadedSelfPlay:
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="self-play")
         self._closing = Event()
 
-    def submit(self, net: torch.nn.Module, tasks: Sequence[Task]) -> list[Pending]:
+    def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
         evaluator = make_evaluator(net, self._device)
         return [
             self._pool.submit(play_task, evaluator, task, self._closing.is_set) for task in tasks

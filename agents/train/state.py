@@ -43,7 +43,8 @@ class RunState:
 
     def seeds(self, stream: int, count: int = 1) -> list[int]:
         """Seeds for the next iteration. No generator outlives one, so none has to be saved."""
-        sequence = np.random.SeedSequence(self.seed, spawn_key=[self.iteration, stream])
+        key = [self.iteration, self.games, self.steps, stream]  # One begun twice gets new seeds.
+        sequence = np.random.SeedSequence(self.seed, spawn_key=key)
         return sequence.generate_state(count).tolist()
 
     def to_dict(self) -> dict[str, Any]:

@@ -14,10 +14,12 @@ from torch import nn
 from agents.checkpoints import checkpoint_path, list_checkpoints
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
+from agents.shipped import load_model
 from agents.train.config import TrainConfig
-from agents.train.errors import TrainingError
+from agents.train.errors import TrainingError, is_disk_error
 from agents.train.folder import RunFolder
 from agents.train.games import search_settings
+from agents.train.idle import idle_options
 from agents.train.learner import Learner
 from agents.train.logs import MetricsLog
 from agents.train.loop import Loop
@@ -27,6 +29,7 @@ from agents.train.resolve import resolve, usable_cores
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import WEIGHTS, Metrics, RunState
 from agents.train.stopping import Stopper
+from agents.train.warm_start import FirstGames
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,9 @@ class OrcaTrainer:
         self.config = resolve(options, file)
         self._observer = as_observer(ProgressObserver() if observer is None else observer)
         self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
-        search_settings(self.config)  # These two refuse what they cannot take, before any work.
+        search_settings(self.config)  # These refuse what they cannot take, before any work.
         self._network(seed=0)
+        self._first_games = FirstGames(self.config)
 
     def run(self) -> TrainResult:
         """Train until a limit is reached, the observer says stop, or Ctrl-C. Each saves first.
@@ -92,7 +96,10 @@ class OrcaTrainer:
     def _network(self, seed: int) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return create_network(self.config.net_config, **self.config.sizes)
+            net = create_network(self.config.net_config, **self.config.sizes)
+        if self.config.init_from:
+            load_model(self.config.init_from).load_into(net)
+        return net
 
     def _open(self, self_play: SelfPlay, stopper: Stopper) -> Loop:
         folder = self._folder
@@ -113,9 +120,10 @@ class OrcaTrainer:
                 f"Resuming from {checkpoint.path}: iteration {state.iteration}, "
                 f"{state.games:,} games, {len(buffer):,} positions in the buffer"
             )
-        else:
+        if state.iteration == 0:
             state.vault[0] = state.elo_generations
-            folder.save(learner, buffer, state)
+            self._first_games.fill(buffer, config, self_play, self._observer.on_message, stopper)
+            (folder.amend if checkpoint else folder.save)(learner, buffer, state)
         log = MetricsLog(folder.path, state.iteration)
         return Loop(config, state, learner, buffer, folder, log, self_play, self._observer, stopper)
 
@@ -126,6 +134,8 @@ class OrcaTrainer:
             f"preset {config.preset}, device {config.device}, workers {config.num_workers}, "
             f"seed {config.seed}"
         )
+        for warning in idle_options(config):
+            self._observer.on_warning(warning)
         is_emulated = config.device == "cpu" and not has_fast_bfloat16(torch.device("cpu"))
         if config.mixed_precision and is_emulated:
             self._observer.on_warning("this CPU emulates bfloat16, so mixed_precision is slower")
@@ -151,7 +161,7 @@ def _reporting_disk_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.strerror is None:
+        if not is_disk_error(error):
             raise
         raise TrainingError(
             f"cannot use {error.filename or folder}: {error.strerror}. No checkpoint was harmed"

@@ -3,6 +3,7 @@ import json
 import math
 import os
 import signal
+import sys
 import threading
 import tomllib
 from pathlib import Path
@@ -246,6 +247,36 @@ def test_a_dead_worker_is_reported_and_the_work_until_then_is_saved(train, run_d
     with pytest.raises(TrainingError, match="worker failed with MemoryError: no room"):
         train(checkpoint_every=9, observer=SimpleNamespace(on_iteration_complete=break_workers))
     assert load_checkpoint(run_dir).metadata["iteration"] == 1
+
+
+def test_a_failing_observer_keeps_its_error_and_the_games_so_far(train, run_dir, recorder):
+    def hang_up(record):
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+    with pytest.raises(BrokenPipeError):
+        train(observer=SimpleNamespace(on_game_complete=hang_up))
+    assert train(iterations=1).games > 4
+    assert "iteration 0, 2 games" in recorder.messages[-1]
+
+
+@pytest.mark.parametrize("weight_average", [0, 10])
+def test_a_long_iteration_saves_its_steps_and_leaves_the_model(
+    train, run_dir, monkeypatch, weight_average
+):
+    before = load_checkpoint(train(iterations=1, weight_average=weight_average).checkpoint)
+    monkeypatch.setattr(loop, "SECONDS_PER_AMENDMENT", 0)
+    monkeypatch.setattr(loop.Loop, "_conclude", lambda *_: sys.exit("as if killed"))
+    with pytest.raises(SystemExit):
+        train(weight_average=weight_average)
+    after = load_checkpoint(run_dir)
+    np.testing.assert_equal(after.weights, before.weights)
+    assert (after.metadata["run"]["iteration"], after.metadata["run"]["steps"]) == (1, 4)
+    assert not np.array_equal(after.extra["trained/value.bias"], before.extra["trained/value.bias"])
+
+
+def test_an_option_left_without_effect_is_warned_of(train, recorder):
+    train(iterations=1, gumbel=True, dirichlet_alpha=0.1)
+    assert recorder.warnings == ["dirichlet_alpha has no effect with gumbel"]
 
 
 def test_a_nan_loss_is_reported_and_spoils_no_checkpoint(train, run_dir, monkeypatch):

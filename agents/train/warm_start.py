@@ -1,0 +1,140 @@
+"""A new run's first games, from `init_games`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+
+from agents.bot import Bot
+from agents.mcts import SearchSettings
+from agents.mcts.player import TreePlayer
+from agents.train.config import TrainConfig
+from agents.train.episode import Decision, Episode
+from agents.train.games import Task
+from agents.train.harvest import Harvest
+from agents.train.observers import Observer
+from agents.train.openings import draw_start
+from agents.train.replay import ReplayBuffer
+from agents.train.replay_file import read_entries
+from agents.train.selfplay import SelfPlay
+from hexenv import Policy, checks, load_games, make_policy
+from hexenv.policies.protocol import reset
+
+_GAMES_PER_TASK = 8
+_TASKS_PER_WORKER = 2  # in a round, after which the buffer's size is looked at
+_REPORTS = 10
+_POLICY_FILES = (".safetensors", ".onnx", ".zip")
+_BUFFER_FILE = ".npz"
+
+# How a trained model searches when it plays for another's benefit.
+_TEACHING = {
+    "gumbel": True,
+    "temp_threshold": 0,
+    "c_blend_adjacent": 0.0,
+    "c_blend_distant": 0.0,
+    "use_ab_hybrid": True,
+    "ab_hybrid_depth": SearchSettings.root_solver_turns,
+}
+
+Stop = Callable[[], bool]
+
+
+class FirstGames:
+    """Reads the files and makes the players at once, so that a wrong one is refused early."""
+
+    def __init__(self, config: TrainConfig) -> None:
+        files = [source for source in config.init_games or () if _holds_games(Path(source))]
+        specs = [source for source in config.init_games or () if source not in files]
+        self._recorded = [episode for file in files for episode in _read(Path(file))]
+        self._players = [_player(spec) for spec in specs]
+
+    def fill(
+        self,
+        buffer: ReplayBuffer,
+        config: TrainConfig,
+        self_play: SelfPlay,
+        say: Callable[[str], None],
+        should_stop: Stop,
+    ) -> None:
+        """Bring a new run's buffer up to `init_positions`, going on from wherever it stands."""
+        if self._recorded and not len(buffer):
+            buffer.extend(self._recorded)
+            say(f"Read {len(self._recorded):,} games: {len(buffer):,} positions in the buffer")
+        self._recorded = []
+        missing = min(config.init_positions, config.buffer_size) - len(buffer)
+        added = reported = 0
+        for player in cycle(self._players):
+            if added >= missing or should_stop():
+                return
+            seeds = np.random.SeedSequence(config.seed, spawn_key=[len(buffer)])
+            count = config.num_workers * _TASKS_PER_WORKER
+            games = _play(player, config, seeds.generate_state(count), self_play, should_stop)
+            if not (gain := buffer.extend(games)) and not should_stop():
+                raise ValueError(f"the games of {player!r} are too short to learn from")
+            added += gain
+            if added * _REPORTS // missing > reported:
+                reported = added * _REPORTS // missing
+                say(f"Playing the first games: {len(buffer):,} positions in the buffer")
+
+
+def _holds_games(path: Path) -> bool:
+    try:
+        return path.is_file() and path.suffix.lower() not in _POLICY_FILES
+    except OSError:  # A spec can be too long for a file's name.
+        return False
+
+
+def _read(path: Path) -> list[Episode]:
+    if path.suffix.lower() == _BUFFER_FILE:
+        return [entry.episode for entry in read_entries(path)]
+    episodes = []
+    for number, record in enumerate(load_games(path), 1):
+        try:
+            episodes.append(Episode.from_record(record))
+        except ValueError as error:
+            raise ValueError(f"init_games: game {number} of {path}: {error}") from None
+    return episodes
+
+
+def _player(spec: str) -> Policy:
+    try:
+        player = make_policy(spec)
+    except (FileNotFoundError, ValueError) as error:
+        raise ValueError(
+            f"init_games: {spec} is no file of games, and no player: {error}"
+        ) from None
+    if (tree := _tree_of(player)) and tree.time:
+        raise ValueError(f"init_games: {spec} must search by sims, not by time")
+    return player
+
+
+def _tree_of(player: Policy) -> TreePlayer | None:
+    inner = player._policy if isinstance(player, Bot) else None
+    return inner if isinstance(inner, TreePlayer) else None
+
+
+def _play(
+    player: Policy, config: TrainConfig, seeds: np.ndarray, self_play: SelfPlay, should_stop: Stop
+) -> list[Episode]:
+    """A tree search teaches its policy and values. Any other player teaches its moves."""
+    if (tree := _tree_of(player)) is None:
+        return list(filter(None, map(partial(_imitated, player, config, should_stop), seeds)))
+    budgets = {"mcts_sims": tree.sims, "solver_nodes": tree.solver_nodes}
+    teaching = replace(config, **_TEACHING | budgets)
+    tasks = [Task(teaching, _GAMES_PER_TASK, seed) for seed in seeds.tolist()]
+    return Harvest(self_play, tree.evaluator, tasks, Observer()).finish(should_stop)
+
+
+def _imitated(player: Policy, config: TrainConfig, should_stop: Stop, seed: int) -> Episode | None:
+    game, decisions = draw_start(config, np.random.default_rng(seed)).game, []
+    reset(player, int(seed))
+    while not game.is_over:
+        if should_stop():
+            return None
+        cell = checks.cell(f"the move of {player!r}", player.best_move(game.clone()))
+        decisions.append(Decision(game.total_stones, np.array([cell]), np.ones(1)))
+        game.place(*cell)
+    return Episode.from_decisions(game.moves, game.winner, decisions)
