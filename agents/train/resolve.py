@@ -21,7 +21,7 @@ def resolve(keywords: Mapping[str, Any], file: str | os.PathLike[str] | None = N
     """Keywords win over the file, the file over the preset, and the preset over the defaults."""
     chosen = (_from_file(Path(file)) if file is not None else {}) | _checked(keywords)
     device = resolve_device(chosen.get("device", AUTO))
-    inherited = _inherited(chosen["init_from"]) if "init_from" in chosen else {}
+    inherited = _inherited(chosen) if "init_from" in chosen else {}
     preset = chosen.get("preset", AUTO)
     if preset == AUTO:
         preset = preset_for((inherited | chosen).get("net_config"), device.type)
@@ -39,9 +39,13 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def _inherited(model: str) -> dict[str, Any]:
+def _inherited(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """The options that suit a trained model: its network, and no warm-up."""
-    architecture = load_model(model).architecture
+    architecture = load_model(chosen["init_from"]).architecture
+    if chosen.get("net_config", architecture["name"]) != architecture["name"]:
+        raise ValueError(
+            f"init_from holds the network {architecture['name']}, not {chosen['net_config']}"
+        )
     sizes = {name: size for name, size in architecture["sizes"].items() if name in SIZES}
     return {"net_config": architecture["name"], "blend_warmup": 0, **sizes}
 
