@@ -1,5 +1,6 @@
 """Tells a file's format from its content, and reads it."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -29,9 +30,14 @@ def load_games(path: str | os.PathLike[str]) -> Iterator[Record]:
     """
     with Path(path).open("rb") as file:
         try:
-            yield from _read(Scanner.decoding(file))
+            yield from read_stream(file)
         except LineError as error:
             raise ValueError(printable(f"{os.fspath(path)}, {error}")) from None
+
+
+def read_stream(file: io.BufferedReader) -> Iterator[Record]:
+    """As `load_games`, for a file that is open. Errors name the line and the cause."""
+    return _read(Scanner.decoding(file))
 
 
 def _read(scanner: Scanner) -> Iterator[Record]:

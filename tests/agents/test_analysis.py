@@ -9,12 +9,9 @@ from agents.analysis.analyst import played
 from agents.analysis.blocks import forced_blocks
 from agents.cli import main
 from hexenv import HexGame, Record, save_games
+from tests.agents.server.studied import MISSED
 from tests.rules import position
 
-# X has four in a row before turn 7 and plays elsewhere. O blocks, and later makes six.
-MISSED = [(0, 0), (0, 4), (1, 4), (1, 0), (2, 0), (2, 4), (-4, 3), (3, 0), (6, -4), (-3, -3)]
-MISSED += [(8, -6), (-5, 0), (5, -7), (-1, 0), (4, 0), (9, -3), (-6, 6), (3, 4), (4, 4)]
-MISSED += [(-7, 2), (2, -6), (5, 4)]
 TWO_THREES = {(q, r): 0 for q in range(3) for r in (0, 4)}
 
 

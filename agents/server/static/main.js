@@ -1,0 +1,45 @@
+// Shows the view that the address names. A view lives until the signal that it is given aborts.
+
+import { showLobby } from "./play/lobby.js";
+import { showTable } from "./play/table.js";
+import { showRuns } from "./runs/runs.js";
+import { get } from "./shared/api.js";
+import { byId } from "./shared/dom.js";
+import { attempt } from "./shared/notice.js";
+import { followLinks } from "./shared/route.js";
+import { startTheme } from "./shared/theme.js";
+import { acceptImports } from "./study/importer.js";
+import { showPuzzle } from "./study/puzzle.js";
+import { showStudy } from "./study/study.js";
+
+const ROUTES = [
+  { pattern: /^\/games\/([^/#]+)/, section: "play", show: showTable },
+  { pattern: /^\/#study$/, section: "study", show: showStudy },
+  { pattern: /^\/#puzzle$/, section: "study", show: showPuzzle },
+  { pattern: /^\/#runs(?:\/(\w+))?$/, section: "runs", show: showRuns },
+  { pattern: /^/, section: "play", show: showLobby },
+];
+const TITLE = document.title;
+
+let view = new AbortController();
+
+function showView() {
+  const address = location.pathname + location.hash;
+  const { pattern, section, show } = ROUTES.find(({ pattern }) => pattern.test(address));
+  view.abort();
+  view = new AbortController();
+  document.title = TITLE;
+  byId("stage").hidden = section === "runs";
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  }
+  attempt(() => show(view.signal, address.match(pattern)[1]));
+}
+
+startTheme();
+acceptImports();
+followLinks(showView);
+showView();
+attempt(async () => {
+  document.querySelector("[data-section=runs]").hidden = !(await get("/api/runs")).enabled;
+});

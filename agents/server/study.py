@@ -1,0 +1,116 @@
+"""The study routes. Each request brings its whole game, and the server keeps nothing."""
+
+import asyncio
+import io
+from collections.abc import AsyncIterable, AsyncIterator
+from http import HTTPStatus
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from agents.analysis import Analyst
+from agents.analysis.review import begin_review
+from agents.server.errors import Refusal
+from agents.server.limits import Limits
+from agents.server.study_messages import GameRecord, Outlook, Reply, ReviewStep
+from agents.server.thinking import Thinking
+from hexenv import HexGame, Record
+from hexenv.records.loading import read_stream
+from hexenv.records.saving import WRITERS
+
+MOST_GAMES = 1_000  # in one import
+
+_MEDIA_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
+_ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+def router(thinking: Thinking, limits: Limits) -> APIRouter:
+    routes = APIRouter(prefix="/api/study", tags=["study"])
+    reviews = asyncio.Semaphore(limits.thinkers)
+
+    async def replayed(game: GameRecord) -> tuple[Record, HexGame]:
+        return game.replayed(limits.stones)
+
+    async def reviewing() -> AsyncIterator[None]:
+        if reviews.locked():
+            detail = f"the server has its limit of {limits.thinkers} reviews under way: try again"
+            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
+        async with reviews:
+            yield
+
+    Replayed = Annotated[tuple[Record, HexGame], Depends(replayed)]
+
+    @routes.post("/import", openapi_extra={"requestBody": {"required": True, "content": _ANY_FILE}})
+    async def import_games(request: Request) -> list[GameRecord]:
+        """The games in the body, which is the content of a file in any record format."""
+        return await thinking.run(_imported, await request.body(), limits.stones)
+
+    @routes.post("/position")
+    async def assess_position(game: Replayed) -> Outlook:
+        """The value, the preferred cells and any forced win in the game's last position."""
+        return await thinking.run(_outlook, game[1])
+
+    @routes.post("/defence")
+    async def defend_position(game: Replayed) -> Reply:
+        """The turn that holds out best against forced wins. It is the opponent in a puzzle."""
+        return await thinking.run(_reply, game[1])
+
+    @routes.post("/review", dependencies=[Depends(reviewing)])
+    async def review_game(game: Replayed) -> AsyncIterable[ReviewStep]:
+        """JSON Lines: one for each turn, as soon as it has been analysed."""
+        review, turns = begin_review(game[0], await thinking.run_in_turn(Analyst))
+        while turn := await thinking.run_in_turn(next, turns, None):
+            review.turns.append(turn)
+            losing = review.losing_turn.number if review.losing_turn else None
+            yield ReviewStep(turn=turn, total_turns=review.total_turns, losing_turn=losing)
+
+    @routes.post(
+        "/export",
+        response_class=Response,
+        responses={HTTPStatus.OK.value: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
+    )
+    async def export_record(
+        game: Replayed, format: Literal["htttx", "jsonl"] = "htttx"
+    ) -> Response:
+        """The game as a record file."""
+        return Response(_exported(*game, format), media_type=_MEDIA_TYPES[format])
+
+    return routes
+
+
+def _imported(content: bytes, most_stones: int) -> list[GameRecord]:
+    games: list[GameRecord] = []
+    try:
+        for number, record in enumerate(read_stream(io.BufferedReader(io.BytesIO(content))), 1):
+            if number > MOST_GAMES:
+                raise ValueError(f"the file is over this server's limit of {MOST_GAMES:,} games")
+            games.append(GameRecord.of(record))
+            if games[-1].total_stones > most_stones:
+                limit = f"this server's limit of {most_stones:,} stones"
+                raise ValueError(f"game {number} is over {limit}")
+        if not games:
+            raise ValueError("there is no game in it")
+    except ValueError as error:
+        raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+    return games
+
+
+def _outlook(game: HexGame) -> Outlook:
+    return Outlook.model_validate(Analyst().assess(game).to_dict())
+
+
+def _reply(game: HexGame) -> Reply:
+    if game.is_over:
+        raise Refusal(HTTPStatus.CONFLICT, "there is nothing to defend: the game is over")
+    defence = Analyst().defend(game)
+    win = defence.win
+    return Reply(
+        cells=defence.cells, escapes=defence.escapes, win_turns=win.turns, win_line=win.line
+    )
+
+
+def _exported(record: Record, game: HexGame, format: str) -> str:
+    try:
+        return WRITERS[format].encode(Record.from_game(game, record.winner, record.metadata))
+    except ValueError as error:
+        raise Refusal(HTTPStatus.CONFLICT, str(error)) from None
