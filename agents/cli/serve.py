@@ -43,14 +43,13 @@ def serve(
     ] = None,
 ) -> None:
     """Play and study in the browser, and serve the HTTP, HTTTX and MCP interfaces."""
-    from agents.server.bots import warm_up
     from agents.server.running import Server
 
     log_warnings()
     data = data_folder(data)
     with Server(data, host, port, models, runs, allow_host or ()) as server:
         note("Loading the bots. The first time, they compile for about a minute.")
-        warm_up()
+        server.warm_up()
         note(f"Serving on {server.url} with the games in {data}. Ctrl-C stops.")
         server.run()
 

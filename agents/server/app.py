@@ -14,7 +14,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from agents.server import games, htttx
+from agents.server import games, htttx, runs, study
 from agents.server.api_docs import add_api_docs
 from agents.server.errors import Problem, refuse_invalid
 from agents.server.guard import CHECKED, Guard
@@ -29,7 +29,7 @@ PAGE_PATHS = ("/", "/games/{id}")
 def create_app(
     data: Path,
     models: Path | None = None,
-    runs: Path | None = None,
+    runs_folder: Path | None = None,
     limits: Limits | None = None,
     hosts: Collection[str] = (),
 ) -> FastAPI:
@@ -58,13 +58,12 @@ def create_app(
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
-        max_body_size=services.limits.body_bytes,
         responses={"4XX": {"model": Problem, "description": "Refused"}},
         exception_handlers={RequestValidationError: refuse_invalid},
     )
     app.state.services = services
     app.add_middleware(Guard, limits=services.limits, hosts=hosts)
-    for router in _routers(services, runs):
+    for router in _routers(services, runs_folder):
         app.include_router(router)
     for path in PAGE_PATHS:
         app.get(path, include_in_schema=False)(_page)
@@ -75,13 +74,13 @@ def create_app(
 
 
 def _routers(services: Services, runs_folder: Path | None) -> list[APIRouter]:
-    # study.py and runs.py join this list. Each has one function that gives its APIRouter, with
-    # whole paths (/api/...), runs slow work by `await thinking.run(job, *arguments)`, and refuses
-    # by `raise Refusal(status, detail)`:
-    #     study.router(services.thinking, services.limits)
-    #     runs.router(services.thinking, services.limits, runs_folder)  # None without --runs
-    # The files of static/ are under /static/. For tests, see tests/agents/server/serving.py.
-    return [games.router, htttx.router(services.thinking, services.limits)]
+    shared = services.thinking, services.limits
+    return [
+        games.router,
+        htttx.router(*shared),
+        study.router(*shared),
+        runs.router(services.thinking, runs_folder),
+    ]
 
 
 def _own_client(app: FastAPI) -> httpx2.AsyncClient:

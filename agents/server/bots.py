@@ -1,32 +1,20 @@
 """The opponents on offer. A request chooses one by name, and a name is only ever looked up."""
 
-import logging
-import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from agents.bot import Bot
-from agents.checkpoints import load_checkpoint
-from agents.levels import CHAMPION, LEVELS, Level
-from agents.mcts.evaluators import Evaluator, make_evaluator
+from agents.levels import LEVELS, Level
 from agents.server.errors import Refusal
-from hexenv import HexGame, Policy
-from hexenv.checks import Cell, quote
+from agents.server.turns import LOADERS, MakePolicy, champion, searching
+from hexenv.checks import quote
 
 HUMAN = "human"
 Kind = Literal["level", "agent", "baseline", "model"]
-
-# By suffix, what turns a file into a `net` for `Bot`. Nothing here may unpickle or import.
-_LOADERS: dict[str, Callable[[Path], Any]] = {".safetensors": load_checkpoint}
-_MODELS_KEPT = 8
-_WARM_UP_SECONDS = 0.01
-_loading = threading.Lock()
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,19 +23,7 @@ class Opponent:
     kind: Kind
     label: str
     description: str
-    make: Callable[[], Policy]
-
-    def turn(self, game: HexGame) -> list[Cell]:
-        return play_turn(self.make(), game)
-
-    def check(self) -> None:
-        """Refuse a bot that cannot be loaded. The cause names paths, so only the log has it."""
-        try:
-            self.make()
-        except Exception as error:
-            _log.error("%s cannot be loaded: %s", self.name, error)
-            detail = f"{self.name} cannot be loaded: the server's log says why"
-            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, detail) from None
+    make: MakePolicy
 
 
 class Bots:
@@ -75,30 +51,8 @@ class Bots:
 
     def _model(self, file: Path) -> Opponent:
         description = f"A model in the tree search, for {self._seconds:g} s a turn."
-        make = partial(_searching, file, time=self._seconds)
+        make = partial(searching, file, time=self._seconds)
         return Opponent(f"model:{file.name}", "model", file.stem, description, make)
-
-
-def champion(**options: Any) -> Bot:
-    """The shipped agent. `options` are those of `Bot`."""
-    return _searching(CHAMPION, **options)
-
-
-def play_turn(policy: Policy, game: HexGame) -> list[Cell]:
-    """The rest of the mover's turn. The game is left as it was."""
-    game, mover, cells = game.clone(), game.current_player, []
-    while game.current_player == mover and not game.is_over:
-        cells.append(policy.best_move(game))
-        game.place(*cells[-1])
-    return cells
-
-
-def warm_up() -> None:
-    """Compile or load what the bots run, so that no turn's time goes on it."""
-    game = HexGame.from_moves([(0, 0)])
-    seconds = _WARM_UP_SECONDS
-    for bot in (champion(time=seconds), Bot.alphabeta(time=seconds), Bot.heuristic(), Bot.random()):
-        play_turn(bot, game)
 
 
 def _level(level: Level) -> Opponent:
@@ -122,17 +76,4 @@ def _others(seconds: float) -> list[Opponent]:
 
 def _is_model(file: Path) -> bool:
     is_plain = file.name.isprintable() and not file.name.startswith(".")
-    return is_plain and file.suffix in _LOADERS and file.is_file()
-
-
-def _searching(file: Path, **options: Any) -> Bot:
-    """A new bot, since a search serves one thread. The network is shared until its file changes."""
-    status = file.stat()
-    with _loading:
-        evaluator = _evaluator(file, (status.st_mtime_ns, status.st_size))
-    return Bot(evaluator, **options)
-
-
-@lru_cache(maxsize=_MODELS_KEPT)
-def _evaluator(file: Path, _stamp: tuple[int, int]) -> Evaluator:
-    return make_evaluator(_LOADERS[file.suffix](file))
+    return is_plain and file.suffix in LOADERS and file.is_file()

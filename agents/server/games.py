@@ -1,160 +1,163 @@
 """The routes of the tables."""
 
 import secrets
-from collections.abc import AsyncIterable, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from fastapi.sse import EventSourceResponse
 
 from agents.server.errors import Refusal
-from agents.server.messages import BotOnOffer, Claim, Game, NewGame, Stone, Token
+from agents.server.messages import BotOnOffer, Claim, Game, NewGame, Stone, Token, public_json
 from agents.server.services import Services
-from agents.server.tables import Table
+from agents.server.state import State
+from agents.server.tables import Table, Tables
 from hexenv.records.saving import WRITERS
 from hexenv.render import printable
 
 _TOKEN_BYTES = 24
-_MEDIA_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
+_RECORD_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
+_EVENTS_TYPE = "text/event-stream"
+_STILL_HERE = ":\n\n"  # An event stream's comment, so that proxies keep a quiet one open.
 
 router = APIRouter(prefix="/api", tags=["tables"])
+
+# Each FastAPI dependency costs about as much as the stone itself, so the routes have few.
 _bearer = HTTPBearer(auto_error=False, description="The token of a seat.")
-
-
-async def _services(request: Request) -> Services:
-    return request.app.state.services
-
-
-Server = Annotated[Services, Depends(_services)]
-
-
-async def _table(server: Server, game_id: Annotated[str, Path(alias="id")]) -> Table:
-    return await server.tables.find(game_id)
-
-
-async def _token(
-    given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-) -> str | None:
-    return given.credentials if given else None
-
-
-AtTable = Annotated[Table, Depends(_table)]
-GivenToken = Annotated[str | None, Depends(_token)]
-
-
-async def _seat(table: AtTable, token: GivenToken) -> int:
-    return table.state.seat_of(token)
-
-
-async def _listening(server: Server) -> AsyncIterator[None]:
-    async with _listener(server):
-        yield
-
-
-@asynccontextmanager
-async def _listener(server: Services) -> AsyncIterator[None]:
-    if server.listeners.locked():
-        detail = f"the server has its limit of {server.limits.listeners:,} listeners"
-        raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
-    async with server.listeners:
-        yield
-
-
-OwnSeat = Annotated[int, Depends(_seat)]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 @router.get("/bots")
-async def list_bots(server: Server) -> list[BotOnOffer]:
+async def list_bots(request: Request) -> list[BotOnOffer]:
     """The opponents on offer."""
-    return [BotOnOffer.model_validate(bot, from_attributes=True) for bot in server.bots.listing()]
+    listing = _services(request).bots.listing()
+    return [BotOnOffer.model_validate(bot, from_attributes=True) for bot in listing]
 
 
-@router.post("/games")
-async def create_game(server: Server, new: NewGame) -> Game:
+@router.post("/games", response_model=Game)
+async def create_game(request: Request, new: NewGame) -> Response:
     """A new table. Its human seats are open until they are claimed."""
-    return Game.of(await server.tables.create(new.seats, new.moves))
+    return _answer(await _services(request).tables.create(new.seats, new.moves))
 
 
-@router.get("/games/{id}")
+@router.get("/games/{id}", response_model=Game)
 async def read_game(
-    server: Server,
-    table: AtTable,
+    request: Request,
+    id: str,
     after: Annotated[
         int | None, Query(description="If this is the table's version, wait a while for the next.")
     ] = None,
-) -> Game:
+) -> Response:
     """A table's public state."""
-    if after == table.state.version and not server.tables.is_closing:
-        async with _listener(server):
-            await table.wait(server.limits.wait_seconds)
-    return Game.of(table.state)
+    tables = _services(request).tables
+    table = await tables.find(id)
+    if after == table.state.version:
+        with tables.listener():
+            await tables.wait(table)
+    return _answer(table.state)
+
+
+async def _followed(request: Request, id: str) -> AsyncIterator[Table]:
+    tables = _services(request).tables
+    table = await tables.find(id)
+    with tables.listener():
+        yield table
 
 
 @router.get(
-    "/games/{id}/events", response_class=EventSourceResponse, dependencies=[Depends(_listening)]
+    "/games/{id}/events",
+    response_class=Response,
+    responses={HTTPStatus.OK.value: {"content": {_EVENTS_TYPE: {}}}},
 )
-async def follow_game(server: Server, table: AtTable) -> AsyncIterable[Game]:
+async def follow_game(request: Request, table: Annotated[Table, Depends(_followed)]) -> Response:
     """Server-sent events: the public state now, and after each change."""
-    version = None
-    while not server.tables.is_closing:
-        if version == table.state.version:
-            await table.wait(server.limits.wait_seconds)
-        else:
-            version = table.state.version
-            yield Game.of(table.state)
+    events = _events(_services(request).tables, table)
+    return StreamingResponse(events, media_type=_EVENTS_TYPE, headers={"X-Accel-Buffering": "no"})
 
 
 @router.post("/games/{id}/seats/{n}")
 async def claim_seat(
-    server: Server,
-    table: AtTable,
-    token: GivenToken,
+    request: Request,
+    id: str,
     n: Annotated[int, Path(ge=0, le=1)],
+    bearer: Bearer,
     claim: Claim | None = None,
 ) -> Token:
     """Claim an open seat. With a seat's token, reclaim it: the answer is that token."""
-    if token is not None and not table.state.seats[n].is_open:
-        if table.state.seat_of(token) != n:
+    tables = _services(request).tables
+    table = await tables.find(id)
+    if bearer and not table.state.seats[n].is_open:
+        if table.state.seat_of(bearer.credentials) != n:
             raise Refusal(HTTPStatus.FORBIDDEN, f"that is not the token of seat {n}")
-        return Token(token=token)
-    fresh = secrets.token_urlsafe(_TOKEN_BYTES)
+        return Token(token=bearer.credentials)
+    token = secrets.token_urlsafe(_TOKEN_BYTES)
     name = printable(claim.name or "").strip() if claim else ""
-    await server.tables.change(table, lambda state: state.claimed(n, fresh, name or None))
-    return Token(token=fresh)
+    await tables.change(table, lambda state: state.claimed(n, token, name or None))
+    return Token(token=token)
 
 
-@router.post("/games/{id}/moves")
-async def place_stone(server: Server, table: AtTable, seat: OwnSeat, stone: Stone) -> Game:
+@router.post("/games/{id}/moves", response_model=Game)
+async def place_stone(request: Request, id: str, bearer: Bearer, stone: Stone) -> Response:
     """Place one stone. The answer comes once it is on disk."""
     cell = stone.q, stone.r
-    return Game.of(await server.tables.change(table, lambda state: state.placed(seat, cell)))
+    return await _act(request, id, bearer, lambda state, seat: state.placed(seat, cell))
 
 
-@router.post("/games/{id}/resign")
-async def resign(server: Server, table: AtTable, seat: OwnSeat) -> Game:
+@router.post("/games/{id}/resign", response_model=Game)
+async def resign(request: Request, id: str, bearer: Bearer) -> Response:
     """Give up, on either player's turn."""
-    return Game.of(await server.tables.change(table, lambda state: state.resigned_by(seat)))
+    return await _act(request, id, bearer, State.resigned_by)
 
 
-@router.post("/games/{id}/takeback")
-async def take_back(server: Server, table: AtTable, seat: OwnSeat) -> Game:
+@router.post("/games/{id}/takeback", response_model=Game)
+async def take_back(request: Request, id: str, bearer: Bearer) -> Response:
     """Against a bot, take back your latest turn, whole or begun, and any reply to it."""
-    return Game.of(await server.tables.change(table, lambda state: state.taken_back(seat)))
+    return await _act(request, id, bearer, State.taken_back)
 
 
 @router.get(
     "/games/{id}/export",
     response_class=Response,
-    responses={HTTPStatus.OK.value: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
+    responses={HTTPStatus.OK.value: {"content": {kind: {} for kind in _RECORD_TYPES.values()}}},
 )
-async def export_game(table: AtTable, format: Literal["htttx", "jsonl"] = "htttx") -> Response:
+async def export_game(
+    request: Request, id: str, format: Literal["htttx", "jsonl"] = "htttx"
+) -> Response:
     """The game as a record file."""
+    state = (await _services(request).tables.find(id)).state
     try:
-        text = WRITERS[format].encode(table.state.record())
+        text = WRITERS[format].encode(state.record())
     except ValueError as error:
         raise Refusal(HTTPStatus.CONFLICT, str(error)) from None
-    headers = {"Content-Disposition": f'attachment; filename="{table.state.id}.{format}"'}
-    return Response(text, media_type=_MEDIA_TYPES[format], headers=headers)
+    headers = {"Content-Disposition": f'attachment; filename="{state.id}.{format}"'}
+    return Response(text, media_type=_RECORD_TYPES[format], headers=headers)
+
+
+def _services(request: Request) -> Services:
+    return request.app.state.services
+
+
+def _answer(state: State) -> Response:
+    return Response(public_json(state), media_type="application/json")
+
+
+async def _act(
+    request: Request, game_id: str, bearer: Bearer, rule: Callable[[State, int], State]
+) -> Response:
+    """Change a table on behalf of the seat that the token holds."""
+    tables = _services(request).tables
+    table = await tables.find(game_id)
+    seat = table.state.seat_of(bearer.credentials if bearer else None)
+    return _answer(await tables.change(table, lambda state: rule(state, seat)))
+
+
+async def _events(tables: Tables, table: Table) -> AsyncIterator[str]:
+    sent = None
+    while not tables.is_closing:
+        state = table.state
+        yield _STILL_HERE if state is sent else f"data: {public_json(state)}\n\n"
+        sent = state
+        if table.state is sent:
+            await tables.wait(table)

@@ -1,4 +1,4 @@
-"""What every request passes first: Host, Origin and rate. It also adds the security headers."""
+"""What every request passes first: Host, Origin, rate and size. It adds the security headers."""
 
 import ipaddress
 import re
@@ -9,6 +9,7 @@ from contextlib import suppress
 from http import HTTPStatus
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agents.server.errors import Refusal
@@ -35,7 +36,7 @@ class Guard:
     """ASGI middleware. `hosts` are the names that the server answers to besides `localhost`."""
 
     def __init__(self, app: ASGIApp, limits: Limits, hosts: Collection[str]) -> None:
-        self._app, self._limits = app, limits
+        self._app, self._limits = RequestBodyLimitMiddleware(app, limits.body_bytes), limits
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
         self._buckets: OrderedDict[str, _Bucket] = OrderedDict()
 
@@ -50,10 +51,11 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        app = self._app
+        app: ASGIApp = self._app
         try:
-            self._check_names(Headers(scope=scope))
+            self._check_names(given := Headers(scope=scope))
             self._check_rate(scope["client"][0] if scope.get("client") else "")
+            self._check_length(given.get("content-length", ""))
         except Refusal as refusal:
             app = refusal.response()
         await app(scope, receive, send_with_headers)
@@ -78,6 +80,12 @@ class Guard:
         if not bucket.take():
             detail = f"too many requests: the limit is {bucket.rate.per_second:g} a second"
             raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
+
+    def _check_length(self, length: str) -> None:
+        """This names the limit. The middleware within also stops a body that gives no length."""
+        if length.isdecimal() and int(length) > self._limits.body_bytes:
+            detail = f"the body is over the limit of {self._limits.body_bytes:,} bytes"
+            raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
 
     def _rate_for(self, client: str) -> Rate:
         address = _address(client)

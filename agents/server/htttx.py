@@ -8,11 +8,11 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from agents.server.bots import champion, play_turn
 from agents.server.errors import Refusal
 from agents.server.limits import Limits
 from agents.server.messages import Coordinate
 from agents.server.thinking import Thinking
+from agents.server.turns import valued_turn
 from hexenv import HexGame
 from hexenv.checks import Cell
 from hexenv.engine.state import STONES_PER_TURN
@@ -21,9 +21,7 @@ from hexenv.policies.remote import API_VERSION, CAPABILITIES, DEFAULT_ROOT, PIEC
 # Shares of a request's time limit. The rest is left for the answer's way back.
 _WAITING_SHARE = 0.5
 _THINKING_SHARE = 0.8
-_VALUE_SHARE = 0.1  # of the thinking
 _MARGIN_SECONDS = 0.005
-_LEAST_SECONDS = 0.0001
 
 Piece = Literal["x", "o"]
 
@@ -85,7 +83,9 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
         deadline = perf_counter() + seconds * _THINKING_SHARE - _MARGIN_SECONDS
         game = _position(request.board, limits)
         patience = None if request.time_limit is None else given * _WAITING_SHARE
-        return MoveResponse(move=await thinking.run(_move, game, deadline, patience=patience))
+        job = thinking.workers.call, valued_turn, game, deadline
+        cells, value = await thinking.run(*job, patience=patience)
+        return MoveResponse(move=_move(game, cells, value))
 
     return routes
 
@@ -103,17 +103,11 @@ def _position(board: Board, limits: Limits) -> HexGame:
         raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"board: {error}") from None
 
 
-def _move(game: HexGame, deadline: float) -> Move:
-    value = champion(time=_time_until(deadline, _VALUE_SHARE)).evaluate(game)
-    cells = play_turn(champion(time=_time_until(deadline)), game)
+def _move(game: HexGame, cells: list[Cell], value: float) -> Move:
     if len(cells) < game.stones_left:
-        cells.insert(0, _filler(game, cells[0]))
+        cells = [_filler(game, cells[0]), *cells]
     evaluation = PositionEvaluation(heuristic=0.0 - value if game.current_player else value)
     return Move(pieces=[Coord(q=q, r=r) for q, r in cells], evaluation=evaluation)
-
-
-def _time_until(deadline: float, share: float = 1.0) -> float:
-    return max((deadline - perf_counter()) * share, _LEAST_SECONDS)
 
 
 def _filler(game: HexGame, winning: Cell) -> Cell:

@@ -5,7 +5,6 @@ import json
 import logging
 import sqlite3
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict
 from http import HTTPStatus
 from pathlib import Path
 from queue import SimpleQueue
@@ -122,7 +121,7 @@ def _prepare(database: sqlite3.Connection) -> None:
 
 
 def _encode(state: State) -> _Row:
-    seats, game = _json([asdict(seat) for seat in state.seats]), _json(state.game.to_dict())
+    seats, game = _json([vars(seat) for seat in state.seats]), _json(state.game.to_dict())
     return state.id, state.version, seats, game, state.start, state.resigned, state.bot_to_move
 
 

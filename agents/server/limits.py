@@ -22,10 +22,11 @@ class Limits:
     listeners: int = 2_000  # event streams and waiting requests
     wait_seconds: float = 25.0  # that a request waits for a change
 
-    thinkers: int = 4  # threads
-    waiting_requests: int = 16  # for one of those threads
+    thinkers: int = 4  # jobs at once
+    waiting_requests: int = 16  # for a thinker
     turn_seconds: float = 1.0  # for a timed bot's turn
     thinking_seconds: float = 5.0  # the most that a request may ask for
+    stuck_seconds: float = 60.0  # before a bot's process is stopped
 
     rate: Rate = Rate(burst=300, per_second=50)
     loopback_rate: Rate = Rate(burst=2_000, per_second=500)

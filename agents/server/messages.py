@@ -1,5 +1,6 @@
 """The JSON of the table routes."""
 
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +12,7 @@ from hexenv.engine.cells import COORDINATE_LIMIT
 from hexenv.game import scene_of
 
 LONGEST_NAME = 40
+_STATES_KEPT = 64
 
 Coordinate = Annotated[int, Field(strict=True, ge=-COORDINATE_LIMIT, le=COORDINATE_LIMIT)]
 
@@ -96,3 +98,9 @@ class Game(BaseModel):
             threats=[[list(cells) for cells in game.threats(player)] for player in (0, 1)],
             error=state.error,
         )
+
+
+@lru_cache(maxsize=_STATES_KEPT)
+def public_json(state: State) -> str:
+    """Worked out once for the mover and all who listen."""
+    return Game.of(state).model_dump_json()

@@ -1,5 +1,6 @@
 """Runs the server: its data folder, its socket and uvicorn."""
 
+import gc
 import os
 import socket
 import threading
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from agents.server.app import create_app
 from agents.server.limits import Limits
+from agents.server.turns import warm_up
 
 _LOCK_FILE, _URL_FILE = "server.lock", "server.url"
 _BACKLOG = 2_048
@@ -62,6 +64,14 @@ class Server(uvicorn.Server):
 
     def __exit__(self, *_: object) -> None:
         self._held.close()
+
+    def warm_up(self) -> None:
+        """Do now what would otherwise slow the first requests."""
+        warm_up()
+        self.app.openapi()  # FastAPI builds its routes when they are first needed.
+        services = self.app.state.services
+        services.thinking.workers.start(services.limits.thinkers)
+        gc.freeze()  # A full collection of all that Numba has loaded would stall every table.
 
     @contextmanager
     def in_background(self) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """What the routes of one server share."""
 
-import asyncio
 from pathlib import Path
 
 from agents.server.bots import Bots
@@ -17,7 +16,6 @@ class Services:
         self.thinking = Thinking(limits)
         self.bots = Bots(models, limits.turn_seconds)
         self.tables = Tables(self._journal, self.bots, self.thinking, limits)
-        self.listeners = asyncio.Semaphore(limits.listeners)
 
     async def close(self) -> None:
         await self.tables.close()

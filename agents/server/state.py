@@ -28,7 +28,7 @@ class Seat:
         return self.bot is None and self.token_hash is None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class State:
     """Never changed in place, and neither is its game: each change gives a new one."""
 

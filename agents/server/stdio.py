@@ -1,5 +1,6 @@
 """MCP over standard input and output, on the tables of a data folder."""
 
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -37,4 +38,6 @@ def serve_stdio(data: Path, models: Path | None) -> None:
     with ExitStack() as held:
         host = _Host(data, models, held)
         host.url()  # A folder that cannot be used is reported now.
+        # The SDK's reader cannot be interrupted, and every game is on disk: Ctrl-C ends at once.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         mcp_server(host.connect).run("stdio")

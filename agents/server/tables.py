@@ -4,19 +4,20 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 from weakref import WeakValueDictionary
 
-from agents.server.bots import HUMAN, Bots
+from agents.server.bots import HUMAN, Bots, Opponent
 from agents.server.errors import Refusal
 from agents.server.journal import Journal
 from agents.server.limits import Limits
 from agents.server.state import Seat, State
 from agents.server.thinking import Thinking
+from agents.server.turns import check, play_turn
 from hexenv import HexGame
 from hexenv.checks import Cell, quote
 
@@ -59,6 +60,7 @@ class Tables:
         self._in_play: dict[str, Table] = {}  # Any other leaves memory once nothing uses it.
         self._in_memory: WeakValueDictionary[str, Table] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._listeners = 0
         self.is_closing = False
 
     async def resume(self) -> None:
@@ -68,6 +70,23 @@ class Tables:
                 self._attend(await self.find(game_id))
             except Refusal as refusal:
                 _log.error("%s", refusal.detail)
+
+    @contextmanager
+    def listener(self) -> Iterator[None]:
+        """Counts a request that waits for changes."""
+        if self._listeners >= self._limits.listeners:
+            detail = f"the server has its limit of {self._limits.listeners:,} listeners"
+            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
+        self._listeners += 1
+        try:
+            yield
+        finally:
+            self._listeners -= 1
+
+    async def wait(self, table: Table) -> None:
+        """Until the table changes, or for a while."""
+        if not self.is_closing:
+            await table.wait(self._limits.wait_seconds)
 
     def dismiss_listeners(self) -> None:
         """End every wait, so that the server can stop."""
@@ -144,8 +163,15 @@ class Tables:
             return Seat()
         opponent = self._bots.find(name)
         if opponent.kind == "model":
-            await self._thinking.run(opponent.check)
+            await self._check_loads(opponent)
         return Seat(opponent.label, opponent.name)
+
+    async def _check_loads(self, opponent: Opponent) -> None:
+        try:
+            await self._thinking.run(self._thinking.workers.call, check, opponent.make)
+        except RuntimeError as error:
+            detail = _log_failure(f"{opponent.name} cannot be loaded", error)
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, detail) from None
 
     def _check_room(self, new: State) -> None:
         limits, idle_since = self._limits, time.monotonic() - self._limits.idle_seconds
@@ -176,8 +202,8 @@ class Tables:
             table.bot = None
 
     async def _play_turn(self, table: Table, name: str) -> None:
-        game = table.state.game
-        cells = await self._thinking.run_in_turn(self._bots.find(name).turn, game)
+        game, make = table.state.game, self._bots.find(name).make
+        cells = await self._thinking.run_in_turn(self._thinking.workers.call, play_turn, make, game)
 
         def place(state: State) -> State:
             is_stale = state.game is not game or state.ending  # by a take-back or a resignation
@@ -186,9 +212,13 @@ class Tables:
         await self.change(table, place)
 
     async def _report(self, table: Table, name: str, error: Exception) -> None:
-        """The cause may name paths on this machine, so only the log has it."""
-        if table.state.error is None:
-            _log.error("%s cannot move in game %s: %s", name, table.state.id, error)
-            message = f"{name} cannot move, and will try again: the server's log says why"
+        if table.state.bot_to_move and table.state.error is None:
+            message = _log_failure(f"{name} cannot move, and will try again", error)
             with suppress(Refusal):
                 await self.change(table, lambda state: replace(state, error=message))
+
+
+def _log_failure(what: str, error: Exception) -> str:
+    """What a request may hear. The cause may name paths on this machine."""
+    _log.error("%s: %s", what, error)
+    return f"{what}: the server's log says why"

@@ -8,14 +8,16 @@ from typing import Any, TypeVar
 
 from agents.server.errors import Refusal
 from agents.server.limits import Limits
+from agents.server.workers import Workers
 
 Answer = TypeVar("Answer")
 
 
 class Thinking:
-    """A bounded pool. It cannot break work off, so each job must bound its own time."""
+    """A bounded pool. A job must bound its own time, or be `workers.call`, as a bot's turn is."""
 
     def __init__(self, limits: Limits) -> None:
+        self.workers = Workers(limits.stuck_seconds)
         self._limits = limits
         self._threads = ThreadPoolExecutor(limits.thinkers, "hexenv-thinking")
         self._free = asyncio.Semaphore(limits.thinkers)
@@ -46,8 +48,14 @@ class Thinking:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+        self.workers.close()
 
     async def _start(self, job: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
         work = asyncio.wrap_future(self._threads.submit(job, *arguments))
-        work.add_done_callback(lambda _: self._free.release())
+        work.add_done_callback(self._finish)
         return await asyncio.shield(work)  # A caller that leaves does not free the thread.
+
+    def _finish(self, work: asyncio.Future[Any]) -> None:
+        self._free.release()
+        if not work.cancelled():
+            work.exception()  # If the caller has left, no one need hear of it.

@@ -6,12 +6,13 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
 from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, OpenerDirector, Request, build_opener
 
 from hexenv.checks import quote
 from hexenv.render.plain import shortened
@@ -98,7 +99,7 @@ def _exchange(request: Request, seconds: float) -> tuple[int, bytes]:
 def _receive(request: Request, seconds: float) -> tuple[int, bytes]:
     deadline, data = time.monotonic() + seconds, bytearray()
     try:
-        response = build_opener(_NoRedirects).open(request, timeout=seconds)
+        response = _opener().open(request, timeout=seconds)
     except HTTPError as error:
         response = error
     with response:
@@ -109,6 +110,11 @@ def _receive(request: Request, seconds: float) -> tuple[int, bytes]:
             if time.monotonic() > deadline:
                 raise TimeoutError
         return response.status, bytes(data)
+
+
+@cache
+def _opener() -> OpenerDirector:
+    return build_opener(_NoRedirects)
 
 
 def _cause(data: bytes) -> str:

@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import httpx2
 
 from agents.server.running import Server
+from agents.server.workers import Workers
 
 # X builds a row along r = 0 while O looks elsewhere.
 WON = [(0, 0), (0, 4), (3, 5), (1, 0), (2, 0), (-4, 3), (6, -4), (3, 0), (4, 0), (-3, -3), (7, 2)]
@@ -22,16 +24,29 @@ def serving(data, **options):
 
 
 @contextmanager
-def serving_apart(log, *arguments):
+def serving_apart(log, folder, *arguments):
     """`hexenv serve` as a process and its URL. Its later output goes to the list `log`."""
     command = [sys.executable, "-m", "agents", "serve", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, text=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
         try:
             yield process, next(line.split()[2] for line in process.stdout if "Serving on" in line)
         finally:
             process.kill()
             log.append(process.stdout.read())
+
+
+def hold_bots(monkeypatch):
+    """Two events: the first says that a bot has begun to think, and the second lets it finish."""
+    thinking, release, call = threading.Event(), threading.Event(), Workers.call
+
+    def held(*arguments):
+        thinking.set()
+        release.wait(PATIENCE)
+        return call(*arguments)
+
+    monkeypatch.setattr(Workers, "call", held)
+    return thinking, release
 
 
 def connect(url):

@@ -1,8 +1,9 @@
 import pytest
 
 from agents import Arena
-from agents.server import htttx
+from agents.server import turns
 from agents.server.limits import Limits
+from agents.server.workers import Workers
 from hexenv import HexGame
 from tests.agents.server.serving import WON, connect, serving
 
@@ -64,8 +65,9 @@ def test_the_empty_board_gets_one_piece(client):
 
 @pytest.mark.parametrize(("asked", "most"), [(None, 0.05), (0.1, 0.1), (1e9, 0.2)])
 def test_the_search_is_given_less_than_the_limit(client, monkeypatch, asked, most):
-    given, champion = [], htttx.champion
-    monkeypatch.setattr(htttx, "champion", lambda time: given.append(time) or champion(time=time))
+    given, champion = [], turns.champion
+    monkeypatch.setattr(Workers, "call", lambda _, job, *arguments: job(*arguments))
+    monkeypatch.setattr(turns, "champion", lambda time: given.append(time) or champion(time=time))
     assert len(pieces(ask(client, "o", x=WON[:1], time_limit=asked))) == 2
     assert 0 < max(given) < most
 

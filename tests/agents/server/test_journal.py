@@ -44,7 +44,7 @@ def play_until_cut_off(table, under_way):
 
 
 def test_a_killed_server_loses_no_stone_and_its_bots_play_on(tmp_path):
-    log, options = [], ("--data", tmp_path, "--port", 0)
+    log, options = [], (tmp_path, "--data", ".", "--port", 0)
     with serving_apart(log, *options) as (server, url), connect(url) as client:
         assert url.startswith("http://127.0.0.1:")
         tables, under_way = [Table(client) for _ in range(4)], threading.Semaphore(0)

@@ -1,12 +1,10 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
-from agents.server import htttx
 from agents.server.limits import Limits, Rate
-from tests.agents.server.serving import PATIENCE, WON, Table, connect, serving
+from tests.agents.server.serving import PATIENCE, WON, Table, connect, hold_bots, serving
 
 PEOPLE = {"seats": ["human", "human"]}
 TURN = "/stateless/v1-alpha/turn"
@@ -54,6 +52,7 @@ def test_a_large_body_is_refused_whether_or_not_it_says_its_length(start):
     for path in ("/api/games", "/mcp"):
         for content in (b" " * 101, iter([b" " * 60] * 2)):
             assert client.post(path, content=content, headers=headers).status_code == 413
+    assert "100 bytes" in client.post(TURN, content=b" " * 101).json()["detail"]
 
 
 @pytest.mark.parametrize(
@@ -116,14 +115,7 @@ def test_the_rate_is_limited(start):
 
 
 def test_busy_thinkers_refuse_more_and_do_not_hold_up_people(start, monkeypatch):
-    thinking, release, move = threading.Event(), threading.Event(), htttx._move
-
-    def held(*arguments):
-        thinking.set()
-        release.wait(PATIENCE)
-        return move(*arguments)
-
-    monkeypatch.setattr(htttx, "_move", held)
+    thinking, release = hold_bots(monkeypatch)
     client, body = start(thinkers=1), {"board": OPENED, "time_limit": 0.05}
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(client.post, TURN, json=body)

@@ -78,6 +78,14 @@ def test_the_board_is_text_with_its_threats(url):
     assert "Threats of O: none" in text
 
 
+def test_analyse_finds_a_forced_win(url):
+    with connect(url) as http:
+        table = Table(http, moves=WON[:11])
+    outlook = once(url, "analyse", game_id=table.id).structured_content
+    assert (outlook["value"], outlook["win_turns"]) == (1, 1)
+    assert outlook["win_line"] in ([[5, 0]], [[-1, 0]])
+
+
 def test_a_wait_that_runs_out_gives_the_board(url):
     with connect(url) as http:
         table = Table(http)

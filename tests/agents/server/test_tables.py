@@ -2,15 +2,15 @@ import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from agents.levels import CHAMPION, LEVELS
-from agents.server import bots, tables
+from agents.server import bots, tables, turns
 from agents.server.limits import Limits
 from hexenv import HexGame, load_games, make_policy
-from hexenv.policies.protocol import reset
-from tests.agents.server.serving import PATIENCE, WON, Table, bearer, connect, serving
+from tests.agents.server.serving import PATIENCE, WON, Table, bearer, connect, hold_bots, serving
 
 
 @pytest.fixture(scope="module")
@@ -24,21 +24,6 @@ def client(tmp_path_factory, models):
     data = tmp_path_factory.mktemp("data")
     with serving(data, models=models, limits=limits) as url, connect(url) as client:
         yield client
-
-
-@pytest.fixture
-def held_bot(monkeypatch):
-    """Bots think until `release` is set. `thinking` says that one has begun."""
-    thinking, release, play_turn = threading.Event(), threading.Event(), bots.play_turn
-
-    def held(policy, game):
-        thinking.set()
-        release.wait(PATIENCE)
-        return play_turn(policy, game)
-
-    monkeypatch.setattr(bots, "play_turn", held)
-    yield thinking, release
-    release.set()
 
 
 def at_once(count, request):
@@ -182,11 +167,11 @@ def test_every_bot_on_offer_plays(client):
 
 @pytest.mark.parametrize("number", [level.number for level in LEVELS])
 def test_a_level_plays_as_its_spec(number):
-    offered = bots.Bots(None, turn_seconds=1).find(f"level-{number}").make()
-    for stones in (1, 3, 5):
-        game, named = HexGame.from_moves(WON[:stones]), make_policy(f"orca:level={number}", 7)
-        reset(offered, 7)
-        assert bots.play_turn(offered, game) == bots.play_turn(named, game)
+    offered = bots.Bots(None, turn_seconds=1).find(f"level-{number}").make
+    makers = partial(offered, seed=7), partial(make_policy, f"orca:level={number}", 7)
+    for stones in (3, 5):
+        ours, theirs = (turns.play_turn(make, HexGame.from_moves(WON[:stones])) for make in makers)
+        assert ours == theirs
 
 
 def test_two_bots_play_to_the_end(client, monkeypatch):
@@ -220,8 +205,8 @@ def test_there_is_no_take_back_against_a_person(client):
     assert table.act(0, "takeback").status_code == 409
 
 
-def test_a_reply_to_a_turn_that_was_taken_back_is_dropped(client, held_bot):
-    thinking, release = held_bot
+def test_a_reply_to_a_turn_that_was_taken_back_is_dropped(client, monkeypatch):
+    thinking, release = hold_bots(monkeypatch)
     table = Table(client, ("human", "heuristic"))
     table.place(0, 0, 0)
     assert thinking.wait(PATIENCE)

@@ -1,0 +1,125 @@
+"""The processes in which bots think.
+
+A search on a thread would keep taking the interpreter's lock from the event loop. A process can
+also be given a lower priority, and be stopped.
+"""
+
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
+
+_WARMED = "agents.server.warmed"
+_NICENESS = 5
+_SAFE_PATH = "PYTHONSAFEPATH"
+_starting = threading.Lock()
+
+
+class Workers:
+    """As many as there have been calls at once. Threads may share it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._idle: deque[_Worker] = deque()
+        self._all: set[_Worker] = set()
+        self._is_closed = False
+
+    def start(self, count: int) -> None:
+        """Have some ready before they are needed."""
+        self._idle.extend([self._new() for _ in range(count)])
+
+    def call(self, job: Callable[..., Answer], *arguments: Any) -> Answer:
+        """`job(*arguments)` in a worker, or a `RuntimeError` that says what went wrong there."""
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = self._new()
+        try:
+            failure, answer = worker.ask((job, arguments), self._seconds)
+        except BaseException:
+            self._all.discard(worker)
+            worker.stop()
+            raise
+        self._idle.append(worker)
+        if failure:
+            raise RuntimeError(failure)
+        return answer
+
+    def close(self) -> None:
+        self._is_closed = True
+        for worker in list(self._all):
+            worker.stop()
+
+    def _new(self) -> "_Worker":
+        worker = _Worker()
+        self._all.add(worker)
+        if self._is_closed:
+            worker.stop()
+        return worker
+
+
+class _Worker:
+    def __init__(self) -> None:
+        context: Any = multiprocessing.get_context("spawn")
+        if "forkserver" in multiprocessing.get_all_start_methods():
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload([_WARMED])
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_work, args=[far_end], daemon=True)
+        with far_end, _without_current_folder():
+            self._process.start()
+        self._pipe.recv()  # It is ready.
+
+    def ask(self, question: Any, seconds: float) -> Any:
+        try:
+            self._pipe.send(question)
+            if self._pipe.poll(seconds):
+                return self._pipe.recv()
+        except (EOFError, OSError):
+            raise RuntimeError("its process has died") from None
+        raise RuntimeError(f"it was still thinking after {seconds:g} s")
+
+    def stop(self) -> None:
+        if self._process.is_alive():
+            self._process.kill()
+
+
+@contextmanager
+def _without_current_folder() -> Iterator[None]:
+    """A new interpreter would import a user's own `agents.py` in place of this package."""
+    with _starting:
+        before = os.environ.get(_SAFE_PATH)
+        os.environ[_SAFE_PATH] = "1"
+        try:
+            yield
+        finally:
+            if before is None:
+                del os.environ[_SAFE_PATH]
+            else:
+                os.environ[_SAFE_PATH] = before
+
+
+def _work(pipe: Connection) -> None:
+    """Answer until the pipe closes, as it does however the server ends."""
+    import_module(_WARMED).warm_up()  # A second time, to touch the memory shared by the fork.
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    with suppress(EOFError, OSError):
+        pipe.send(None)
+        while True:
+            job, arguments = pipe.recv()
+            pipe.send(_outcome(job, arguments))
+
+
+def _outcome(job: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[str | None, Any]:
+    try:
+        return None, job(*arguments)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}", None

@@ -1,0 +1,32 @@
+import os
+import signal
+from contextlib import closing
+
+import pytest
+
+from agents.server.workers import Workers
+from tests.agents.server.serving import PATIENCE
+
+
+@pytest.fixture
+def workers():
+    with closing(Workers(PATIENCE)) as workers:
+        yield workers
+
+
+def test_an_error_is_reported_and_the_process_is_kept(workers):
+    process = workers.call(os.getpid)
+    with pytest.raises(RuntimeError, match="ValueError: invalid literal"):
+        workers.call(int, "six")
+    assert workers.call(os.getpid) == process != os.getpid()
+
+
+def test_a_process_that_dies_is_replaced(workers):
+    with pytest.raises(RuntimeError, match="died"):
+        workers.call(os._exit, 1)
+    assert workers.call(abs, -6) == 6
+
+
+def test_a_job_that_never_ends_is_stopped():
+    with closing(Workers(0.05)) as workers, pytest.raises(RuntimeError, match="still thinking"):
+        workers.call(signal.pause)
