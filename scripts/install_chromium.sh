@@ -2,7 +2,7 @@
 # Makes sure that the browser tests find Chromium on PATH, installing it where apt can.
 set -euo pipefail
 
-for name in chromium chromium-browser google-chrome; do
+for name in chromium chromium-browser; do
     if command -v "$name" >/dev/null; then
         exit 0
     fi
