@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["game", "policies", "environments", "search", "bots"]
+RUNNABLE = ["game", "policies", "environments", "search", "bots", "analysis"]
 
 
 @pytest.mark.parametrize(

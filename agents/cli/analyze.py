@@ -42,12 +42,12 @@ def analyze(
     record = files.read_record(file, game)
     analyst = Analyst(model, sims, max_nodes)
     review, turns = begin_review(record, analyst)
+    end, outlook, is_whole = record.game(), None, False
     with suppress(KeyboardInterrupt):
         for turn in _with_progress(turns, review.total_turns):
             review.turns.append(turn)
-    is_whole = len(review.turns) == review.total_turns
-    end = record.game()
-    outlook = analyst.assess(end) if is_whole and not end.is_over else None
+        outlook = None if end.is_over else analyst.assess(end)
+        is_whole = True
     if as_json:
         last = outlook and {"player": end.current_player} | outlook.to_dict()
         print_json(review.to_dict() | {"last_position": last, "interrupted": not is_whole})

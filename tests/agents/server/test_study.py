@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.agents.server.serving import PATIENCE, connect, serving
 from tests.agents.server.studied import MISSED, TWO_THREES
 
 LIMITS = Limits(stones=30, thinkers=1)
+TRIES = 500
 OPENING = [[0, 0], [1, 0], [0, 1]]
 SITE_POSITION = {
     "gamePosition": {
@@ -25,6 +27,15 @@ SITE_POSITION = {
 def client(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("data"), limits=LIMITS) as url, connect(url) as client:
         yield client
+
+
+@pytest.fixture
+def may_go_on(monkeypatch):
+    """Analysis stands still until this is set."""
+    assess, event = Analyst.assess, threading.Event()
+    monkeypatch.setattr(Analyst, "assess", lambda *given: event.wait(PATIENCE) and assess(*given))
+    yield event
+    event.set()
 
 
 def ask(client, route, **game):
@@ -111,16 +122,31 @@ def test_a_review_comes_turn_by_turn(client):
     assert [step["losing_turn"] is None for step in steps] == [True] * 11 + [False]
 
 
-def test_reviews_past_the_limit_are_refused_until_one_ends(client, monkeypatch):
-    assess, may_go_on = Analyst.assess, threading.Event()
-    monkeypatch.setattr(
-        Analyst, "assess", lambda *given: may_go_on.wait(PATIENCE) and assess(*given)
-    )
-    with client.stream("POST", "/api/study/review", json={"moves": OPENING}) as first:
-        refused = ask(client, "review", moves=OPENING)
+@contextmanager
+def review_under_way(client):
+    """The review before it gives its place up a moment after its end, so this may ask again."""
+    for _ in range(TRIES):
+        with client.stream("POST", "/api/study/review", json={"moves": OPENING}) as answer:
+            if answer.status_code == 200:
+                yield answer
+                return
+    pytest.fail("no review is admitted")
+
+
+def test_reviews_past_the_limit_are_refused(client, may_go_on):
+    with review_under_way(client) as first:
+        with client.stream("POST", "/api/study/review", json={"moves": OPENING}) as second:
+            assert second.status_code == 429
         may_go_on.set()
-        assert (refused.status_code, len(list(first.iter_lines()))) == (429, 2)
-    assert ask(client, "review", moves=OPENING).status_code == 200
+        assert len(list(first.iter_lines())) == 2
+
+
+def test_a_review_gives_way_when_its_reader_leaves(client, may_go_on):
+    with review_under_way(client):
+        pass
+    with review_under_way(client) as second:
+        may_go_on.set()
+        assert len(list(second.iter_lines())) == 2
 
 
 def test_an_export_imports_as_the_same_game(client):

@@ -19,6 +19,7 @@ import { paint } from "./paint.js";
 import { Pen } from "./pen.js";
 
 const ZOOM_STEP = 1.25;
+const STATUS_PIXELS = 52;
 
 // Up and down zigzag, so that the cursor keeps to one column of the screen.
 const STEPS = {
@@ -53,13 +54,15 @@ class Board {
     new ResizeObserver(() => this.#resize()).observe(this.#canvas);
   }
 
-  /** Draws `scene`. The view moves only if a stone that has just come is out of sight. */
+  /** Draws `scene`. The view moves only if a new stone or a mark is out of sight. */
   show(scene) {
     const known = this.#scene.position;
     const latest = scene.position.turns.at(-1)?.cells ?? [];
     const fresh = latest.filter((cell) => known.owner(cell) === undefined);
     this.#scene = scene;
-    if (this.#isFitted && !fresh.every((cell) => this.camera.shows(cell))) this.fit();
+    this.camera.covered = scene.status ? STATUS_PIXELS : 0;
+    const isHidden = (cell) => !this.camera.shows(cell);
+    if (this.#isFitted && [...fresh, ...this.#markedCells()].some(isHidden)) this.fit();
     fresh.forEach((cell) => this.camera.reveal(cell));
     const icon = MARKS[scene.player] ? [stoneIcon(scene.player)] : [];
     update(byId("status"), scene.status ? [...icon, span("text", scene.status)] : []);
@@ -72,21 +75,26 @@ class Board {
     this.#subject = subject;
     this.#isFitted = true;
     this.#measure();
-    this.camera.fit([...subject, ...this.#scene.position.cells]);
+    this.camera.fit([...subject, ...this.#scene.position.cells, ...this.#markedCells()]);
     const latest = this.#latestCell();
-    if (latest && !this.camera.shows(latest)) this.camera.reveal(latest);
+    if (latest) this.camera.reveal(latest);
     this.repaint();
   }
 
   repaint() {
-    this.#frame ??= requestAnimationFrame(() => {
-      this.#frame = null;
+    cancelAnimationFrame(this.#frame);
+    this.#frame = requestAnimationFrame(() => {
       paint(new Pen(this.#canvas, this.camera), this.camera, this.#scene, this.#cursor);
     });
   }
 
   #latestCell() {
     return this.#scene.position.turns.at(-1)?.cells.at(-1);
+  }
+
+  #markedCells() {
+    const { line = [], better = [] } = this.#scene;
+    return [...line.map(({ cell }) => cell), ...better];
   }
 
   #measure() {
@@ -150,7 +158,9 @@ class Board {
   }
 
   #walk(step) {
-    const cell = step(this.#cursor ?? this.#latestCell() ?? this.#scene.position.cells[0] ?? [0, 0]);
+    const cell = step(
+      this.#cursor ?? this.#latestCell() ?? this.#scene.position.cells[0] ?? [0, 0],
+    );
     this.camera.reveal(cell);
     this.#point(cell);
   }

@@ -4,8 +4,8 @@ const ROW_HEIGHT = Math.sqrt(3) / 2;
 const SMALLEST = 9; // Pixels from one cell to the next.
 const LARGEST = 96;
 const COMFORTABLE = 44;
-const FRAME = 2; // Cells of room around the stones.
-const EDGE = { top: 56, other: 8 }; // Pixels. The status lies over the top.
+const FEWEST_ACROSS = 11; // Cells, in a fitted view.
+const FRAME = 1.5; // Cells of room around the stones.
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -24,10 +24,14 @@ export class Camera {
   scale = COMFORTABLE;
   width = 0;
   height = 0;
+  covered = 0; // Pixels at the top that something lies over.
 
   pointOf(cell) {
     const [x, y] = onPlane(cell);
-    return [(x - this.x) * this.scale + this.width / 2, (y - this.y) * this.scale + this.height / 2];
+    return [
+      (x - this.x) * this.scale + this.width / 2,
+      (y - this.y) * this.scale + this.height / 2,
+    ];
   }
 
   cellAt(point) {
@@ -64,26 +68,30 @@ export class Camera {
       const values = points.map((point) => point[axis]);
       return [Math.min(...values), Math.max(...values)];
     });
-    const across = this.width / (right - left + 2 * FRAME);
-    const down = this.height / (bottom - top + 2 * FRAME);
+    const across = this.width / Math.max(right - left + 2 * FRAME, FEWEST_ACROSS);
+    const down = (this.height - this.covered) / (bottom - top + 2 * FRAME);
     this.scale = clamp(Math.min(across, down), SMALLEST, COMFORTABLE);
     [this.x, this.y] = [(left + right) / 2, (top + bottom) / 2];
+    this.pan(0, this.covered / 2);
   }
 
-  /** Pans no further than it takes to bring `cell` into view. */
+  /** Pans only if `cell` is out of view, and no further than it takes. */
   reveal(cell) {
+    if (this.shows(cell)) return;
     const [x, y] = this.pointOf(cell);
-    const side = EDGE.other + this.scale / 2;
-    const top = EDGE.top + this.scale / 2;
+    const [side, top] = [this.scale, this.covered + this.scale];
     this.pan(clamp(x, side, this.width - side) - x, clamp(y, top, this.height - side) - y);
   }
 
   shows(cell) {
     const [x, y] = this.pointOf(cell);
-    return x > 0 && x < this.width && y > 0 && y < this.height;
+    return x > 0 && x < this.width && y > this.covered && y < this.height;
   }
 
   #under([x, y]) {
-    return [this.x + (x - this.width / 2) / this.scale, this.y + (y - this.height / 2) / this.scale];
+    return [
+      this.x + (x - this.width / 2) / this.scale,
+      this.y + (y - this.height / 2) / this.scale,
+    ];
   }
 }

@@ -5,12 +5,13 @@ import { keyOf } from "../shared/rules.js";
 const COLOURS = ["x", "o"];
 const TILE = 0.54;
 const INSET = 0.46;
-const HALO = 0.62;
+const BAND = 0.62;
 const MARK = 0.2;
 const BOLD = 0.09;
 const THIN = 0.055;
 const FAINTEST_HEAT = 0.25;
 const SMALLEST_SHARE = 0.01;
+const THREAT_OPACITY = 0.18;
 const GHOST_OPACITY = 0.5;
 
 const CROSS = [1, -1].map((slope) => [-1, 1].map((x) => [0.85 * x, 0.85 * slope * x]));
@@ -31,8 +32,8 @@ export function paint(pen, camera, scene, cursor) {
   paintHeat(pen, heat, covered);
   if (scene.threats && !position.isOver) paintThreats(pen, position, labelled);
   paintStones(pen, position);
-  paintLine(pen, line);
   paintBetter(pen, better);
+  paintLine(pen, line);
   pending.forEach((cell) => paintGhost(pen, cell, position.mover));
   if (cursor) paintCursor(pen, scene, cursor);
 }
@@ -49,8 +50,20 @@ function paintTiles(pen, camera, position) {
       if (Math.abs(dr) <= radius && to >= 0) inReach.fill(true, Math.max(from, 0), to + 1);
     }
     const row = inReach.map((_, index) => [first + index, r]);
-    pen.fill(pen.hexagons(row.filter((_, index) => inReach[index]), TILE), "tile");
-    pen.fill(pen.hexagons(row.filter((_, index) => !inReach[index]), INSET), "far-tile");
+    pen.fill(
+      pen.hexagons(
+        row.filter((_, index) => inReach[index]),
+        TILE,
+      ),
+      "tile",
+    );
+    pen.fill(
+      pen.hexagons(
+        row.filter((_, index) => !inReach[index]),
+        INSET,
+      ),
+      "far-tile",
+    );
   }
 }
 
@@ -69,6 +82,7 @@ function paintThreats(pen, position, labelled) {
   for (const [player, colour] of COLOURS.entries()) {
     const own = threats.filter((threat) => threat.player === player).flatMap(({ gaps }) => gaps);
     const gaps = [...new Map(own.map((cell) => [keyOf(cell), cell])).values()];
+    pen.fill(pen.hexagons(gaps, INSET), colour, THREAT_OPACITY);
     pen.stroke(pen.hexagons(gaps, INSET), colour, THIN, { dashed: true });
     const free = gaps.filter((cell) => !labelled.has(keyOf(cell)));
     pen.stroke(marks(pen, free, player, 0.6 * MARK), colour, THIN);
@@ -77,7 +91,6 @@ function paintThreats(pen, position, labelled) {
 
 function paintStones(pen, position) {
   const { winningLine, turns } = position;
-  pen.fill(pen.hexagons(winningLine, HALO + THIN), "winning");
   for (const [player, colour] of COLOURS.entries()) {
     const cells = position.cells.filter((cell) => position.owner(cell) === player);
     pen.fill(pen.hexagons(cells, TILE), colour);
@@ -85,8 +98,9 @@ function paintStones(pen, position) {
   }
   pen.stroke(pen.hexagons(turns.at(-1)?.cells ?? [], TILE), "ink", BOLD);
   if (winningLine.length) {
-    pen.stroke(pen.line(winningLine), "ink", BOLD + THIN);
-    pen.stroke(pen.line(winningLine), "winning", BOLD);
+    pen.stroke(pen.line(winningLine), "on-winning", BAND + THIN);
+    pen.stroke(pen.line(winningLine), "winning", BAND);
+    pen.stroke(marks(pen, winningLine, position.winner), "on-winning", BOLD);
   }
 }
 
@@ -104,7 +118,7 @@ function paintLine(pen, line) {
 function paintBetter(pen, cells) {
   const stars = pen.figures(cells, STAR, 0.34);
   pen.fill(stars, "winning");
-  pen.stroke(stars, "ink", THIN / 2);
+  pen.stroke(stars, "on-winning", THIN / 2);
 }
 
 function paintCursor(pen, { position, onPick }, cursor) {

@@ -13,16 +13,14 @@ import { nameOf } from "./standing.js";
 
 const GROUPS = { level: "Levels", agent: "The agent", baseline: "Baselines", model: "Your models" };
 const DEFAULTS = { opponent: "level-1", first: "level-3", second: "level-5" };
-const EXAMPLE = (
-  "0,0 0,1 1,-1 1,0 -1,1 -1,0 -2,2 1,1 2,-1 0,2 3,-2 2,0 2,1 2,-2 2,2 3,0 4,0 3,-1 1,2 5,0"
-)
-  .split(" ")
-  .map((cell) => cell.split(",").map(Number));
+const EXAMPLE =
+  "0,0 0,1 1,-1 1,0 -1,1 -1,0 -2,2 1,1 2,-1 0,2 3,-2 2,0 2,1 2,-2 2,2 3,0 4,0 3,-1 1,2 5,0";
 
 export async function showLobby(signal) {
   const refs = mount("lobby");
   const { form } = refs;
-  board.show({ position: new Position({}, EXAMPLE) });
+  const moves = EXAMPLE.split(" ").map((cell) => cell.split(",").map(Number));
+  board.show({ position: new Position({}, moves) });
   board.fit([]);
   refs.start.disabled = true;
   showFields(form);
@@ -31,7 +29,9 @@ export async function showLobby(signal) {
   fillIn(form, bots);
   form.onchange = () => {
     showFields(form);
-    refs.description.textContent = bots.find(({ name }) => name === form.opponent.value).description;
+    refs.description.textContent = bots.find(
+      ({ name }) => name === form.opponent.value,
+    ).description;
   };
   form.onchange();
   form.onsubmit = async (event) => {
@@ -89,7 +89,9 @@ function seating({ mode, seat, opponent, first, second }) {
 }
 
 async function listRecent(refs, signal) {
-  const answers = await Promise.allSettled(recentGames().map((id) => get(`/api/games/${id}`, signal)));
+  const answers = await Promise.allSettled(
+    recentGames().map((id) => get(`/api/games/${id}`, signal)),
+  );
   const games = answers.flatMap(({ value }) => value ?? []);
   refs.recent.hidden = games.length === 0;
   refs.games.append(...games.map(recentRow));

@@ -2,8 +2,16 @@
 
 import { board } from "../board/board.js";
 import { get, post, request } from "../shared/api.js";
-import { download, element, listItem, mount, showText, span } from "../shared/dom.js";
-import { stoneIcon, update } from "../shared/dom.js";
+import {
+  download,
+  element,
+  listItem,
+  mount,
+  showText,
+  span,
+  stoneIcon,
+  update,
+} from "../shared/dom.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { Position, sameCell } from "../shared/rules.js";
@@ -128,7 +136,10 @@ class Table {
     const onPick = mayPlace ? (cell) => this.#place(cell) : null;
     board.show({ position, pending, status, player, onPick, threats: this.#refs.threats.checked });
     document.title = status;
-    update(this.#refs.seats, SEATS.map((seat) => seatCard(state, seat, own, seat === player)));
+    update(
+      this.#refs.seats,
+      SEATS.map((seat) => seatCard(state, seat, own, seat === player)),
+    );
     this.#renderControls(this.#refs, state, own, position);
     this.#renderTurns(this.#refs.turns, position);
     this.#renderFault();
@@ -137,7 +148,8 @@ class Table {
   #renderControls(refs, state, own, position) {
     const open = state.is_over ? [] : SEATS.filter((seat) => state.seats[seat].open);
     const bots = state.seats.filter(({ bot }) => bot).length;
-    const isOwn = ({ player, stone, cells }) => player === own[0] && stone + cells.length > state.start;
+    const isOwn = ({ player, stone, cells }) =>
+      player === own[0] && stone + cells.length > state.start;
     refs.join.hidden = this.#isWatching || own.length > 0 || open.length === 0;
     update(refs.openSeats, open.map(seatButton));
     refs.invitation.hidden = own.length === 0 || open.length === 0;
@@ -151,7 +163,10 @@ class Table {
 
   #renderTurns(list, position) {
     const before = list.textContent;
-    update(list, position.turns.map((turn) => listItem("div", {}, ...turnParts(turn))));
+    update(
+      list,
+      position.turns.map((turn) => listItem("div", {}, ...turnParts(turn))),
+    );
     if (list.textContent !== before) list.scrollTop = list.scrollHeight;
   }
 

@@ -12,6 +12,7 @@ function store(area) {
     },
     write(key, value) {
       try {
+        window[area].removeItem(`hexenv:${key}`); // If the new value does not fit, the old must go.
         window[area].setItem(`hexenv:${key}`, JSON.stringify(value));
         unsaved.delete(key);
       } catch {

@@ -60,7 +60,11 @@ class Puzzle {
     const { winner, isOver, mover } = new Position(this.#game, this.#moves);
     if (isOver) this.#show(winner === null ? "The board is full." : "Solved: six in a line.");
     else if (mover === this.#turn.player) this.#show("One more stone.", { line });
-    else attempt(() => this.#defend(line), (cause) => this.#show(cause, { isOpen: false }));
+    else
+      attempt(
+        () => this.#defend(line),
+        (cause) => this.#show(cause, { isOpen: false }),
+      );
   }
 
   async #defend(line) {
@@ -69,10 +73,13 @@ class Puzzle {
     this.#moves.push(...reply.cells);
     const after = `After ${written(reply.cells)}`;
     if (reply.escapes) this.#show(`Not that. ${after}, no forced win is left.`, { isOpen: false });
-    else if (!reply.win_turns) this.#show(`${after}, the solver cannot tell. Play on, or start again.`);
+    else if (!reply.win_turns)
+      this.#show(`${after}, the solver cannot tell. Play on, or start again.`);
     else {
       const next = line.length ? numberedLine(this.#game, this.#moves, reply.win_line) : [];
-      this.#show(`${after}, you win in ${counted(reply.win_turns, "turn")}. Go on.`, { line: next });
+      this.#show(`${after}, you win in ${counted(reply.win_turns, "turn")}. Go on.`, {
+        line: next,
+      });
     }
   }
 

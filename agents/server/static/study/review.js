@@ -37,7 +37,11 @@ export class ReviewPanel {
       onProgress();
     };
     const fail = (cause) => {
-      const again = element("button", { onclick: () => this.start(signal, onProgress) }, "Try again");
+      const again = element(
+        "button",
+        { onclick: () => this.start(signal, onProgress) },
+        "Try again",
+      );
       this.#refs.summary.textContent = cause;
       this.#refs.findings.append(again);
     };
@@ -50,6 +54,7 @@ export class ReviewPanel {
   }
 
   remarkOn(turn) {
+    if (!turn) return "";
     const faults = [];
     if (turn.escape) faults.push(`missed a win in ${turn.win_turns}`);
     if (turn.number === this.#review.losingTurn) faults.push("lost the game");
@@ -82,7 +87,8 @@ export class ReviewPanel {
   #absorb(review) {
     this.#review = review;
     for (const turn of review.turns) {
-      const [tag, value] = this.#refs.turns.children[turn.number - 1].querySelectorAll(".tag, .aside");
+      const [tag, value] =
+        this.#refs.turns.children[turn.number - 1].querySelectorAll(".tag, .aside");
       tag.textContent = this.#tagOf(turn);
       value.textContent ||= signed(forX(turn.value_after, turn.player));
     }
@@ -100,8 +106,8 @@ export class ReviewPanel {
   #summary() {
     const { turns, isDone } = this.#review;
     if (!isDone) return `Analysed ${turns.length} of ${counted(this.#turns.length, "turn")}`;
-    const missed = turns.filter(({ escape }) => escape).length;
-    return missed ? `${counted(missed, "missed win")} to try as a puzzle` : "No win was missed";
+    const missed = turns.some(({ escape }) => escape);
+    return missed ? "Try each missed win as a puzzle:" : "No missed win was found";
   }
 
   #findings() {
@@ -115,7 +121,7 @@ export class ReviewPanel {
       });
     if (!losingTurn) return puzzles;
     const visit = () => this.#onVisit(endOf(turns[losingTurn - 1]));
-    return [...puzzles, chip(`■ Turn ${losingTurn} lost the game`, visit)];
+    return [...puzzles, chip(`■ Losing turn: ${losingTurn}`, visit)];
   }
 }
 

@@ -37,7 +37,9 @@ class Session {
 
   /** The game, or the variation as a game of its own. */
   get record() {
-    return this.isVariation ? { ...this.game, moves: this.line, winner: null, metadata: {} } : this.game;
+    return this.isVariation
+      ? { ...this.game, moves: this.line, winner: null, metadata: {} }
+      : this.game;
   }
 
   load(games, number = 0) {

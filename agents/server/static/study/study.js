@@ -7,8 +7,16 @@ import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { Position } from "../shared/rules.js";
 import { rememberToggle } from "../shared/store.js";
-import { counted, forX, MARKS, outcome, pairing } from "../shared/words.js";
-import { signed, situation, written } from "../shared/words.js";
+import {
+  counted,
+  forX,
+  MARKS,
+  outcome,
+  pairing,
+  signed,
+  situation,
+  written,
+} from "../shared/words.js";
 import { fetchOutlook, knownOutlook, numberedLine } from "./analysis.js";
 import { askForRecord } from "./importer.js";
 import { ReviewPanel } from "./review.js";
@@ -25,7 +33,9 @@ export function showStudy(signal) {
 
 class Study {
   #refs = mount("study");
-  #review = new ReviewPanel(this.#refs, session.game, (stone) => this.#move(() => session.visit(stone)));
+  #review = new ReviewPanel(this.#refs, session.game, (stone) =>
+    this.#move(() => session.visit(stone)),
+  );
   #asking = new AbortController();
 
   open(signal) {
@@ -117,9 +127,12 @@ class Study {
   #renderPanel(refs, position, outlook, turn) {
     Object.assign(refs.slider, { max: session.line.length, value: session.stone });
     refs.value.textContent = verdict(position, outlook);
-    refs.advice.textContent = outlook ? `Best for ${MARKS[position.mover]}: ${written(outlook.best)}` : "";
-    const isBlank = session.line.length === 0;
-    refs.remark.textContent = turn ? this.#review.remarkOn(turn) : isBlank ? WELCOME : "";
+    refs.advice.textContent = outlook
+      ? `Best for ${MARKS[position.mover]}: ${written(outlook.best)}`
+      : "";
+    const isBlank = session.line.length === 0 && !session.game.setup;
+    refs.remark.textContent = isBlank ? WELCOME : this.#review.remarkOn(turn);
+    refs.import.classList.toggle("primary", isBlank);
     refs.variation.hidden = !session.isVariation;
   }
 }
@@ -127,7 +140,8 @@ class Study {
 function verdict(position, outlook) {
   if (position.isOver) return situation(position);
   if (!outlook) return "Thinking";
-  if (outlook.win_turns) return `${MARKS[position.mover]} wins in ${counted(outlook.win_turns, "turn")}`;
+  if (outlook.win_turns)
+    return `${MARKS[position.mover]} wins in ${counted(outlook.win_turns, "turn")}`;
   const value = forX(outlook.value, position.mover);
   const words = Math.abs(value) < LEVEL ? "Level" : `${MARKS[value > 0 ? 0 : 1]} leads`;
   return `${words}, ${signed(value)}`;

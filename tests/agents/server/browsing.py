@@ -1,0 +1,96 @@
+"""A person at the page, in Chromium."""
+
+from playwright.sync_api import expect
+
+CAMERA = "(await import('/static/board/board.js')).board.camera"
+POINT_OF = f"""async (cell) => {{
+    const camera = {CAMERA};
+    const [x, y] = camera.pointOf(cell);
+    const margin = Math.min(x, y, camera.width - x, camera.height - y);
+    if (margin < 60) camera.pan(camera.width / 2 - x, camera.height / 2 - y);
+    return {{ x: camera.pointOf(cell)[0], y: camera.pointOf(cell)[1] }};
+}}"""
+
+
+class Visitor:
+    """Has their own browser profile. `faults` collects the page's errors and stray requests."""
+
+    def __init__(self, context, url):
+        self.page, self.url, self.faults = context.new_page(), url, []
+        self.page.on("pageerror", self.faults.append)
+        self.page.on("console", self._heard)
+        self.page.on("request", self._requested)
+        self.board, self.status = self.page.locator("#board"), self.page.locator("#status")
+        self.turns = self.page.get_by_role("list", name="Turns").get_by_role("listitem")
+
+    def open(self, address="/"):
+        self.page.goto(address if "://" in address else self.url + address)
+        return self
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name)
+
+    def sees(self, text):
+        expect(self.page.locator("body")).to_contain_text(text, use_inner_text=True)
+
+    def start(self, *choices, name=""):
+        """Starts a game from the first view, with these radio buttons checked."""
+        for choice in choices:
+            self.page.get_by_role("radio", name=choice).check()
+        if name:
+            self.page.get_by_label("Your name").fill(name)
+        self.button("Start the game").click()
+        self.page.wait_for_url("**/games/*")
+        expect(self.status).not_to_be_empty()
+        return self.page.url.rpartition("/")[2]
+
+    def import_text(self, text):
+        self.open("/#study").button("Import").click()
+        self.page.get_by_label("The record").fill(text)
+        self.button("Open").click()
+
+    def paste(self, text):
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        self.page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+        self.page.keyboard.press("ControlOrMeta+v")
+
+    def point_of(self, cell):
+        """Where the cell is on the board, after panning to it if it is near an edge."""
+        return self.page.evaluate(POINT_OF, list(cell))
+
+    def pinch(self, *gaps):
+        """Two fingers on the board, which move through these distances from each other."""
+        touch = self.page.context.new_cdp_session(self.page)
+        for step, gap in enumerate(gaps):
+            fingers = [{"x": 100, "y": 200, "id": 0}, {"x": 100 + gap, "y": 200, "id": 1}]
+            kind = "touchMove" if step else "touchStart"
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def cell_width(self):
+        return self.page.evaluate(f"async () => {CAMERA}.scale")
+
+    def click(self, *cells):
+        for cell in cells:
+            self.board.click(position=self.point_of(cell))
+
+    def tap(self, *cells):
+        for cell in cells:
+            self.board.tap(position=self.point_of(cell))
+
+    def press(self, *keys):
+        for key in keys:
+            self.board.press(key)
+
+    def download(self, button):
+        with self.page.expect_download() as download:
+            self.button(button).click()
+        return download.value.path()
+
+    def _heard(self, message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            self.faults.append(message.text)
+
+    def _requested(self, request):
+        if not request.url.removeprefix("blob:").startswith(self.url):
+            self.faults.append(request.url)
