@@ -72,7 +72,7 @@ class RemoteBot:
         capabilities = web.ask(url, self._timeout)
         try:
             features = capabilities["stateless"]["versions"][API_VERSION]
-            root = features.get("api_root", DEFAULT_ROOT)
+            root = DEFAULT_ROOT if features.get("api_root") is None else features["api_root"]
             turn = urljoin(urljoin(url, root.rstrip("/") + "/" if root else "."), "turn")
         except (AttributeError, KeyError, TypeError, ValueError):
             raise ValueError(f"{url} does not offer the stateless API {API_VERSION}") from None

@@ -86,6 +86,7 @@ def test_it_can_be_the_opponent_of_an_env(bot):
     ("features", "path"),
     [
         ({}, f"/engine{TURN}"),
+        ({"api_root": None}, f"/engine{TURN}"),
         ({"api_root": "v2/"}, "/engine/v2/turn"),
         ({"api_root": "../v2"}, "/v2/turn"),
         ({"api_root": ""}, "/engine/turn"),
