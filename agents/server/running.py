@@ -10,23 +10,16 @@ from pathlib import Path
 from typing import Self
 
 import uvicorn
-from filelock import FileLock, Timeout
 
 from agents.server.app import create_app
+from agents.server.data_folder import entering
 from agents.server.limits import Limits
 from agents.server.turns import warm_up
 
-_LOCK_FILE, _URL_FILE = "server.lock", "server.url"
 _BACKLOG = 2_048
 _SHUTDOWN_SECONDS = 1
 _KEEP_ALIVE_SECONDS = 75
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
-
-
-class FolderInUseError(RuntimeError):
-    def __init__(self, data: Path, url: str) -> None:
-        super().__init__(f"{data} is in use by the server at {url}: stop it, or give other --data")
-        self.url = url
 
 
 class Server(uvicorn.Server):
@@ -41,12 +34,12 @@ class Server(uvicorn.Server):
         runs: Path | None = None,
         hosts: Collection[str] = (),
         limits: Limits | None = None,
+        as_guest: bool = False,
     ) -> None:
-        with ExitStack() as held:
-            held.callback(_lock(data).release)
+        with ExitStack() as held, entering(data, held, as_guest) as url_file:
             self._socket = held.enter_context(_listen(host, port))
             self.url = _url(host, self._socket.getsockname()[1])
-            (data / _URL_FILE).write_text(self.url)
+            url_file.write_text(self.url)
             self.app = create_app(data, models, runs, limits, [host, *hosts])
             self._held = held.pop_all()
         config = uvicorn.Config(
@@ -90,19 +83,6 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.app.state.services.tables.dismiss_listeners()
         await super().shutdown([self._socket])
-
-
-def _lock(data: Path) -> FileLock:
-    """The system frees the lock when its process ends, in whatever way."""
-    if data.exists() and not data.is_dir():
-        raise ValueError(f"cannot keep games in {data}: it is not a folder")
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = FileLock(data / _LOCK_FILE, blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise FolderInUseError(data, (data / _URL_FILE).read_text()) from None
-    return lock
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,10 +1,11 @@
 import asyncio
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from mcp import Client, StdioServerParameters
 
+from agents.server.stdio import Host
 from hexenv import HexGame, make_policy
 from tests.agents.server.serving import WON, Table, connect, serving
 
@@ -66,6 +67,18 @@ def test_stdio_shares_a_running_server_and_outlives_it(tmp_path):
 
     with ExitStack() as running:
         asyncio.run(play(running.enter_context(serving(tmp_path)), running.close))
+
+
+def test_the_server_of_stdio_is_shared_and_gives_way_to_serve(tmp_path):
+    with closing(Host(tmp_path, None)) as first, closing(Host(tmp_path, None)) as second:
+        assert first.url() == second.url()
+        with connect(first.url()) as http:
+            table = Table(http)
+        with serving(tmp_path) as url, connect(url) as table.client:
+            assert first.url() == second.url() == url
+            table.place(0, 0, 0).raise_for_status()
+        with connect(first.url()) as table.client:
+            assert table.state()["moves"] == [[0, 0]]
 
 
 def test_the_board_is_text_with_its_threats(url):
