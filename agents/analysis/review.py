@@ -1,9 +1,9 @@
 """A whole game, turn by turn."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 from agents.analysis.analyst import Analyst, Assessment, played
 from hexenv import HexGame
@@ -93,42 +93,38 @@ class Review:
         }
 
 
-def analyze(game: HexGame | Record, analyst: Analyst | None = None) -> Review:
-    """Every turn of a game, as `analyst` sees it. By default that is the shipped agent."""
-    review, turns = begin_review(game, analyst or Analyst())
-    review.turns.extend(turns)
-    return review
+@dataclass(frozen=True)
+class Progress:
+    """A review between two turns. It can be pickled, so each turn may be judged in any process."""
 
+    game: HexGame
+    turns: list[list[Cell]]  # The whole game's.
+    done: int = 0
+    assessment: Assessment | None = None  # Of `game`, once it is known.
 
-def begin_review(game: HexGame | Record, analyst: Analyst) -> tuple[Review, Iterator[Turn]]:
-    """A review with no turns yet, and those turns, each worked out when it is asked for."""
-    if not isinstance(game, HexGame | Record):
-        raise TypeError(f"game must be a HexGame or a Record, not {quote(game)}")
-    position = game.game() if isinstance(game, Record) else game.clone()
-    winner = position.winner if game.winner is None else game.winner
-    moves = position.moves
-    turns = [list(cells) for _, cells in groupby(moves, key=position.stones.__getitem__)]
-    for _ in moves:
-        position.undo()
-    return Review(winner, len(turns)), _judged(position, turns, analyst)
+    def remaining(self, analyst: Analyst) -> Iterator[Turn]:
+        """Each turn is worked out when it is asked for."""
+        progress = self
+        for _ in self.turns[self.done :]:
+            turn, progress = progress.advance(analyst)
+            yield turn
 
-
-def _judged(game: HexGame, turns: list[list[Cell]], analyst: Analyst) -> Iterator[Turn]:
-    before, stone = analyst.assess(game), 0
-    for number, cells in enumerate(turns, 1):
+    def advance(self, analyst: Analyst) -> tuple[Turn, Self]:
+        """The next turn, and the progress after it."""
+        game, cells, number = self.game, self.turns[self.done], self.done + 1
         player, later = game.current_player, played(game, cells)
-        after = analyst.assess(later)
+        before, after = self.assessment or analyst.assess(game), analyst.assess(later)
         value_after = _value_for(player, later, after)
         escape = better = better_value = None
         if later.current_player != player and not later.is_over:
             if before.win.win:
-                escape = _escape(later, turns[number : number + 1], analyst)
+                escape = _escape(later, self.turns[number : number + 1], analyst)
             if escape or not before.win.win:
                 better, better_value = _better(game, before, cells, value_after, analyst)
-        yield Turn(
+        turn = Turn(
             number=number,
             player=player,
-            stone=stone,
+            stone=len(game.moves),
             cells=cells,
             value=before.value,
             value_after=value_after,
@@ -138,7 +134,27 @@ def _judged(game: HexGame, turns: list[list[Cell]], analyst: Analyst) -> Iterato
             win_line=before.win.line,
             escape=escape,
         )
-        game, before, stone = later, after, stone + len(cells)
+        return turn, replace(self, game=later, done=number, assessment=after)
+
+
+def analyze(game: HexGame | Record, analyst: Analyst | None = None) -> Review:
+    """Every turn of a game, as `analyst` sees it. By default that is the shipped agent."""
+    review, progress = begin_review(game)
+    review.turns.extend(progress.remaining(analyst or Analyst()))
+    return review
+
+
+def begin_review(game: HexGame | Record) -> tuple[Review, Progress]:
+    """A review with no turns yet, and the means to judge them."""
+    if not isinstance(game, HexGame | Record):
+        raise TypeError(f"game must be a HexGame or a Record, not {quote(game)}")
+    position = game.game() if isinstance(game, Record) else game.clone()
+    winner = position.winner if game.winner is None else game.winner
+    moves = position.moves
+    turns = [list(cells) for _, cells in groupby(moves, key=position.stones.__getitem__)]
+    for _ in moves:
+        position.undo()
+    return Review(winner, len(turns)), Progress(position, turns)
 
 
 def _escape(game: HexGame, replies: list[list[Cell]], analyst: Analyst) -> list[Cell] | None:

@@ -41,10 +41,10 @@ def analyze(
     """Go through a game: values, better turns, missed wins and the losing turn."""
     record = files.read_record(file, game)
     analyst = Analyst(model, sims, max_nodes)
-    review, turns = begin_review(record, analyst)
+    review, progress = begin_review(record)
     end, outlook, is_whole = record.game(), None, False
     with suppress(KeyboardInterrupt):
-        for turn in _with_progress(turns, review.total_turns):
+        for turn in _with_progress(progress.remaining(analyst), review.total_turns):
             review.turns.append(turn)
         outlook = None if end.is_over else analyst.assess(end)
         is_whole = True

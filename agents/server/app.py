@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import mimetypes
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,14 +17,23 @@ from starlette.types import Receive, Scope, Send
 
 from agents.server import games, htttx, runs, study
 from agents.server.api_docs import add_api_docs
-from agents.server.errors import Problem, refuse_invalid
+from agents.server.errors import Problem, refuse_failed, refuse_invalid
 from agents.server.guard import CHECKED, Guard
 from agents.server.limits import Limits
 from agents.server.mcp_tools import mcp_server
 from agents.server.services import Services
+from agents.server.workers import JobError
 
 STATIC = Path(__file__).with_name("static")
 PAGE_PATHS = ("/", "/games/{id}")
+
+# Windows takes these from its registry, where they may be wrong, and a browser then refuses a file.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def create_app(
@@ -34,6 +44,8 @@ def create_app(
     hosts: Collection[str] = (),
 ) -> FastAPI:
     """The server, with its journal in the folder `data`, which no other server may be using."""
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     services = Services(data, models, limits or Limits())
     mcp = mcp_server(lambda: _own_client(app))
     mcp_app = mcp.streamable_http_app(
@@ -58,8 +70,11 @@ def create_app(
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
-        responses={"4XX": {"model": Problem, "description": "Refused"}},
-        exception_handlers={RequestValidationError: refuse_invalid},
+        responses={
+            "4XX": {"model": Problem, "description": "Refused"},
+            "503": {"model": Problem, "description": "The journal or a worker process failed"},
+        },
+        exception_handlers={RequestValidationError: refuse_invalid, JobError: refuse_failed},
     )
     app.state.services = services
     app.add_middleware(Guard, limits=services.limits, hosts=hosts)
@@ -67,7 +82,7 @@ def create_app(
         app.include_router(router)
     for path in PAGE_PATHS:
         app.get(path, include_in_schema=False)(_page)
-    app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
+    app.mount("/static", StaticFiles(directory=STATIC))
     app.router.routes.append(Route("/mcp", mcp_app, methods=["POST"]))
     add_api_docs(app)
     return app

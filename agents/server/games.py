@@ -3,22 +3,21 @@
 import secrets
 from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from agents.server import exports
 from agents.server.errors import Refusal
 from agents.server.messages import BotOnOffer, Claim, Game, NewGame, Stone, Token, public_json
 from agents.server.services import Services
 from agents.server.state import State
 from agents.server.tables import Table, Tables
-from hexenv.records.saving import WRITERS
 from hexenv.render import printable
 
 _TOKEN_BYTES = 24
-_RECORD_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
 _EVENTS_TYPE = "text/event-stream"
 _STILL_HERE = ":\n\n"  # An event stream's comment, so that proxies keep a quiet one open.
 
@@ -117,22 +116,13 @@ async def take_back(request: Request, id: str, bearer: Bearer) -> Response:
     return await _act(request, id, bearer, State.taken_back)
 
 
-@router.get(
-    "/games/{id}/export",
-    response_class=Response,
-    responses={HTTPStatus.OK.value: {"content": {kind: {} for kind in _RECORD_TYPES.values()}}},
-)
-async def export_game(
-    request: Request, id: str, format: Literal["htttx", "jsonl"] = "htttx"
-) -> Response:
+@router.get("/games/{id}/export", **exports.ROUTE)
+async def export_game(request: Request, id: str, format: exports.Format = "htttx") -> Response:
     """The game as a record file."""
     state = (await _services(request).tables.find(id)).state
-    try:
-        text = WRITERS[format].encode(state.record())
-    except ValueError as error:
-        raise Refusal(HTTPStatus.CONFLICT, str(error)) from None
-    headers = {"Content-Disposition": f'attachment; filename="{state.id}.{format}"'}
-    return Response(text, media_type=_RECORD_TYPES[format], headers=headers)
+    answer = exports.answer(state.record(), format)
+    answer.headers["Content-Disposition"] = f'attachment; filename="{state.id}.{format}"'
+    return answer
 
 
 def _services(request: Request) -> Services:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from agents.server.errors import Refusal
 from agents.server.limits import Limits
-from agents.server.messages import Coordinate
+from agents.server.messages import Coordinate, Stones
 from agents.server.thinking import Thinking
 from agents.server.turns import valued_turn
 from hexenv import HexGame
@@ -37,7 +37,7 @@ class OwnedCoord(Coord):
 
 class Board(BaseModel):
     to_move: Piece
-    cells: list[OwnedCoord] = Field(description="In any order.")
+    cells: Stones[OwnedCoord] = Field(description="In any order.")
 
 
 class MoveRequest(BaseModel):
@@ -83,8 +83,7 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
         deadline = perf_counter() + seconds * _THINKING_SHARE - _MARGIN_SECONDS
         game = _position(request.board, limits)
         patience = None if request.time_limit is None else given * _WAITING_SHARE
-        job = thinking.workers.call, valued_turn, game, deadline
-        cells, value = await thinking.run(*job, patience=patience)
+        cells, value = await thinking.run(valued_turn, game, deadline, patience=patience)
         return MoveResponse(move=_move(game, cells, value))
 
     return routes

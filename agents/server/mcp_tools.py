@@ -92,7 +92,7 @@ class Tools:
         if seat is None:
             seats = (await self._state(game_id)).seats
             if not any(each.open for each in seats):
-                raise ToolError("both seats are taken: read_board can still watch")
+                raise ToolError("no seat is open: read_board can still watch")
             seat = 0 if seats[0].open else 1
         answer = await self._ask("POST", f"/api/games/{game_id}/seats/{seat}", json={"name": name})
         return Joined(seat=seat, token=answer.json()["token"])

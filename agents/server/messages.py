@@ -1,7 +1,7 @@
 """The JSON of the table routes."""
 
 from functools import lru_cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,12 +9,16 @@ from agents.server.bots import Kind
 from agents.server.state import Ending, Seat, State
 from hexenv.checks import Cell
 from hexenv.engine.cells import COORDINATE_LIMIT
-from hexenv.game import scene_of
+from hexenv.engine.state import STONE_LIMIT
 
 LONGEST_NAME = 40
 _STATES_KEPT = 64
 
 Coordinate = Annotated[int, Field(strict=True, ge=-COORDINATE_LIMIT, le=COORDINATE_LIMIT)]
+
+# A body is checked on the event loop, so the check of a long list gives up early.
+_Item = TypeVar("_Item")
+Stones = Annotated[list[_Item], Field(max_length=STONE_LIMIT, fail_fast=True)]
 
 
 class _Request(BaseModel):
@@ -26,7 +30,7 @@ class NewGame(_Request):
         description="X, who opens, and O: each `human`, or a name from `/api/bots`.",
         examples=[["human", "level-3"]],
     )
-    moves: list[tuple[Coordinate, Coordinate]] = Field([], description="Moves to start from.")
+    moves: Stones[tuple[Coordinate, Coordinate]] = Field([], description="Moves to start from.")
 
 
 class Claim(_Request):
@@ -50,15 +54,13 @@ class BotOnOffer(BaseModel):
 
 
 class PublicSeat(BaseModel):
-    kind: Literal["human", "bot"]
     name: str | None
-    bot: str | None = Field(description="Its name in `/api/bots`.")
+    bot: str | None = Field(description="Its name in `/api/bots`, or null for a person.")
     open: bool = Field(description="Whether it can still be claimed.")
 
     @classmethod
-    def of(cls, seat: Seat) -> Self:
-        kind: Literal["human", "bot"] = "bot" if seat.bot else "human"
-        return cls(kind=kind, name=seat.name, bot=seat.bot, open=seat.is_open)
+    def of(cls, seat: Seat, is_over: bool) -> Self:
+        return cls(name=seat.name, bot=seat.bot, open=seat.is_open and not is_over)
 
 
 class Game(BaseModel):
@@ -75,26 +77,24 @@ class Game(BaseModel):
     is_over: bool
     winner: int | None
     ending: Ending | None
-    winning_line: list[Cell]
     threats: list[list[list[Cell]]] = Field(description="For each player, each threat's six cells.")
     error: str | None = Field(description="Why the bot on turn cannot move.")
 
     @classmethod
     def of(cls, state: State) -> Self:
-        game = state.game
+        game, is_over = state.game, state.ending is not None
         return cls(
             id=state.id,
             version=state.version,
-            seats=[PublicSeat.of(seat) for seat in state.seats],
+            seats=[PublicSeat.of(seat, is_over) for seat in state.seats],
             moves=game.moves,
             start=state.start,
             max_stones=game.to_dict()["max_stones"],
             current_player=game.current_player,
-            stones_left=0 if state.ending else game.stones_left,
-            is_over=state.ending is not None,
+            stones_left=0 if is_over else game.stones_left,
+            is_over=is_over,
             winner=state.winner,
             ending=state.ending,
-            winning_line=[] if game.winner is None else list(scene_of(game).winning),
             threats=[[list(cells) for cells in game.threats(player)] for player in (0, 1)],
             error=state.error,
         )

@@ -73,6 +73,7 @@ class State:
     def claimed(self, number: int, token: str, name: str | None) -> Self:
         if not self.seats[number].is_open:
             raise _conflict(f"seat {number} is taken")
+        self._check_in_play()
         seats = list(self.seats)
         seats[number] = Seat(name, token_hash=_hash(token))
         return replace(self, seats=tuple(seats))

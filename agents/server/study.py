@@ -3,24 +3,25 @@
 import asyncio
 import io
 from collections.abc import AsyncIterable, AsyncIterator
+from functools import cache
 from http import HTTPStatus
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from agents.analysis import Analyst
-from agents.analysis.review import begin_review
-from agents.server.errors import Refusal
+from agents.analysis import Analyst, Turn
+from agents.analysis.review import Progress, begin_review
+from agents.server import exports
+from agents.server.errors import Refusal, logged
 from agents.server.limits import Limits
 from agents.server.study_messages import GameRecord, Outlook, Reply, ReviewStep
 from agents.server.thinking import Thinking
+from agents.server.workers import JobError
 from hexenv import HexGame, Record
 from hexenv.records.loading import read_stream
-from hexenv.records.saving import WRITERS
 
 MOST_GAMES = 1_000  # in one import
 
-_MEDIA_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
 _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
@@ -58,24 +59,39 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
     @routes.post("/review", dependencies=[Depends(reviewing)])
     async def review_game(game: Replayed) -> AsyncIterable[ReviewStep]:
         """JSON Lines: one for each turn, as soon as it has been analysed."""
-        review, turns = begin_review(game[0], await thinking.run_in_turn(Analyst))
-        while turn := await thinking.run_in_turn(next, turns, None):
+        review, progress = begin_review(game[0])
+        for _ in range(review.total_turns):
+            try:
+                turn, progress = await thinking.run_in_turn(_advanced, progress)
+            except JobError as error:  # The status has gone out, so the lines just stop.
+                logged("a review was broken off", error)
+                return
             review.turns.append(turn)
             losing = review.losing_turn.number if review.losing_turn else None
             yield ReviewStep(turn=turn, total_turns=review.total_turns, losing_turn=losing)
 
-    @routes.post(
-        "/export",
-        response_class=Response,
-        responses={HTTPStatus.OK.value: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
-    )
-    async def export_record(
-        game: Replayed, format: Literal["htttx", "jsonl"] = "htttx"
-    ) -> Response:
+    @routes.post("/export", **exports.ROUTE)
+    async def export_record(game: Replayed, format: exports.Format = "htttx") -> Response:
         """The game as a record file."""
-        return Response(_exported(*game, format), media_type=_MEDIA_TYPES[format])
+        record, end = game
+        return exports.answer(Record.from_game(end, record.winner, record.metadata), format)
 
     return routes
+
+
+def warm_up() -> None:
+    """Compile or load what analysis runs."""
+    Analyst(sims=2).defend(HexGame.triangle())
+
+
+@cache
+def _analyst() -> Analyst:
+    """A worker has one job at a time."""
+    return Analyst()
+
+
+def _advanced(progress: Progress) -> tuple[Turn, Progress]:
+    return progress.advance(_analyst())
 
 
 def _imported(content: bytes, most_stones: int) -> list[GameRecord]:
@@ -96,21 +112,14 @@ def _imported(content: bytes, most_stones: int) -> list[GameRecord]:
 
 
 def _outlook(game: HexGame) -> Outlook:
-    return Outlook.model_validate(Analyst().assess(game).to_dict())
+    return Outlook.model_validate(_analyst().assess(game).to_dict())
 
 
 def _reply(game: HexGame) -> Reply:
     if game.is_over:
         raise Refusal(HTTPStatus.CONFLICT, "there is nothing to defend: the game is over")
-    defence = Analyst().defend(game)
+    defence = _analyst().defend(game)
     win = defence.win
     return Reply(
         cells=defence.cells, escapes=defence.escapes, win_turns=win.turns, win_line=win.line
     )
-
-
-def _exported(record: Record, game: HexGame, format: str) -> str:
-    try:
-        return WRITERS[format].encode(Record.from_game(game, record.winner, record.metadata))
-    except ValueError as error:
-        raise Refusal(HTTPStatus.CONFLICT, str(error)) from None

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from agents.analysis import Turn
 from agents.server.errors import Refusal
-from agents.server.messages import Coordinate
+from agents.server.messages import Coordinate, Stones
 from hexenv import HexGame, Record
 from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS
@@ -20,7 +20,7 @@ Count = Annotated[int, Field(strict=True, ge=1)]
 
 
 class Setup(BaseModel):
-    stones: list[tuple[Coordinate, Coordinate, Player]] = Field(description="`[q, r, player]`")
+    stones: Stones[tuple[Coordinate, Coordinate, Player]] = Field(description="`[q, r, player]`")
     to_move: Player
     stones_left: Count = 2
 
@@ -28,7 +28,7 @@ class Setup(BaseModel):
 class GameRecord(BaseModel):
     """A game, as a line of hexenv's JSON Lines format holds it."""
 
-    moves: list[tuple[Coordinate, Coordinate]] = Field(examples=[[[0, 0], [1, 0], [0, 1]]])
+    moves: Stones[tuple[Coordinate, Coordinate]] = Field(examples=[[[0, 0], [1, 0], [0, 1]]])
     winner: Player | None = None
     max_stones: Count | None = None
     radius: Count = DEFAULT_RADIUS

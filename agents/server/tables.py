@@ -12,12 +12,13 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from agents.server.bots import HUMAN, Bots, Opponent
-from agents.server.errors import Refusal
+from agents.server.errors import Refusal, logged
 from agents.server.journal import Journal
 from agents.server.limits import Limits
 from agents.server.state import Seat, State
 from agents.server.thinking import Thinking
 from agents.server.turns import check, play_turn
+from agents.server.workers import JobError
 from hexenv import HexGame
 from hexenv.checks import Cell, quote
 
@@ -168,9 +169,9 @@ class Tables:
 
     async def _check_loads(self, opponent: Opponent) -> None:
         try:
-            await self._thinking.run(self._thinking.workers.call, check, opponent.make)
-        except RuntimeError as error:
-            detail = _log_failure(f"{opponent.name} cannot be loaded", error)
+            await self._thinking.run(check, opponent.make)
+        except JobError as error:
+            detail = logged(f"{opponent.name} cannot be loaded", error)
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, detail) from None
 
     def _check_room(self, new: State) -> None:
@@ -203,7 +204,7 @@ class Tables:
 
     async def _play_turn(self, table: Table, name: str) -> None:
         game, make = table.state.game, self._bots.find(name).make
-        cells = await self._thinking.run_in_turn(self._thinking.workers.call, play_turn, make, game)
+        cells = await self._thinking.run_in_turn(play_turn, make, game)
 
         def place(state: State) -> State:
             is_stale = state.game is not game or state.ending  # by a take-back or a resignation
@@ -212,13 +213,10 @@ class Tables:
         await self.change(table, place)
 
     async def _report(self, table: Table, name: str, error: Exception) -> None:
-        if table.state.bot_to_move and table.state.error is None:
-            message = _log_failure(f"{name} cannot move, and will try again", error)
-            with suppress(Refusal):
-                await self.change(table, lambda state: replace(state, error=message))
+        def noted(state: State) -> State:
+            if state.bot_to_move != name or state.error:
+                return state
+            return replace(state, error=logged(f"{name} cannot move, and will try again", error))
 
-
-def _log_failure(what: str, error: Exception) -> str:
-    """What a request may hear. The cause may name paths on this machine."""
-    _log.error("%s: %s", what, error)
-    return f"{what}: the server's log says why"
+        with suppress(Refusal):
+            await self.change(table, noted)

@@ -1,4 +1,4 @@
-"""The few threads on which everything slow runs, so that the event loop stays free."""
+"""The queue for the worker processes, where everything slow runs."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,7 +14,7 @@ Answer = TypeVar("Answer")
 
 
 class Thinking:
-    """A bounded pool. A job must bound its own time, or be `workers.call`, as a bot's turn is."""
+    """Runs a few jobs at once, as `Workers.call` does. A thread waits for each."""
 
     def __init__(self, limits: Limits) -> None:
         self.workers = Workers(limits.stuck_seconds)
@@ -26,7 +26,7 @@ class Thinking:
     async def run(
         self, job: Callable[..., Answer], *arguments: Any, patience: float | None = None
     ) -> Answer:
-        """`job(*arguments)` for a request: 429 if no thread is free within `patience` seconds."""
+        """`job(*arguments)` for a request: 429 if no worker is free within `patience` seconds."""
         busy = Refusal(HTTPStatus.TOO_MANY_REQUESTS, "the server is busy thinking: try again")
         if self._waiting >= self._limits.waiting_requests:
             raise busy
@@ -51,7 +51,7 @@ class Thinking:
         self.workers.close()
 
     async def _start(self, job: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
-        work = asyncio.wrap_future(self._threads.submit(job, *arguments))
+        work = asyncio.wrap_future(self._threads.submit(self.workers.call, job, *arguments))
         work.add_done_callback(self._finish)
         return await asyncio.shield(work)  # A caller that leaves does not free the thread.
 

@@ -3,7 +3,13 @@
 import gc
 import signal
 
-from agents.server.turns import warm_up
+from agents.server import runs, study, turns  # noqa: F401 (`runs` has jobs too)
+
+
+def warm_up() -> None:
+    turns.warm_up()
+    study.warm_up()
+
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to act on.
 warm_up()

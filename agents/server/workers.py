@@ -1,4 +1,4 @@
-"""The processes in which bots think.
+"""The processes in which bots think, games are analysed and files are read.
 
 A search on a thread would keep taking the interpreter's lock from the event loop. A process can
 also be given a lower priority, and be stopped.
@@ -14,12 +14,18 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from agents.server.errors import Refusal
+
 Answer = TypeVar("Answer")
 
 _WARMED = "agents.server.warmed"
 _NICENESS = 5
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
+
+
+class JobError(RuntimeError):
+    """A job failed, or its process did. The cause may name paths, so it is for the log alone."""
 
 
 class Workers:
@@ -36,11 +42,8 @@ class Workers:
         self._idle.extend([self._new() for _ in range(count)])
 
     def call(self, job: Callable[..., Answer], *arguments: Any) -> Answer:
-        """`job(*arguments)` in a worker, or a `RuntimeError` that says what went wrong there."""
-        try:
-            worker = self._idle.pop()
-        except IndexError:
-            worker = self._new()
+        """`job(*arguments)` in a worker. It raises the job's `Refusal`, or else a `JobError`."""
+        worker = self._take()
         try:
             failure, answer = worker.ask((job, arguments), self._seconds)
         except BaseException:
@@ -49,13 +52,21 @@ class Workers:
             raise
         self._idle.append(worker)
         if failure:
-            raise RuntimeError(failure)
+            raise failure
         return answer
 
     def close(self) -> None:
         self._is_closed = True
         for worker in list(self._all):
             worker.stop()
+
+    def _take(self) -> "_Worker":
+        """The latest to be used, whose caches are warm. One may have died while it was idle."""
+        with suppress(IndexError):
+            while not (worker := self._idle.pop()).is_alive():
+                self._all.discard(worker)
+            return worker
+        return self._new()
 
     def _new(self) -> "_Worker":
         worker = _Worker()
@@ -71,11 +82,14 @@ class _Worker:
         if "forkserver" in multiprocessing.get_all_start_methods():
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload([_WARMED])
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_work, args=[far_end], daemon=True)
-        with far_end, _without_current_folder():
-            self._process.start()
-        self._pipe.recv()  # It is ready.
+        try:
+            self._pipe, far_end = context.Pipe()
+            self._process = context.Process(target=_work, args=[far_end], daemon=True)
+            with far_end, _without_current_folder():
+                self._process.start()
+            self._pipe.recv()  # It is ready.
+        except (EOFError, OSError) as error:
+            raise JobError(f"a worker process cannot start: {error!r}") from None
 
     def ask(self, question: Any, seconds: float) -> Any:
         try:
@@ -83,11 +97,14 @@ class _Worker:
             if self._pipe.poll(seconds):
                 return self._pipe.recv()
         except (EOFError, OSError):
-            raise RuntimeError("its process has died") from None
-        raise RuntimeError(f"it was still thinking after {seconds:g} s")
+            raise JobError("its process has died") from None
+        raise JobError(f"it was still thinking after {seconds:g} s")
+
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
 
     def stop(self) -> None:
-        if self._process.is_alive():
+        if self.is_alive():
             self._process.kill()
 
 
@@ -118,8 +135,10 @@ def _work(pipe: Connection) -> None:
             pipe.send(_outcome(job, arguments))
 
 
-def _outcome(job: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[str | None, Any]:
+def _outcome(job: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Exception | None, Any]:
     try:
         return None, job(*arguments)
+    except Refusal as refusal:
+        return refusal, None
     except Exception as error:
-        return f"{type(error).__name__}: {error}", None
+        return JobError(f"{type(error).__name__}: {error}"), None

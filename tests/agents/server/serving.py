@@ -37,7 +37,7 @@ def serving_apart(log, folder, *arguments):
 
 
 def hold_bots(monkeypatch):
-    """Two events: the first says that a bot has begun to think, and the second lets it finish."""
+    """Two events: the first says that a job has begun, and the second lets it finish."""
     thinking, release, call = threading.Event(), threading.Event(), Workers.call
 
     def held(*arguments):

@@ -1,10 +1,11 @@
+import multiprocessing
 import os
 import signal
 from contextlib import closing
 
 import pytest
 
-from agents.server.workers import Workers
+from agents.server.workers import JobError, Workers
 from tests.agents.server.serving import PATIENCE
 
 
@@ -16,17 +17,25 @@ def workers():
 
 def test_an_error_is_reported_and_the_process_is_kept(workers):
     process = workers.call(os.getpid)
-    with pytest.raises(RuntimeError, match="ValueError: invalid literal"):
+    with pytest.raises(JobError, match="ValueError: invalid literal"):
         workers.call(int, "six")
     assert workers.call(os.getpid) == process != os.getpid()
 
 
 def test_a_process_that_dies_is_replaced(workers):
-    with pytest.raises(RuntimeError, match="died"):
+    with pytest.raises(JobError, match="died"):
         workers.call(os._exit, 1)
     assert workers.call(abs, -6) == 6
 
 
+def test_a_process_that_died_while_idle_costs_no_job(workers):
+    process = workers.call(os.getpid)
+    (child,) = (each for each in multiprocessing.active_children() if each.pid == process)
+    child.kill()
+    child.join(PATIENCE)
+    assert workers.call(abs, -6) == 6
+
+
 def test_a_job_that_never_ends_is_stopped():
-    with closing(Workers(0.05)) as workers, pytest.raises(RuntimeError, match="still thinking"):
+    with closing(Workers(0.05)) as workers, pytest.raises(JobError, match="still thinking"):
         workers.call(signal.pause)

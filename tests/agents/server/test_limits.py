@@ -1,3 +1,4 @@
+import mimetypes
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -45,6 +46,13 @@ def test_pages_may_load_only_from_the_server(start):
         assert page.headers["Content-Security-Policy"].startswith("default-src 'self'")
     assert "https://" not in page.text
     assert client.get("/docs/files/swagger-ui-bundle.js").status_code == 200
+
+
+def test_scripts_have_their_type_whatever_the_system_says(start, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    assert start().get("/static/main.js").headers["Content-Type"].startswith("text/javascript")
 
 
 def test_a_large_body_is_refused_whether_or_not_it_says_its_length(start):

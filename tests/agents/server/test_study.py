@@ -1,14 +1,16 @@
 import json
-import threading
 from contextlib import contextmanager
+from dataclasses import asdict
+from unittest.mock import Mock
 
 import pytest
 
-from agents.analysis import Analyst
+from agents.analysis import analyze
 from agents.server.limits import Limits
 from agents.server.study import MOST_GAMES
+from agents.server.workers import JobError, Workers
 from hexenv import HexGame
-from tests.agents.server.serving import PATIENCE, connect, serving
+from tests.agents.server.serving import connect, hold_bots, serving
 from tests.agents.server.studied import MISSED, TWO_THREES
 
 LIMITS = Limits(stones=30, thinkers=1)
@@ -32,8 +34,7 @@ def client(tmp_path_factory):
 @pytest.fixture
 def may_go_on(monkeypatch):
     """Analysis stands still until this is set."""
-    assess, event = Analyst.assess, threading.Event()
-    monkeypatch.setattr(Analyst, "assess", lambda *given: event.wait(PATIENCE) and assess(*given))
+    _, event = hold_bots(monkeypatch)
     yield event
     event.set()
 
@@ -116,17 +117,35 @@ def test_the_defence_tells_a_winning_turn_from_a_wasted_one(client):
 
 
 def test_a_review_comes_turn_by_turn(client):
-    steps = [json.loads(line) for line in ask(client, "review", moves=MISSED).iter_lines()]
+    with review_under_way(client, MISSED) as review:
+        steps = [json.loads(line) for line in review.iter_lines()]
     assert [step["turn"]["number"] for step in steps] == list(range(1, 13))
     assert steps[6]["turn"]["escape"] and steps[6]["turn"]["win_turns"] == 1
     assert [step["losing_turn"] is None for step in steps] == [True] * 11 + [False]
 
 
+def test_a_review_in_the_workers_is_that_of_analyze(client):
+    with review_under_way(client, MISSED[:13]) as review:
+        steps = list(review.iter_lines())
+    turns = [asdict(turn) for turn in analyze(HexGame.from_moves(MISSED[:13])).turns]
+    assert [json.loads(step)["turn"] for step in steps] == json.loads(json.dumps(turns))
+
+
+def test_a_worker_that_fails_is_explained_in_the_log_alone(client, monkeypatch, caplog):
+    monkeypatch.setattr(Workers, "call", Mock(side_effect=JobError("its process has died")))
+    turn = client.post("/stateless/v1-alpha/turn", json={"board": {"to_move": "x", "cells": []}})
+    for answer in (turn, ask(client, "position", moves=OPENING)):
+        assert answer.status_code == 503 and answer.json()["detail"].endswith("log says why")
+    with review_under_way(client) as review:
+        assert review.read() == b""
+    assert caplog.text.count("its process has died") == 3
+
+
 @contextmanager
-def review_under_way(client):
+def review_under_way(client, moves=OPENING):
     """The review before it gives its place up a moment after its end, so this may ask again."""
     for _ in range(TRIES):
-        with client.stream("POST", "/api/study/review", json={"moves": OPENING}) as answer:
+        with client.stream("POST", "/api/study/review", json={"moves": moves}) as answer:
             if answer.status_code == 200:
                 yield answer
                 return

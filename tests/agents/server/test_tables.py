@@ -45,7 +45,6 @@ def test_two_people_play_to_a_six(client):
     assert state == table.state()
     assert state["moves"] == [list(move) for move in WON]
     assert (state["winner"], state["ending"], state["stones_left"]) == (0, "six-in-a-row", 0)
-    assert sorted(state["winning_line"]) == [[q, 0] for q in range(6)]
     assert table.place(0, 6, 0).json() == {"detail": "the game is over"}
 
 
@@ -64,6 +63,7 @@ def test_a_table_starts_from_given_moves_and_shows_threats(client):
         ({"seats": ["human", "human"], "moves": [[0, 0], [0, 0]]}, "move 2"),
         ({"seats": ["human", "human"], "moves": [[0.5, 0]]}, "integer"),
         ({"seats": ["human", "human"], "moves": WON}, "over"),
+        ({"seats": ["human", "human"], "moves": [[0, 0]] * 10_001}, "at most 10000"),
         ({"seats": ["human", "human"], "move": []}, "move"),
     ],
 )
@@ -107,6 +107,13 @@ def test_only_its_token_reclaims_a_seat(client):
     assert table.claim(0, headers=bearer(table.tokens[1])).status_code == 403
     assert table.claim(0).status_code == 409
     assert Table(client, ("human", "random")).claim(1).status_code == 409
+
+
+def test_a_finished_game_has_no_open_seat(client):
+    table = Table(client, claim=False)
+    table.tokens[0] = table.claim(0).json()["token"]
+    assert table.act(0, "resign").json()["seats"][1] == {"name": None, "bot": None, "open": False}
+    assert table.claim(1).json() == {"detail": "the game is over"}
 
 
 def test_of_simultaneous_claims_exactly_one_wins(client):
