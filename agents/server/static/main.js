@@ -20,6 +20,7 @@ const ROUTES = [
   { pattern: /^/, section: "play", show: showLobby },
 ];
 const TITLE = document.title;
+const BUSY = 429;
 
 let view = new AbortController();
 
@@ -41,5 +42,7 @@ acceptImports();
 followLinks(showView);
 showView();
 attempt(async () => {
-  document.querySelector("[data-section=runs]").hidden = !(await get("/api/runs")).enabled;
+  // Only a server that has runs to list can be too busy to answer.
+  const { enabled } = await get("/api/runs").catch(({ status }) => ({ enabled: status === BUSY }));
+  document.querySelector("[data-section=runs]").hidden = !enabled;
 });

@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from agents import Bot
-from agents.analysis import Analyst, analyze
 from hexenv import HexGame, load_games
 from hexenv.game import scene_of
 from tests.agents.server.browsing import Visitor
@@ -20,8 +19,6 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 DESKTOP = {"viewport": {"width": 1000, "height": 700}}
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
-
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
@@ -30,13 +27,13 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, runs):
-    analyze(HexGame.from_moves(MISSED), Analyst(sims=2))  # No request should wait for compiling.
     with serving(tmp_path_factory.mktemp("data"), runs=runs) as url:
         yield url
 
 
 @pytest.fixture(scope="module")
 def browser():
+    assert CHROMIUM, "these tests need chromium on PATH: run `make chromium`"
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
@@ -88,13 +85,14 @@ def test_a_whole_game_against_a_bot(visitor, url):
 def test_two_people_play_while_a_third_watches(visitor, url):
     ann = visitor().open()
     table = ann.start("A friend", name=MARKUP)
-    watcher = visitor().open(ann.page.get_by_label("Spectator link").input_value())
-    watcher.sees("Open seat")
-    expect(watcher.button("Play as")).to_be_hidden()
+    expect(ann.page.get_by_label("Spectator link")).to_be_hidden()  # It would give the seat away.
     bob = visitor(PHONE).open(ann.page.get_by_label("Invitation link").input_value())
     bob.page.get_by_label("Your name").fill("Bob")
     bob.button("Play as O").tap()
-    ann.sees("Bob")
+    ann.sees("Link for spectators")
+    watcher = visitor().open(ann.page.get_by_label("Spectator link").input_value())
+    watcher.sees("Bob")
+    expect(watcher.button("Play as")).to_be_hidden()
 
     width = bob.cell_width()
     bob.pinch(200, 150, 100)
@@ -197,6 +195,24 @@ def test_a_dropped_file_of_several_games(visitor):
     ann.sees("X wins in 2 turns")
     ann.button("Export HTTTX").click()
     ann.sees("HTTTX cannot hold a set-up position")
+
+
+def test_a_phone_shows_the_start_button_and_closes_in_on_a_forced_win(visitor):
+    ann = visitor(PHONE | {"viewport": {"width": 360, "height": 600}}).open()
+    expect(ann.button("Start the game")).to_be_in_viewport(ratio=1)
+    setup = TWO_THREES | {"stones": [*TWO_THREES["stones"], [30, 0, 1]]}
+    ann.import_text(json.dumps({"moves": [], "setup": setup}))
+    ann.sees("X wins in 2 turns")
+    close = ann.cell_width()
+    ann.button("Show all stones").tap()
+    assert close > 2 * ann.cell_width()
+
+
+def test_a_busy_server_still_offers_its_runs(visitor):
+    ann = visitor()
+    ann.page.route("**/api/runs", lambda route: route.fulfill(status=429, json={"detail": "busy"}))
+    expect(ann.open().page.get_by_role("link", name="Runs")).to_be_visible()
+    expect(ann.page.locator("#notice")).to_be_hidden()
 
 
 def test_a_missed_win_is_a_puzzle(visitor):

@@ -20,6 +20,7 @@ import { Pen } from "./pen.js";
 
 const ZOOM_STEP = 1.25;
 const STATUS_PIXELS = 52;
+const LEGIBLE = 26; // Pixels from one cell to the next, for the number in a disc.
 
 // Up and down zigzag, so that the cursor keeps to one column of the screen.
 const STEPS = {
@@ -61,8 +62,7 @@ class Board {
     const fresh = latest.filter((cell) => known.owner(cell) === undefined);
     this.#scene = scene;
     this.camera.covered = scene.status ? STATUS_PIXELS : 0;
-    const isHidden = (cell) => !this.camera.shows(cell);
-    if (this.#isFitted && [...fresh, ...this.#markedCells()].some(isHidden)) this.fit();
+    if (this.#isFitted) this.#frameMarks(fresh);
     fresh.forEach((cell) => this.camera.reveal(cell));
     const icon = MARKS[scene.player] ? [stoneIcon(scene.player)] : [];
     update(byId("status"), scene.status ? [...icon, span("text", scene.status)] : []);
@@ -88,6 +88,14 @@ class Board {
     });
   }
 
+  /** Where the whole game would make a forced win too small to read, the view closes in on it. */
+  #frameMarks(fresh) {
+    const isHidden = (cell) => !this.camera.shows(cell);
+    if ([...fresh, ...this.#markedCells()].some(isHidden)) this.fit();
+    const line = this.#scene.line?.map(({ cell }) => cell) ?? [];
+    if (line.length && this.camera.scale < LEGIBLE) this.camera.fit([...line, ...fresh]);
+  }
+
   #latestCell() {
     return this.#scene.position.turns.at(-1)?.cells.at(-1);
   }
@@ -104,8 +112,10 @@ class Board {
 
   #resize() {
     this.#measure();
-    if (this.#isFitted) this.fit();
-    else this.repaint();
+    if (this.#isFitted) {
+      this.fit();
+      this.#frameMarks([]);
+    } else this.repaint();
   }
 
   #steer(move) {

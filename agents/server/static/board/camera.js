@@ -83,9 +83,10 @@ export class Camera {
     this.pan(clamp(x, side, this.width - side) - x, clamp(y, top, this.height - side) - y);
   }
 
+  /** Whether all of `cell` is in view. */
   shows(cell) {
     const [x, y] = this.pointOf(cell);
-    return x > 0 && x < this.width && y > this.covered && y < this.height;
+    return Math.min(x, this.width - x, y - this.covered, this.height - y) > this.scale / 2;
   }
 
   #under([x, y]) {

@@ -40,7 +40,6 @@ export async function showTable(signal, id) {
 
 class Table {
   #refs = mount("table");
-  #isWatching = new URLSearchParams(location.search).has("watch");
   #isOnline = true;
   #pending = []; // Stones go out one at a time, in the order in which they were placed.
   #sending = Promise.resolve();
@@ -66,12 +65,12 @@ class Table {
   }
 
   get #own() {
-    return this.#isWatching ? [] : SEATS.filter((seat) => tokensOf(this.#state.id)[seat]);
+    return SEATS.filter((seat) => tokensOf(this.#state.id)[seat]);
   }
 
   #wire(refs, id) {
     offerLink(refs.inviteLink, refs.copyInvite, `/games/${id}`);
-    offerLink(refs.watchLink, refs.copyWatch, `/games/${id}?watch`);
+    offerLink(refs.watchLink, refs.copyWatch, `/games/${id}`);
     rememberToggle(refs.threats, "threats", () => this.#render());
     refs.name.value = forGood.read("name", "");
     refs.join.onsubmit = (event) => {
@@ -146,13 +145,14 @@ class Table {
   }
 
   #renderControls(refs, state, own, position) {
-    const open = state.is_over ? [] : SEATS.filter((seat) => state.seats[seat].open);
+    const open = SEATS.filter((seat) => state.seats[seat].open);
     const bots = state.seats.filter(({ bot }) => bot).length;
     const isOwn = ({ player, stone, cells }) =>
       player === own[0] && stone + cells.length > state.start;
-    refs.join.hidden = this.#isWatching || own.length > 0 || open.length === 0;
+    refs.join.hidden = own.length > 0 || open.length === 0;
     update(refs.openSeats, open.map(seatButton));
     refs.invitation.hidden = own.length === 0 || open.length === 0;
+    refs.spectators.hidden = open.length > 0; // Until then, the link would give a seat away.
     refs.takeBack.hidden = own.length === 0 || bots === 0 || state.ending === "resignation";
     refs.takeBack.disabled = !position.turns.some(isOwn) || this.#pending.length > 0;
     refs.resign.hidden = own.length === 0 || state.is_over;
