@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agents.hexline.field import LINKS, Field, code_of, field_with_room, is_move, lay_out, spot_of
+from agents.hexline.field import SEEN_PER_STONE, Field, clear, code_of, follow, is_move, new_field
 from hexenv.engine.aim import DEFAULT_SIZE, aim, in_view
 from hexenv.engine.board import place, undo
 from hexenv.engine.canvas import CANVAS, paint
@@ -47,12 +47,19 @@ class WindowBatch:
 @dataclass(frozen=True, eq=False)
 class LineBatch:
     codes: np.ndarray  # (N, 3), for the cells of all positions, end to end
+    lines: np.ndarray  # (N, 3): the lines that they lie on, numbered end to end too
     offsets: np.ndarray  # (B + 1,): where each position's cells begin
+    line_offsets: np.ndarray  # (B + 1,): and its lines
     stones_left: np.ndarray  # (B,)
     masks: np.ndarray  # (N,), bool: the cells that the policy is over
-    policy: np.ndarray  # (N,)
+    policy: np.ndarray  # (N,); a position's add up to 1, or to 0 if its target is out of sight
     threats: np.ndarray  # (B, 4)
     cells: np.ndarray  # (N,), packed
+
+    @property
+    def inputs(self) -> tuple[np.ndarray, ...]:
+        """The arguments of `HexLine`."""
+        return self.codes, self.lines, self.offsets, self.line_offsets, self.stones_left
 
 
 def encode_windows(
@@ -78,21 +85,17 @@ def encode_windows(
 def encode_lines(
     moves: Sequence[np.ndarray], cells: Sequence[np.ndarray], policies: Sequence[np.ndarray]
 ) -> LineBatch:
-    """What `hex-line` sees of each position. A target's cells always count as moves."""
-    size = len(moves)
-    board, played, played_at, targets, targets_at, weights = _inputs(moves, cells, policies, None)
-    most = len(played) * LINKS + len(targets)  # Memory that is never touched costs nothing.
-    codes, spots = np.empty((most, AXES), np.int32), np.empty(most, np.int64)
+    """What `hex-line` sees of each position."""
+    size, inputs = len(moves), _inputs(moves, cells, policies, None)
+    most = sum(map(len, moves)) * SEEN_PER_STONE  # Memory that is never touched costs nothing.
+    (codes, lines), seen = np.empty((2, most, AXES), np.int32), np.empty(most, np.int64)
     masks, policy = np.empty(most, bool), np.empty(most, np.float32)
-    offsets, stones_left = np.zeros(size + 1, np.int64), np.empty(size, np.int64)
-    threats = np.empty((size, THREAT_COUNTS), np.float32)
-    field = field_with_room(None, len(board) + max(map(len, cells), default=0))
-    inputs = board, played, played_at, targets, targets_at, weights, field
-    _check(_write_lines(*inputs, codes, spots, masks, policy, offsets, stones_left, threats))
-    used = slice(offsets[-1])
-    return LineBatch(
-        codes[used], offsets, stones_left, masks[used], policy[used], threats, spots[used]
-    )
+    offsets, left = np.zeros((2, size + 1), np.int64), np.empty(size, np.int64)
+    threats, field = np.empty((size, THREAT_COUNTS), np.float32), new_field(len(inputs[0]))
+    _check(_write_lines(*inputs, field, codes, lines, seen, masks, policy, offsets, left, threats))
+    used = slice(offsets[0, -1])
+    network_inputs = codes[used], lines[used], offsets[0], offsets[1], left
+    return LineBatch(*network_inputs, masks[used], policy[used], threats, seen[used])
 
 
 def _inputs(
@@ -187,6 +190,7 @@ def _write_lines(
     weights: np.ndarray,
     field: Field,
     codes: np.ndarray,
+    lines: np.ndarray,
     cells: Cells,
     masks: np.ndarray,
     policy: np.ndarray,
@@ -199,16 +203,33 @@ def _write_lines(
             return row
         stones_left[row] = now(board).stones_left
         _count_threats(board, threats[row])
-        lay_out(field, board)
-        for index in range(targets_at[row], targets_at[row + 1]):
-            field[spot_of(field, targets[index])].supporters += 1
-        base = offsets[row] - 1  # Spots count from 1.
-        for index in range(1, field[0].count):
-            spot, at = field[index], base + index
-            cells[at], masks[at], policy[at] = spot.cell, is_move(spot), 0
+        clear(field)
+        follow(field, board)
+        start, first_line = offsets[0, row], offsets[1, row]
+        end = start + field[0].seen_cells
+        offsets[0, row + 1], offsets[1, row + 1] = end, first_line + field[0].seen_lines
+        for at in range(start, end):
+            spot = field[field[at - start].seen]
+            cells[at], masks[at] = spot.cell, is_move(spot)
             for axis in range(AXES):
-                codes[at, axis] = code_of(spot, axis, now(board).mover)
-        for index in range(targets_at[row], targets_at[row + 1]):
-            policy[base + spot_of(field, targets[index])] += weights[index]
-        offsets[row + 1] = base + field[0].count
+                codes[at, axis] = code_of(spot.codes[now(board).mover], axis)
+                lines[at, axis] = first_line + spot.lines[axis]
+        target = slice(targets_at[row], targets_at[row + 1])
+        _share_out(targets[target], weights[target], cells[start:end], policy[start:end])
     return _ALL_LEGAL
+
+
+@helper
+def _share_out(targets: Cells, weights: np.ndarray, cells: Cells, policy: np.ndarray) -> None:
+    """Give each cell its weight, as a share of those of all the targets that are among them."""
+    whole = 0.0
+    for at in range(len(cells)):
+        policy[at] = 0
+    for index in range(len(targets)):
+        for at in range(len(cells)):
+            if cells[at] == targets[index]:
+                policy[at] += weights[index]
+                whole += weights[index]
+                break
+    for at in range(len(cells) if whole else 0):
+        policy[at] /= whole

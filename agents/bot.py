@@ -4,6 +4,8 @@ import os
 from typing import Any, Self
 
 from agents.checkpoints import Checkpoint, save_checkpoint
+from agents.levels import Level, level_of
+from agents.mcts.bulk import BulkSearch
 from agents.mcts.evaluators import is_torch_module
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
 from agents.shipped import CHAMPION, load_model
@@ -16,6 +18,14 @@ from hexenv.policies.baselines import Heuristic, Random
 
 StrPath = str | os.PathLike[str]
 DEFAULT_SIMS = 200
+_UNSET = [
+    ("model", None),
+    ("sims", DEFAULT_SIMS),
+    ("search", "mcts"),
+    ("time", None),
+    ("temperature", 0),
+    ("solver_nodes", DEFAULT_SOLVER_NODES),
+]
 
 
 class Bot:
@@ -79,9 +89,21 @@ class Bot:
         return cls(load_model(path), sims=sims, **options)
 
     @classmethod
-    def orca(cls, path: StrPath | None = None, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
+    def orca(
+        cls,
+        path: StrPath | None = None,
+        sims: int = DEFAULT_SIMS,
+        *,
+        level: int | None = None,
+        **options: Any,
+    ) -> Self:
         """The same as `Orca.load`."""
-        return cls.load(CHAMPION if path is None else path, sims, **options)
+        if level is None:
+            return cls.load(CHAMPION if path is None else path, sims, **options)
+        seed, fixed = options.pop("seed", None), {"model": path, "sims": sims, **options}
+        if clash := [name for name, value in fixed.items() if (name, value) not in _UNSET]:
+            raise ValueError(f"a level sets everything but the seed, so it takes no {clash[0]}")
+        return cls._at_level(load_model(CHAMPION), level_of(level), seed)
 
     def best_move(self, game: HexGame) -> Cell:
         """The cell for the next stone. The game is left as it was."""
@@ -123,6 +145,19 @@ class Bot:
         bot = object.__new__(cls)
         bot._policy = policy
         return bot
+
+    @classmethod
+    def _at_level(cls, net: Any, level: Level, seed: int | None = None) -> Self:
+        manner = level.temperature, level.solver_nodes, seed, level.oversight
+        bot = cls._playing(TreePlayer(net, level.sims, None, *manner))
+        bot._net = _snapshot(net)
+        return bot
+
+    @property
+    def _bulk_search(self) -> BulkSearch | None:
+        """What environments call in place of `best_move`, unless a subclass has its own."""
+        is_plain = type(self).best_move is Bot.best_move
+        return self._policy.bulk if is_plain and isinstance(self._policy, TreePlayer) else None
 
     @property
     def _spec(self) -> str | None:

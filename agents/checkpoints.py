@@ -226,15 +226,16 @@ def _hex_line_shapes(sizes: dict[str, Any]) -> Shapes:
     hidden, head = (checks.integer(size, sizes.get(size), 1) for size in ("hidden", "head"))
     bits, channels, threats = 22, 32, 4
     layers: Shapes = {
-        "line1": (hidden, bits),
-        "line2": (hidden, hidden),
-        "line3": (channels, hidden),
-        "trunk": (head, 2 * channels + 1),
+        "pattern1": (hidden, bits),
+        "pattern2": (hidden, hidden),
+        "trunk": (head, 4 * channels + 1),
         "value": (1, head),
         "threats": (threats, head),
         "policy": (channels, head),
     }
-    biases = {f"{layer}.bias": shape[:1] for layer, shape in layers.items() if layer != "line3"}
+    biases = {f"{layer}.bias": shape[:1] for layer, shape in layers.items()}
+    layers["pattern3"] = (channels, hidden)
+    layers |= dict.fromkeys(("cell", "line", "message"), (channels, channels))
     return {f"{layer}.weight": shape for layer, shape in layers.items()} | biases
 
 

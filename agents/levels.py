@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass
 
-from agents.shipped import CHAMPION  # noqa: F401
 from hexenv import checks
 
 
 @dataclass(frozen=True)
 class Level:
+    """`oversight` is the chance that a stone ignores a threat. The rest are `Bot`'s arguments."""
+
     number: int
     name: str
     description: str
     sims: int
     temperature: float
     solver_nodes: int
+    oversight: float = 0.0
 
 
 LEVELS = (
-    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", 1, 1.5, 0),
-    Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", 2, 0.7, 0),
+    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", 1, 1.5, 0, 0.6),
+    Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", 4, 1.0, 0, 0.15),
     Level(3, "Club", "Looks a little ahead, but not for long forced wins.", 16, 0.3, 0),
     Level(4, "Expert", "Searches briefly, and finds most forced wins.", 100, 0.1, 32),
     Level(5, "Champion", "Full strength.", 5_000, 0.0, 32),

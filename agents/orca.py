@@ -3,7 +3,6 @@
 from typing import Any
 
 from agents.bot import DEFAULT_SIMS, Bot, StrPath
-from agents.levels import level_of
 from agents.mcts.player import DEFAULT_SOLVER_NODES
 
 
@@ -14,7 +13,10 @@ class Orca:
     def load(
         path: StrPath | None = None, sims: int = DEFAULT_SIMS, search: str = "mcts", **options: Any
     ) -> Bot:
-        """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
+        """The shipped champion; or the bot of `"hexnet"`, a checkpoint, or a run folder's newest.
+
+        `options` are those of `Bot`, or else a `level` from 1 to 5.
+        """
         return Bot.orca(path, sims, search=search, **options)
 
     @staticmethod
@@ -35,8 +37,5 @@ def orca_policy(
     seed: int | None = None,
 ) -> Bot:
     """The `orca` spec."""
-    if level is not None:
-        chosen = level_of(level)
-        sims, temperature, solver_nodes = chosen.sims, chosen.temperature, chosen.solver_nodes
     options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
-    return Bot.orca(None if model is None else str(model), sims, seed=seed, **options)
+    return Bot.orca(None if model is None else str(model), sims, level=level, seed=seed, **options)

@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--sims", type=int, default=400, help="for each stone of those games")
     options = parser.parse_args()
 
-    print("Compiling the search. That takes about half a minute, the first time only.", flush=True)
+    # This compiles the searches, so that none of the training's time goes on it.
     Arena("alphabeta:depth=2", Bot(sims=2), 2, max_stones=10).play(verbose=False)
 
     run_dir = Path(time.strftime("runs/demo-%Y%m%d-%H%M%S"))

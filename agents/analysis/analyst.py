@@ -8,8 +8,8 @@ from typing import Any
 
 from agents.analysis.blocks import forced_blocks
 from agents.checkpoints import load_checkpoint
-from agents.levels import CHAMPION
 from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings, make_evaluator
+from agents.shipped import CHAMPION
 from hexenv import HexGame, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game

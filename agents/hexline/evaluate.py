@@ -1,28 +1,21 @@
-"""The value and the policy of a position below a search's root.
+"""The value and the policy of a position. `agents.nets.hex_line` says the same in PyTorch.
 
-The root's features are computed once. A leaf recomputes only the cells whose lines its own stones
-change, and then pools over all.
+A cell's feature is kept from one position to the next for as long as its lines stay the same.
 """
 
 import math
 
 import numpy as np
 
-from agents.hexline.field import (
-    LEAF,
-    Field,
-    code_of,
-    is_move,
-    lay_out,
-    linked_spot,
-    spot_of,
-    toggle,
-)
+from agents.hexline.field import SEEN_PER_STONE, Field, code_of, follow, is_move
 from agents.hexline.lanes import CHANNELS, Lanes, add, load, maximum, multiply, spread, store, total
 from agents.hexline.model import (
     BLOCK_ROWS,
+    CELL_WEIGHTS,
     FIRST_BLOCK,
     HIDDEN_BIAS,
+    LINE_WEIGHTS,
+    MESSAGE_WEIGHTS,
     POLICY_BIAS,
     POLICY_WEIGHTS,
     POOLED,
@@ -30,75 +23,165 @@ from agents.hexline.model import (
     VALUE_BIAS,
     VALUE_WEIGHTS,
     Model,
+    aligned_zeros,
 )
-from hexenv.engine.cells import DIAGONAL, Q_AXIS, R_AXIS, Cells
+from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import scratch
-from hexenv.engine.state import PLAYERS, Board, Record, now, stone_count
+from hexenv.engine.state import PLAYERS, Board, Record, now
+
+Layers = Board
+
+# Row i has what the network has worked out for the field's seen cell i, and for its seen line i.
+LAYERS = np.dtype(
+    [
+        ("features", np.float32, (PLAYERS, CHANNELS)),
+        ("own", np.float32, (PLAYERS, CHANNELS)),  # the feature's part in the outcome
+        ("outcome", np.float32, CHANNELS),
+        ("line", np.float32, CHANNELS),  # first its cells' sum, and then its message to them
+        ("codes", np.int64, PLAYERS),  # of the lines that the features are for
+        ("changed", np.int64),  # a list of its own: rows with new features
+        ("lines", np.int32, AXES),
+        ("padding", np.int32, 7),  # to whole cache lines
+    ],
+    align=True,
+)
 
 _new_floats = scratch(POOLED, np.float32)
 
 
-@helper
-def set_root(field: Field, model: Model, board: Board) -> None:
-    lay_out(field, board)
-    for index in range(1, field[0].count):
-        for mover in range(PLAYERS):
-            store(field[index].features[mover], _feature(model, field[index], mover))
+def new_layers(stones: int) -> Layers:
+    """Working memory for one model, on boards of up to so many stones."""
+    return aligned_zeros(stones * SEEN_PER_STONE + 1, LAYERS)
 
 
 @helper
 def evaluate(
-    field: Field, model: Model, board: Board, root_stones: int, cells: Cells, logits: np.ndarray
+    field: Field, layers: Layers, model: Model, board: Board, cells: Cells, logits: np.ndarray
 ) -> tuple[float, int]:
-    """The mover's value, and how many moves were put in `cells` and `logits`.
+    """The mover's value, and how many moves were put in `cells` and `logits`."""
+    follow(field, board)
+    return evaluate_field(field, layers, model, now(board), cells, logits)
 
-    The field must have room for the stones that the board holds beyond its root's.
-    """
-    field[0].stamp += 1
-    for ply in range(root_stones + 1, stone_count(board) + 1):
-        toggle(field, linked_spot(field, board[ply].cell), board[ply].owner, 1)
-    pooled = _new_floats()
-    _pool(field, model, now(board).mover, pooled)
-    pooled[POOLED - 1] = now(board).stones_left - 1
+
+@helper
+def evaluate_field(
+    field: Field, layers: Layers, model: Model, turn: Record, cells: Cells, logits: np.ndarray
+) -> tuple[float, int]:
+    """The same for the stones that the field holds, with the mover and stones left of `turn`."""
+    mover, pooled = turn.mover, _new_floats()
+    _weigh_features(layers, model, mover, _renew_features(field, layers, model, mover))
+    _sum_along_lines(field, layers, mover)
+    _make_messages(field, layers, model, pooled)
+    _combine(field, layers, mover, pooled[2 * CHANNELS :])
+    pooled[POOLED - 1] = turn.stones_left - 1
     value, direction = _head(model, pooled)
-    count = _score_moves(field, now(board).mover, direction, cells, logits)
-    for ply in range(root_stones + 1, stone_count(board) + 1):
-        toggle(field, spot_of(field, board[ply].cell), board[ply].owner, -1)
-    return value, count
+    return value, _score_moves(field, layers, direction, cells, logits)
 
 
 @inline
-def _feature(model: Model, spot: Record, mover: int) -> Lanes:
-    rows = add(load(model[code_of(spot, Q_AXIS, mover)]), load(model[code_of(spot, R_AXIS, mover)]))
-    return maximum(add(rows, load(model[code_of(spot, DIAGONAL, mover)])), spread(0))
+def _relu(lanes: Lanes) -> Lanes:
+    return maximum(lanes, spread(0))
 
 
 @inline
-def _pool(field: Field, model: Model, mover: int, pooled: np.ndarray) -> None:
-    sums = peaks = spread(0)
-    stamp = field[0].stamp
-    for index in range(1, field[0].count):
-        spot = field[index]
-        if spot.stamp == stamp:
-            feature = _feature(model, spot, mover)
-            store(spot.features[LEAF], feature)
-        else:
-            feature = load(spot.features[mover])
-        sums, peaks = add(sums, feature), maximum(feature, peaks)
+def _products(one: np.ndarray, other: np.ndarray, model: Model, start: int) -> tuple[Lanes, Lanes]:
+    """Two rows times the matrix at `start`. One alone would leave the processor half idle."""
+    first = second = spread(0)
+    for index in range(CHANNELS):
+        weights = load(model[start + index])
+        first = add(first, multiply(spread(one[index]), weights))
+        second = add(second, multiply(spread(other[index]), weights))
+    return first, second
+
+
+@inline
+def _store_pool(pooled: np.ndarray, sums: Lanes, peaks: Lanes) -> None:
     store(pooled, multiply(sums, spread(SUM_SCALE)))
     store(pooled[CHANNELS:], peaks)
 
 
 @inline
+def _renew_features(field: Field, layers: Layers, model: Model, mover: int) -> int:
+    """Look up the features of the cells whose lines have changed. Gives how many those are."""
+    changed = 0
+    for index in range(field[0].seen_cells):
+        spot, row = field[field[index].seen], layers[index]
+        layers[changed].changed = index
+        changed += row.codes[mover] != spot.codes[mover]
+        row.codes[mover] = spot.codes[mover]
+        for axis in range(AXES):
+            row.lines[axis] = spot.lines[axis]
+    for index in range(changed):
+        row = layers[layers[index].changed]
+        codes = row.codes[mover]
+        rows = add(load(model[code_of(codes, Q_AXIS)]), load(model[code_of(codes, R_AXIS)]))
+        store(row.features[mover], _relu(add(rows, load(model[code_of(codes, DIAGONAL)]))))
+    return changed
+
+
+@helper
+def _weigh_features(layers: Layers, model: Model, mover: int, changed: int) -> None:
+    for index in range(0, changed, 2):
+        one = layers[layers[index].changed]
+        other = layers[layers[min(index + 1, changed - 1)].changed]
+        first, second = _products(one.features[mover], other.features[mover], model, CELL_WEIGHTS)
+        store(one.own[mover], first)
+        store(other.own[mover], second)
+
+
+@inline
+def _sum_along_lines(field: Field, layers: Layers, mover: int) -> None:
+    for index in range(field[0].seen_lines + 1):  # An empty one completes the last pair.
+        store(layers[index].line, spread(0))
+    for index in range(field[0].seen_cells):
+        feature = load(layers[index].features[mover])
+        for axis in range(AXES):
+            line = layers[layers[index].lines[axis]].line
+            store(line, add(load(line), feature))
+
+
+@helper
+def _make_messages(field: Field, layers: Layers, model: Model, pooled: np.ndarray) -> None:
+    sums = peaks = spread(0)
+    for index in range(0, field[0].seen_lines, 2):
+        one, other = layers[index].line, layers[index + 1].line
+        first, second = _products(one, other, model, LINE_WEIGHTS)
+        first, second = _relu(first), _relu(second)
+        sums, peaks = add(sums, add(first, second)), maximum(maximum(first, second), peaks)
+        store(one, first)
+        store(other, second)
+    _store_pool(pooled, sums, peaks)
+    for index in range(0, field[0].seen_lines, 2):
+        one, other = layers[index].line, layers[index + 1].line
+        first, second = _products(one, other, model, MESSAGE_WEIGHTS)
+        store(one, first)
+        store(other, second)
+
+
+@inline
+def _combine(field: Field, layers: Layers, mover: int, pooled: np.ndarray) -> None:
+    sums = peaks = spread(0)
+    for index in range(field[0].seen_cells):
+        row = layers[index]
+        outcome = load(row.own[mover])
+        for axis in range(AXES):
+            outcome = add(outcome, load(layers[row.lines[axis]].line))
+        outcome = _relu(outcome)
+        store(row.outcome, outcome)
+        sums, peaks = add(sums, outcome), maximum(outcome, peaks)
+    _store_pool(pooled, sums, peaks)
+
+
+@inline
 def _head(model: Model, pooled: np.ndarray) -> tuple[float, Lanes]:
-    """The value, and the vector whose product with a cell's feature is its logit."""
+    """The value, and the vector whose product with a cell's outcome is its logit."""
     value, direction, units = model[VALUE_BIAS, 0], load(model[POLICY_BIAS]), _new_floats()
     for block in range(FIRST_BLOCK, len(model), BLOCK_ROWS):
         hidden = load(model[block + HIDDEN_BIAS])
         for index in range(POOLED):
             hidden = add(hidden, multiply(spread(pooled[index]), load(model[block + index])))
-        hidden = maximum(hidden, spread(0))
+        hidden = _relu(hidden)
         value += total(multiply(hidden, load(model[block + VALUE_WEIGHTS])))
         store(units, hidden)
         for unit in range(CHANNELS):
@@ -109,14 +192,15 @@ def _head(model: Model, pooled: np.ndarray) -> tuple[float, Lanes]:
 
 @inline
 def _score_moves(
-    field: Field, mover: int, direction: Lanes, cells: Cells, logits: np.ndarray
+    field: Field, layers: Layers, direction: Lanes, cells: Cells, logits: np.ndarray
 ) -> int:
     """With more moves than fit, those of the newest stones are kept."""
-    count, stamp = 0, field[0].stamp
-    for index in range(field[0].count - 1, 0, -1):
-        spot = field[index]
-        if is_move(spot) & (count < len(cells)):
-            feature = load(spot.features[LEAF if spot.stamp == stamp else mover])
-            cells[count], logits[count] = spot.cell, total(multiply(feature, direction))
-            count += 1
+    count = 0
+    for index in range(field[0].seen_cells - 1, -1, -1):
+        if count == len(cells):
+            break
+        spot = field[field[index].seen]
+        cells[count] = spot.cell
+        logits[count] = total(multiply(load(layers[index].outcome), direction))
+        count += is_move(spot)
     return count

@@ -1,77 +1,104 @@
 """The cells that the network sees, and their lines.
 
-A field is an array of `SPOT` rows, one for each cell that a stone has touched. A spot that no stone
-touches any more has empty lines, whose features are zero, so it changes no result.
+A field is an array of `SPOT` rows: one for each cell that a stone has touched, and one for each
+straight line of the grid through a cell that was *seen*. A cell is seen while a stone supports it.
+
+A field follows a board by taking back and putting on stones. Its lists of seen cells and lines are
+stacks, so their order depends on the board alone, and never on where the field has been.
 """
 
 import numpy as np
 
-from agents.hexline.lanes import CHANNELS
-from agents.hexline.model import TERNARY
 from hexenv.engine.bits import GOLDEN, shift_down, wrapping_multiply
-from hexenv.engine.cells import AXES, NEAR_STEPS, STEPS, room_to_limit
+from hexenv.engine.cells import AXES, NEAR_STEPS, STEPS, room_to_limit, unpack
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.patterns import ARM, LINE_LENGTH, MIDDLE, WHOLE_LINE
+from hexenv.engine.patterns import ARM, LINE_LENGTH
 from hexenv.engine.state import PLAYERS, Board, Record, stone_count
 
 Field = Board
 
-MOVE_STEPS = 3  # A move is a cell this close to a stone along a line, or within two steps of one.
-LEAF = PLAYERS  # A spot has features at the root for each mover, and then those at a leaf.
+SUPPORT_STEPS = (
+    3  # A stone supports the cells this close along its lines, and all within two steps.
+)
+
+_CODE_BITS = 18
+_WHOLE_CODE = (1 << _CODE_BITS) - 1
 
 # A stone's links: the 11 cells of each of its lines, and then the near cells on none of them.
-_ALONG = np.tile(np.arange(-ARM, ARM + 1), AXES)
-_LINE_STEPS = _ALONG * np.repeat(STEPS, LINE_LENGTH)
+_AXIS, _PLACE = np.divmod(np.arange(AXES * LINE_LENGTH), LINE_LENGTH)
+_LINE_STEPS = (ARM - _PLACE) * STEPS[_AXIS]
 _LINK_STEPS = np.concatenate([_LINE_STEPS, np.setdiff1d(NEAR_STEPS, _LINE_STEPS)])
-LINE_LINKS, LINKS = len(_LINE_STEPS), len(_LINK_STEPS)
-_IS_MOVE = np.concatenate([abs(_ALONG) <= MOVE_STEPS, np.ones(LINKS - LINE_LINKS, np.int64)])
+_LINE_LINKS, _LINKS = len(_LINE_STEPS), len(_LINK_STEPS)
+_DIGITS = 3**_PLACE << _AXIS * _CODE_BITS  # what a stone of the mover adds to each link's codes
+_SUPPORTED = np.r_[np.flatnonzero(abs(_PLACE - ARM) <= SUPPORT_STEPS), _LINE_LINKS:_LINKS]
 
+SEEN_PER_STONE = len(_SUPPORTED)
+_SPOTS_PER_STONE = _LINKS + AXES * (2 * SUPPORT_STEPS + 1)
+_FAR = 1 << 40  # more than any coordinate
 _BUCKET_BITS = 11
 _BUCKETS = 1 << _BUCKET_BITS
-_PLAYER_BITS = 16
-_SEARCH_SPOTS = 8_192  # room for the cells that a search touches
 
 SPOT = np.dtype(
     [
-        ("features", np.float32, (PLAYERS + 1, CHANNELS)),
-        ("cell", np.int64),
-        ("stamp", np.int64),  # of the last leaf that changed its lines
-        ("lines", np.int32, AXES),  # both players' patterns
-        ("supporters", np.int32),  # the stones that make it a move
-        ("is_linked", np.int32),
+        ("codes", np.int64, PLAYERS),  # of a cell's three lines, for each mover
+        ("cell", np.int64),  # or a line's name, which is negative
+        ("supporters", np.int32),  # a cell's stones, or a line's seen cells
+        ("lines", np.int32, AXES),  # a seen cell's lines, by their places in the list of lines
+        ("line_spots", np.int32, AXES),  # and by their spots
+        ("place", np.int32),  # a line's, in that list
+        ("is_taken", np.int32),
         ("next", np.int32),  # in its bucket
-        ("bucket", np.int32),  # the first spot of the bucket with this row's number
-        ("count", np.int32),  # Row 0 is no spot: it has the rows in use, and the latest stamp.
-        ("links", np.int32, LINKS),
+        ("links", np.int32, _LINKS),
+        # Columns that are lists of their own.
+        ("bucket", np.int32),  # the first spot of each bucket
+        ("seen", np.int32),  # the spots of the seen cells
+        ("stone", np.int32),  # by ply: the stone's spot,
+        ("owner", np.int32),  # and its player
+        # Row 0 is no spot. It has the lengths of the lists.
+        *((name, np.int32) for name in ("spots", "seen_cells", "seen_lines", "stones")),
     ],
     align=True,
 )
 
 
-def field_with_room(field: Field | None, stones: int) -> Field:
-    """`field`, or a new one if that is too small for a search from so many stones."""
-    rows = stones * LINKS + _SEARCH_SPOTS
-    return field if field is not None and len(field) >= rows else np.zeros(2 * rows, SPOT)
+def new_field(stones: int) -> Field:
+    """A field that can follow boards of up to so many stones."""
+    field = np.zeros(_BUCKETS + stones * _SPOTS_PER_STONE, SPOT)
+    field["spots"][0] = 1
+    return field
 
 
 @helper
-def lay_out(field: Field, board: Board) -> None:
-    """Start the field afresh, with the board's stones."""
-    for spot in range(1, field[0].count):
-        field[_bucket_of(field[spot].cell)].bucket = 0
-    field[0].count = 1
-    for ply in range(1, stone_count(board) + 1):
-        toggle(field, linked_spot(field, board[ply].cell), board[ply].owner, 1)
+def follow(field: Field, board: Board) -> None:
+    """Make the field's stones those of the board."""
+    lists, shared = field[0], 0
+    while shared < min(lists.stones, stone_count(board)) and _has_stone(field, board, shared + 1):
+        shared += 1
+    if lists.spots + (stone_count(board) - shared) * _SPOTS_PER_STONE > len(field):
+        clear(field)
+    while lists.stones > shared:
+        take_back(field)
+    while lists.stones < stone_count(board):
+        put_on(field, board[lists.stones + 1].cell, board[lists.stones + 1].owner)
+
+
+@helper
+def clear(field: Field) -> None:
+    lists = field[0]
+    for index in range(1, lists.spots):
+        field[_bucket_of(field[index].cell)].bucket = 0
+    lists.spots, lists.seen_cells, lists.seen_lines, lists.stones = 1, 0, 0, 0
 
 
 @inline
-def has_room(field: Field, stones: int) -> bool:
-    return field[0].count + stones * LINKS <= len(field)
+def code_of(codes: int, axis: int) -> int:
+    return codes >> axis * _CODE_BITS & _WHOLE_CODE
 
 
 @inline
-def _bucket_of(cell: int) -> int:
-    return shift_down(wrapping_multiply(cell ^ cell >> 26, GOLDEN), 64 - _BUCKET_BITS)
+def is_move(spot: Record) -> bool:
+    """Whether a stone can go on a seen cell."""
+    return (spot.is_taken == 0) & (room_to_limit(spot.cell) >= 0)
 
 
 @helper
@@ -83,54 +110,82 @@ def spot_of(field: Field, cell: int) -> int:
         index = field[index].next
     if index:
         return index
-    index = field[0].count
-    field[0].count += 1
+    index = field[0].spots
+    field[0].spots += 1
     spot = field[index]
     spot.cell, spot.next, bucket.bucket = cell, bucket.bucket, index
-    spot.supporters = spot.is_linked = 0
-    for axis in range(AXES):
-        spot.lines[axis] = 0
-    for player in range(PLAYERS):
-        for channel in range(CHANNELS):
-            spot.features[player, channel] = 0
+    spot.codes[0] = spot.codes[1] = spot.supporters = spot.is_taken = 0
+    spot.links[0] = spot.line_spots[0] = 0  # Both are looked up when they are first needed.
     return index
 
 
+@inline
+def _bucket_of(cell: int) -> int:
+    return shift_down(wrapping_multiply(cell ^ cell >> 26, GOLDEN), 64 - _BUCKET_BITS)
+
+
+@inline
+def _has_stone(field: Field, board: Board, ply: int) -> bool:
+    same_cell = field[field[ply].stone].cell == board[ply].cell
+    return same_cell & (field[ply].owner == board[ply].owner)
+
+
 @helper
-def linked_spot(field: Field, cell: int) -> int:
-    """The row of `cell`, ready for a stone."""
+def put_on(field: Field, cell: int, owner: int) -> None:
     index = spot_of(field, cell)
-    if not field[index].is_linked:
-        for link in range(LINKS):
-            field[index].links[link] = spot_of(field, cell + _LINK_STEPS[link])
-        field[index].is_linked = True
-    return index
+    spot = field[index]
+    if not spot.links[0]:
+        for link in range(_LINKS):
+            spot.links[link] = spot_of(field, cell + _LINK_STEPS[link])
+    field[0].stones += 1
+    field[field[0].stones].stone, field[field[0].stones].owner = index, owner
+    _change_codes(field, spot, owner, 1)
+    for link in range(SEEN_PER_STONE):
+        supported = spot.links[_SUPPORTED[link]]
+        field[supported].supporters += 1
+        if field[supported].supporters == 1:
+            _see(field, supported)
 
 
 @helper
-def toggle(field: Field, index: int, player: int, change: int) -> None:
-    """Put a stone on a linked spot if `change` is 1, or take it off if that is -1."""
-    links, stamp = field[index].links, field[0].stamp
+def take_back(field: Field) -> None:
+    lists = field[0]
+    spot = field[field[lists.stones].stone]
+    _change_codes(field, spot, field[lists.stones].owner, -1)
+    lists.stones -= 1
+    for link in range(SEEN_PER_STONE):
+        supported = field[spot.links[_SUPPORTED[link]]]
+        supported.supporters -= 1
+        if supported.supporters == 0:
+            lists.seen_cells -= 1
+            for axis in range(AXES):
+                line = field[supported.line_spots[axis]]
+                line.supporters -= 1
+                lists.seen_lines -= line.supporters == 0
+
+
+@inline
+def _change_codes(field: Field, stone: Record, owner: int, change: int) -> None:
+    stone.is_taken += change
+    for link in range(_LINE_LINKS):
+        codes = field[stone.links[link]].codes
+        codes[owner] += change * _DIGITS[link]
+        codes[1 - owner] += 2 * change * _DIGITS[link]
+
+
+@helper
+def _see(field: Field, index: int) -> None:
+    lists, spot = field[0], field[index]
+    if not spot.line_spots[0]:
+        q, r = unpack(spot.cell)
+        for axis, constant in enumerate((r, q, q + r)):
+            spot.line_spots[axis] = spot_of(field, (constant - _FAR) * AXES + axis)
+    field[lists.seen_cells].seen = index
+    lists.seen_cells += 1
     for axis in range(AXES):
-        for position in range(LINE_LENGTH):
-            link = axis * LINE_LENGTH + position
-            spot = field[links[link]]
-            spot.lines[axis] ^= 1 << (player * _PLAYER_BITS + LINE_LENGTH - 1 - position)
-            spot.supporters += change * _IS_MOVE[link]
-            spot.stamp = stamp
-    for link in range(LINE_LINKS, LINKS):
-        field[links[link]].supporters += change
-
-
-@inline
-def code_of(spot: Record, axis: int, mover: int) -> int:
-    """The code of one of a spot's lines, as `mover` sees it."""
-    own = spot.lines[axis] >> (mover * _PLAYER_BITS) & WHOLE_LINE
-    enemy = spot.lines[axis] >> ((1 - mover) * _PLAYER_BITS) & WHOLE_LINE
-    return TERNARY[own] + 2 * TERNARY[enemy]
-
-
-@inline
-def is_move(spot: Record) -> bool:
-    empty = spot.lines[0] & (MIDDLE | MIDDLE << _PLAYER_BITS) == 0
-    return empty & (spot.supporters > 0) & (room_to_limit(spot.cell) >= 0)
+        line = field[spot.line_spots[axis]]
+        line.supporters += 1
+        if line.supporters == 1:
+            line.place = lists.seen_lines
+            lists.seen_lines += 1
+        spot.lines[axis] = line.place

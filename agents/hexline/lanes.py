@@ -16,6 +16,7 @@ Lanes = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), CHANNELS)
 _FLOAT_BYTES = 4
+_FUSABLE = ("contract",)  # A product and a sum may become one instruction.
 
 
 class _LanesType(types.Type):
@@ -95,6 +96,9 @@ def _lane_by_lane(emit: Callable[..., Any]) -> Callable[[Lanes, Lanes], Lanes]:
     return intrinsic(typed)
 
 
-add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
-multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
+add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
+multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
 maximum = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+same = _lane_by_lane(  # 1 or 0
+    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("==", a, b), _VECTOR)
+)

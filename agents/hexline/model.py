@@ -1,38 +1,39 @@
-"""The weights as one float32 array of 32-channel rows, with the line MLP baked into a table.
+"""The weights as one float32 array of 32-channel rows, with the pattern MLP baked into a table.
 
-The first `CODES` rows are the table. The biases of the policy and the value follow, and then the
-head, in blocks of 32 hidden units.
+The first `CODES` rows are the table. Three square matrices follow, the biases of the policy and the
+value, and then the head, in blocks of 32 hidden units.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from agents.hexline.lanes import CHANNELS
 from hexenv.engine.memory import CACHE_LINE
-from hexenv.engine.patterns import LINE_LENGTH, WHOLE_LINE, WIN_LENGTH
+from hexenv.engine.patterns import LINE_LENGTH, WIN_LENGTH
 from hexenv.engine.scoring import BLOCK, EXTEND
 
 Model = npt.NDArray[np.float32]
 
 CODES = 3**LINE_LENGTH
-SUM_SCALE = 1 / 64  # keeps the sum over cells near the size of their maximum
-POOLED = 2 * CHANNELS + 1  # the sum, the maximum, and the stones left less one
+LINE_SCALE = 1 / 4  # keeps the sum along a line near the size of a feature
+SUM_SCALE = 1 / 64  # and a sum over the board near the size of the maximum
+POOLED = 4 * CHANNELS + 1  # the sum and the maximum of lines and of cells; the stones left less one
 
-POLICY_BIAS, VALUE_BIAS, FIRST_BLOCK = range(CODES, CODES + 3)
+CELL_WEIGHTS, LINE_WEIGHTS, MESSAGE_WEIGHTS, POLICY_BIAS = range(
+    CODES, CODES + 4 * CHANNELS, CHANNELS
+)
+VALUE_BIAS, FIRST_BLOCK = POLICY_BIAS + 1, POLICY_BIAS + 2
 # Within a block: a row for each pooled input, then these, and a policy row for each hidden unit.
 HIDDEN_BIAS, VALUE_WEIGHTS, POLICY_WEIGHTS = range(POOLED, POOLED + 3)
 BLOCK_ROWS = POLICY_WEIGHTS + CHANNELS
 
 _PLACES = 3 ** np.arange(LINE_LENGTH)
-# A line's code is this of the mover's pattern, plus twice this of the opponent's.
-TERNARY = ((np.arange(WHOLE_LINE + 1)[:, None] >> np.arange(LINE_LENGTH) & 1) @ _PLACES).astype(
-    np.int32
-)
 
 _CHUNK = 3**6  # codes at a time, so that the MLP's layers stay in the cache
-_PRODUCT_ROWS = 3**3  # BLAS keeps products this small on one thread; on busy cores, more stall
+_PRODUCT_ROWS = 3**2  # BLAS keeps products this small on one thread; on busy cores, more stall
 _HEURISTIC_SHARPNESS = 0.04  # logits for each point of the heuristic's score
 
 
@@ -42,16 +43,10 @@ def bake(weights: Mapping[str, np.ndarray]) -> Model:
         raise ValueError("the network's weights are not finite")
     blocks = -(-len(weights["trunk.bias"]) // CHANNELS)
     model = _empty_model(blocks)
-    # The first layer is linear, so it is the sum of what the low digits and the high ones give.
-    low = _first_layer(weights, np.arange(_CHUNK)) + weights["line1.bias"]
-    starts = np.arange(0, CODES, _CHUNK)
-    for start, high in zip(starts, _first_layer(weights, starts), strict=True):
-        hidden = np.maximum(low + high, 0).reshape(-1, _PRODUCT_ROWS, len(high))
-        hidden = np.maximum(hidden @ weights["line2.weight"].T + weights["line2.bias"], 0)
-        model[start : start + _CHUNK] = (hidden @ weights["line3.weight"].T).reshape(-1, CHANNELS)
-    mirrored = np.arange(CODES).reshape((3,) * LINE_LENGTH).T.ravel()
-    model[:CODES] -= model[0].copy()
-    model[:CODES] += model[mirrored]
+    _bake_table(weights, model[:CODES])
+    model[CELL_WEIGHTS:LINE_WEIGHTS] = weights["cell.weight"].T
+    model[LINE_WEIGHTS:MESSAGE_WEIGHTS] = weights["line.weight"].T * LINE_SCALE
+    model[MESSAGE_WEIGHTS:POLICY_BIAS] = weights["message.weight"].T
     model[POLICY_BIAS], model[VALUE_BIAS, 0] = weights["policy.bias"], weights["value.bias"][0]
     for index, block in enumerate(model[FIRST_BLOCK:].reshape(blocks, BLOCK_ROWS, CHANNELS)):
         units = slice(index * CHANNELS, (index + 1) * CHANNELS)
@@ -71,22 +66,42 @@ def heuristic_model() -> Model:
         own, enemy = ((window == digit).sum(axis=1) for digit in (1, 2))
         model[:CODES, 0] += EXTEND[0, np.minimum(own, 4)] * (enemy == 0)
         model[:CODES, 0] += BLOCK[np.minimum(enemy, 3)] * (own == 0)
-    model[POLICY_BIAS, 0] = _HEURISTIC_SHARPNESS
+    model[CELL_WEIGHTS, 0], model[POLICY_BIAS, 0] = 1, _HEURISTIC_SHARPNESS
     return model
 
 
+def aligned_zeros(count: int, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
+    """Zeros that begin on a cache line."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype)
+
+
 def _empty_model(blocks: int) -> Model:
-    """Zeros, with each row on whole cache lines."""
-    size = (FIRST_BLOCK + blocks * BLOCK_ROWS) * CHANNELS
-    memory = np.zeros(size + CACHE_LINE, np.float32)
-    start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
-    return memory[start : start + size].reshape(-1, CHANNELS)
+    rows = FIRST_BLOCK + blocks * BLOCK_ROWS
+    return aligned_zeros(rows * CHANNELS, np.float32).reshape(rows, CHANNELS)
 
 
 def _digits(codes: np.ndarray) -> np.ndarray:
     return codes[:, None] // _PLACES % 3
 
 
+def _bake_table(weights: Mapping[str, np.ndarray], table: Model) -> None:
+    # The first layer is linear, so it is the sum of what the low digits and the high ones give.
+    starts = np.arange(0, CODES, _CHUNK)
+    lows = _first_layer(weights, np.arange(_CHUNK)) + weights["pattern1.bias"]
+    second, third = (weights[f"pattern{layer}.weight"].T.copy() for layer in (2, 3))
+    for start, highs in zip(starts, _first_layer(weights, starts).swapaxes(0, 1), strict=True):
+        both_ways = np.maximum(lows + highs[:, None], 0).sum(axis=0)
+        hidden = both_ways.reshape(-1, _PRODUCT_ROWS, len(second)) @ second
+        hidden = np.maximum(hidden + weights["pattern2.bias"], 0)
+        table[start : start + _CHUNK] = (hidden @ third).reshape(-1, CHANNELS)
+    table -= table[0].copy()
+
+
 def _first_layer(weights: Mapping[str, np.ndarray], codes: np.ndarray) -> np.ndarray:
-    stones = np.concatenate([_digits(codes) == 1, _digits(codes) == 2], axis=1, dtype=np.float32)
-    return stones @ weights["line1.weight"].T
+    """`(2, K, hidden)`: for the patterns, and for their reverses."""
+    digits = np.stack([_digits(codes), _digits(codes)[:, ::-1]])
+    stones = np.concatenate([digits == 1, digits == 2], axis=2, dtype=np.float32)
+    return stones @ weights["pattern1.weight"].T

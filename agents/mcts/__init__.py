@@ -8,12 +8,21 @@ root         the solver, the heuristic, distant cells and noise at the root
 simulation   down to a leaf, its tactics, and back up
 kernels      simulations with `hex-line` inside, and in batches for other networks
 evaluators   what stands between a network and those kernels
-searcher     the search from Python: budgets and results
+storage      a tree's arrays from Python
+result       what a search found
+searcher     the search from Python: its budgets, and its batches
+choice       from a search to a move
+bulk         the moves of an environment's games, in one call
 player       the search as a policy
+notice       says that all this is compiling
 """
 
 from agents.mcts.evaluators import Evaluator, make_evaluator
-from agents.mcts.searcher import Searcher, SearchResult
+from agents.mcts.notice import announce_compiling
+from agents.mcts.result import SearchResult
+from agents.mcts.searcher import Searcher
 from agents.mcts.settings import SearchSettings
 
 __all__ = ["Evaluator", "SearchResult", "SearchSettings", "Searcher", "make_evaluator"]
+
+announce_compiling()

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from agents.checkpoints import Checkpoint
+from agents.hexline.evaluate import Layers, new_layers
+from agents.hexline.field import Field, new_field
 from agents.hexline.model import Model, bake, heuristic_model
 from hexenv.checks import quote
+from hexenv.engine.state import Board
 
 LINE_NETWORK = "hex-line"
 
@@ -19,6 +22,18 @@ class LineEvaluator:
     """`hex-line`, which runs inside the kernel."""
 
     model: Model
+
+
+class LineMemory:
+    """What one thread needs to evaluate one model. No result depends on what it holds."""
+
+    _room = 0  # in stones
+
+    def for_board(self, board: Board) -> tuple[Field, Layers]:
+        if self._room < len(board):
+            self._room = 2 * len(board)
+            self._arrays = new_field(self._room), new_layers(self._room)
+        return self._arrays
 
 
 @dataclass(frozen=True, eq=False)

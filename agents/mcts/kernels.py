@@ -3,33 +3,26 @@
 Each takes a working copy of the root's board, and leaves it at the root.
 """
 
-import math
-
 import numpy as np
 
-from agents.hexline.evaluate import evaluate, set_root
-from agents.hexline.field import Field, has_room
+from agents.hexline.evaluate import Layers, evaluate
+from agents.hexline.field import Field
 from agents.hexline.model import Model
 from agents.mcts.root import settle_root
-from agents.mcts.selection import OUT, improved_logit
 from agents.mcts.simulation import back_up, descend, expand, needs_network
 from agents.mcts.tree import (
-    LOST,
     MOST_CHILDREN,
-    MOST_DEPTH,
     OPEN,
     ROOT,
     Nodes,
     replant,
-    sign,
 )
 from hexenv.engine.aim import DEFAULT_SIZE, catch_up
 from hexenv.engine.board import place, undo
 from hexenv.engine.canvas import paint
-from hexenv.engine.cells import Cells, unpack
-from hexenv.engine.jit import inline, threaded_kernel
+from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.planes import Mask, Planes, cell_of, write_mask, write_planes
-from hexenv.engine.state import Board, Record, now
+from hexenv.engine.state import Board, Record
 
 
 @threaded_kernel
@@ -52,25 +45,40 @@ def _fits(tree: Record, nodes: Nodes, leaves: int) -> bool:
 
 @threaded_kernel
 def simulate_lines(
-    board: Board, trees: Board, nodes: Nodes, solvers: Board, field: Field, model: Model, most: int
+    board: Board,
+    trees: Board,
+    nodes: Nodes,
+    solvers: Board,
+    field: Field,
+    layers: Layers,
+    model: Model,
+    most: int,
 ) -> tuple[bool, int]:
     """Run up to `most` simulations. Gives whether the search is done, and the nodes used."""
-    tree = trees[0]
+    run_simulations(board, trees[0], nodes, solvers[0], field, layers, model, most)
+    return _is_done(trees[0], nodes), trees[0].used
+
+
+@helper
+def run_simulations(
+    board: Board,
+    tree: Record,
+    nodes: Nodes,
+    solver: Record,
+    field: Field,
+    layers: Layers,
+    model: Model,
+    most: int,
+) -> None:
     path = tree.paths[0]
     for _ in range(most):
         if _is_done(tree, nodes) or not _fits(tree, nodes, 1):
             break
-        if not (tree.is_prepared and has_room(field, MOST_DEPTH)):
-            set_root(field, model, board)
         depth = descend(board, tree, nodes, path)
-        leaf = nodes[path[depth]]
-        value = float(0)
-        if needs_network(board, tree, leaf, depth, solvers[0]):
-            value, count = evaluate(field, model, board, tree.root_stones, tree.cells, tree.logits)
-            expand(board, tree, nodes, path[depth], count)
-        value = value * sign(leaf, now(board).mover) + leaf.proof
-        back_up(board, tree, nodes, path, depth, value)
-    return _is_done(tree, nodes), tree.used
+        if needs_network(board, tree, nodes, path[depth], solver):
+            value, count = evaluate(field, layers, model, board, tree.cells, tree.logits)
+            expand(board, tree, nodes, path[depth], value, count)
+        back_up(board, tree, nodes, path, depth)
 
 
 @threaded_kernel
@@ -96,8 +104,8 @@ def gather_leaves(
         path = tree.paths[tree.leaves]
         depth = descend(board, tree, nodes, path)
         leaf = nodes[path[depth]]
-        if not leaf.waiting and not needs_network(board, tree, leaf, depth, solvers[0]):
-            back_up(board, tree, nodes, path, depth, float(leaf.proof))
+        if not leaf.waiting and not needs_network(board, tree, nodes, path[depth], solvers[0]):
+            back_up(board, tree, nodes, path, depth)
             continue
         is_new = leaf.waiting == 0
         if is_new:
@@ -130,10 +138,9 @@ def take_answers(
             tree.cells[count] = cell_of(corner, DEFAULT_SIZE, action)
             tree.logits[count] = logits[row, action]
             count += masks[row, action]
-        expand(board, tree, nodes, path[depth], count)
+        expand(board, tree, nodes, path[depth], float(values[row]), count)
         _mark_waiting(nodes, path, depth, -1)
-        value = values[row] * sign(nodes[path[depth]], now(board).mover)
-        back_up(board, tree, nodes, path, depth, float(value))
+        back_up(board, tree, nodes, path, depth)
     tree.leaves = 0
 
 
@@ -141,38 +148,3 @@ def take_answers(
 def _mark_waiting(nodes: Nodes, path: np.ndarray, depth: int, change: int) -> None:
     for level in range(depth + 1):
         nodes[path[level]].waiting += change
-
-
-@threaded_kernel
-def summarise(
-    trees: Board, nodes: Nodes, cells: Cells, policy: np.ndarray
-) -> tuple[int, int, float, int, int]:
-    """Write each root child's q, r and weight in the target.
-
-    Gives their number, the best one, the mover's value, the proof, and the simulations made.
-    """
-    tree, root = trees[0], nodes[ROOT]
-    turn = sign(root, nodes[root.first_child].player)
-    best, best_rank, highest = 0, (np.int64(LOST - 1), 0.0), -math.inf
-    for k in range(root.children):
-        child = nodes[root.first_child + k]
-        cells[k, 0], cells[k, 1] = unpack(child.cell)
-        logit = merit = math.log(child.visits + child.prior * 1e-3 + 1e-30)
-        if tree.gumbel and child.proof == OPEN and tree.is_prepared:
-            logit = improved_logit(tree, nodes, k)
-            merit = logit + tree.noise[k] if tree.trials[k] != OUT else logit - 1e6
-        policy[k] = logit
-        if (np.int64(child.proof), merit) > best_rank:
-            best, best_rank = k, (np.int64(child.proof), merit)
-    # Only moves that are as good as the best, as far as proofs go, share in the target.
-    for k in range(root.children):
-        policy[k] = policy[k] if nodes[root.first_child + k].proof == best_rank[0] else -math.inf
-        highest = max(highest, policy[k])
-    total = 0.0
-    for k in range(root.children):
-        policy[k] = math.exp(policy[k] - highest)
-        total += policy[k]
-    for k in range(root.children):
-        policy[k] /= total
-    value = root.proof if root.proof != OPEN else root.value_sum / root.visits
-    return root.children, best, value * turn, root.proof * turn, tree.simulations

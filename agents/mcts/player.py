@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from agents.mcts.bulk import BulkSearch
+from agents.mcts.choice import draw
 from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator, make_evaluator
-from agents.mcts.searcher import Searcher, SearchResult
+from agents.mcts.result import SearchResult
+from agents.mcts.searcher import Searcher
 from agents.mcts.settings import SearchSettings
 from hexenv import HexGame, checks
 from hexenv.checks import Cell
+from hexenv.engine.cells import NO_CELL, unpack
 from hexenv.policies.protocol import TurnKeeper, in_play
 
 DEFAULT_SOLVER_NODES = SearchSettings.solver_nodes
@@ -30,7 +34,9 @@ class TreePlayer:
         temperature: float,
         solver_nodes: int,
         seed: int | None,
+        oversight: float = 0.0,
     ) -> None:
+        """`oversight` is the chance that a stone ignores a threat. Only `hex-line` can."""
         self.sims = checks.integer("sims", sims, 1, 1 << 30)
         self.time = None if time is None else checks.positive("time", time)
         self._temperature = checks.number("temperature", temperature, 0)
@@ -40,7 +46,10 @@ class TreePlayer:
             solver_nodes = min(checks.integer("solver_nodes", solver_nodes, 0), max(root_nodes, 1))
         settings = SearchSettings(solver_nodes=solver_nodes, root_solver_nodes=root_nodes)
         self.evaluator, self.solver_nodes = make_evaluator(net), solver_nodes
-        self._searcher = Searcher(self.evaluator, settings)
+        self._searcher, self._oversight = Searcher(self.evaluator, settings), oversight
+        self.bulk: BulkSearch | None = None
+        if isinstance(self.evaluator, LineEvaluator) and not self.time:
+            self.bulk = BulkSearch(self.evaluator, settings, self.sims, temperature, oversight)
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
@@ -50,15 +59,21 @@ class TreePlayer:
             _compile(isinstance(self.evaluator, LineEvaluator))
 
     def best_move(self, game: HexGame) -> Cell:
-        if self.time is None:
-            return self._choose(self._searcher.search([game], self.sims)[0])
-        return self._turns.next_stone(in_play(game), self._timed_turn)
+        if self.time:
+            return self._turns.next_stone(in_play(game), self._timed_turn)
+        return self._careless_move(game) or self._choose(self.analyse(game))
 
     def analyse(self, game: HexGame) -> SearchResult:
         return self._searcher.search([game], None if self.time else self.sims, self.time)[0]
 
     def __repr__(self) -> str:
         return f"mcts, time={self.time}" if self.time else f"mcts, sims={self.sims}"
+
+    def _careless_move(self, game: HexGame) -> Cell | None:
+        if not (self.bulk and self._oversight):
+            return None
+        cell = self.bulk.careless_move(in_play(game)._board, self._noise())
+        return None if cell == NO_CELL else unpack(cell)
 
     def _timed_turn(self, game: HexGame) -> list[Cell]:
         deadline, game, turn = perf_counter() + (self.time or 0), game.clone(), []
@@ -72,9 +87,11 @@ class TreePlayer:
     def _choose(self, result: SearchResult) -> Cell:
         if self._temperature == 0 or result.proven > 0:
             return result.best
-        weights = (result.policy.astype(float) / result.policy.max()) ** (1 / self._temperature)
-        q, r = self._random.choice(result.cells, p=weights / weights.sum()).tolist()
+        q, r = result.cells[draw(result.policy, float(self._temperature), self._noise())].tolist()
         return q, r
+
+    def _noise(self) -> int:
+        return int(self._random.integers(1 << 63))
 
 
 @cache
@@ -82,7 +99,7 @@ def _compile(for_lines: bool) -> None:
     """Load every kernel now, so that no turn's time goes on it."""
     evaluator: Evaluator = make_evaluator(None) if for_lines else WindowEvaluator(_indifferent)
     game = HexGame.from_moves([(0, 0)])
-    Searcher(evaluator).search([game], sims=2)
+    draw(Searcher(evaluator).search([game], sims=2)[0].policy, 1.0, 0)
     TurnKeeper().next_stone(game, lambda _: [(0, 1), (0, 2)])
 
 

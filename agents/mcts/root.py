@@ -38,7 +38,7 @@ def _plant_win(tree: Record, nodes: Nodes, mover: int, first: int, second: int) 
     for cell in (nodes[ROOT].cell, first, second):
         if cell != NO_CELL or tree.used == ROOT:
             index = new_node(tree, nodes, cell, mover, 1.0)
-            nodes[index].proof, nodes[index].visits, nodes[index].value_sum = WON, 1, 1.0
+            nodes[index].proof, nodes[index].visits, nodes[index].value = WON, 1, 1.0
     for index in range(tree.used - 1):
         nodes[index].first_child, nodes[index].children = index + 1, 1
 
@@ -49,12 +49,12 @@ def expand_root(board: Board, tree: Record, nodes: Nodes, count: int) -> None:
     root = nodes[ROOT]
     if stone_count(board) == 0:
         tree.cells[0], tree.logits[0], count = ORIGIN, 0.0, 1
-    count, root.is_complete = narrow_to_blocks(board, tree, count)
+    count, is_forced = narrow_to_blocks(board, tree, count)
     soften(tree, count)
     if tree.adjacent_share or tree.far_share:
         _blend_in_heuristic(board, tree, count)
     count = keep_best(tree, count, ROOT_CHILDREN)
-    if tree.adds_distant and not root.is_complete and stone_count(board):
+    if tree.adds_distant and not is_forced and stone_count(board):
         count = _add_distant_cells(board, tree, count)
     _add_noise(tree, count)
 

@@ -23,14 +23,17 @@ _HOPELESS = -1e9
 def by_puct(tree: Record, nodes: Nodes, parent: int) -> int:
     node = nodes[parent]
     first = node.first_child
-    mean = node.value_sum / max(node.visits, 1) * sign(node, nodes[first].player)
-    weight = tree.c_puct * math.sqrt(node.visits + node.waiting)
+    visits = 1 + node.waiting  # Shared children may have more than came through this node.
+    for index in range(first, first + node.children):
+        visits += nodes[index].visits
+    unvisited = node.value * sign(node, nodes[first].player) - FIRST_PLAY_PENALTY
+    weight = tree.c_puct * math.sqrt(visits)
     best, best_score = first, _HOPELESS
     for index in range(first, first + node.children):
         child = nodes[index]
-        visits = child.visits + child.waiting
-        value = (child.value_sum - child.waiting) / visits if visits else mean - FIRST_PLAY_PENALTY
-        score = value + weight * child.prior / (1 + visits)
+        tries = child.visits + child.waiting
+        value = (child.value * child.visits - child.waiting) / tries if tries else unvisited
+        score = value + weight * child.prior / (1 + tries)
         if (score > best_score) & (child.proof != LOST):
             best, best_score = index, score
     return best
@@ -67,8 +70,7 @@ def improved_logit(tree: Record, nodes: Nodes, k: int) -> float:
     child = nodes[root.first_child + k]
     if child.proof != OPEN:
         return -_HOPELESS * child.proof
-    mean = root.value_sum / root.visits * sign(root, child.player)
-    value = child.value_sum / child.visits if child.visits else mean
+    value = child.value if child.visits else root.value * sign(root, child.player)
     return math.log(child.prior + _LEAST_PRIOR) + (VALUE_VISITS + most_visits) * VALUE_SCALE * value
 
 

@@ -10,9 +10,20 @@ import numpy as np
 from agents.mcts.expansion import add_children, keep_best, narrow_to_blocks, soften
 from agents.mcts.root import expand_root
 from agents.mcts.selection import by_halving, by_puct
-from agents.mcts.tree import CHILDREN, LOST, MOST_DEPTH, OPEN, ROOT, WON, Nodes, sign
-from hexenv.engine.board import place, undo
+from agents.mcts.tree import (
+    CHILDREN,
+    LOST,
+    MOST_DEPTH,
+    OPEN,
+    ROOT,
+    WON,
+    Nodes,
+    sign,
+    take_from_twin,
+)
+from hexenv.engine.board import place, position_hash, undo
 from hexenv.engine.jit import helper, inline
+from hexenv.engine.patterns import THREAT
 from hexenv.engine.state import NOBODY, STONES_PER_TURN, Board, Record, is_over, now, stone_count
 from hexenv.engine.threats import list_gaps, new_gap_list, smallest_blocks
 from hexenv.search.proof import quick_proof
@@ -38,13 +49,19 @@ def descend(board: Board, tree: Record, nodes: Nodes, path: Path) -> int:
 
 
 @helper
-def needs_network(board: Board, tree: Record, leaf: Record, depth: int, solver: Record) -> bool:
-    """Whether the board's position must be evaluated. If not, its value is its `proof`."""
-    if depth == 0:
+def needs_network(board: Board, tree: Record, nodes: Nodes, index: int, solver: Record) -> bool:
+    """Whether the leaf on the board must be evaluated. If not, it is ready for `back_up`."""
+    leaf, key = nodes[index], position_hash(board)
+    if index == ROOT:
         return True
-    if leaf.proof == OPEN:
-        leaf.proof = _tactics(board, tree, solver) * sign(leaf, now(board).mover)
-    return leaf.proof == OPEN and not is_over(board) and depth < MOST_DEPTH
+    if leaf.children or leaf.proof != OPEN or take_from_twin(tree, nodes, index, key):
+        return False
+    leaf.proof = _tactics(board, tree, solver) * sign(leaf, now(board).mover)
+    return (
+        leaf.proof == OPEN
+        and not is_over(board)
+        and stone_count(board) < tree.root_stones + MOST_DEPTH
+    )
 
 
 @inline
@@ -64,37 +81,49 @@ def _tactics(board: Board, tree: Record, solver: Record) -> int:
 
 
 @helper
-def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, count: int) -> None:
-    """Give the leaf on the board its children, from an evaluator's `count` moves."""
+def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, value: float, count: int) -> None:
+    """Give the leaf on the board an evaluator's `value` for the mover, and its `count` moves."""
+    nodes[leaf].estimate = value * sign(nodes[leaf], now(board).mover)
     if leaf == ROOT:
         expand_root(board, tree, nodes, count)
         return
-    count, nodes[leaf].is_complete = narrow_to_blocks(board, tree, count)
-    count = keep_best(tree, count, CHILDREN)
+    count = keep_best(tree, narrow_to_blocks(board, tree, count)[0], CHILDREN)
     soften(tree, count)
     add_children(board, tree, nodes, leaf, count)
 
 
 @helper
-def back_up(board: Board, tree: Record, nodes: Nodes, path: Path, depth: int, value: float) -> None:
-    """Take the path's stones back, and give its nodes a `value` that is for the leaf's player."""
-    player = nodes[path[depth]].player
+def back_up(board: Board, tree: Record, nodes: Nodes, path: Path, depth: int) -> None:
+    """Take the path's stones back, and bring each of its nodes up to date with its children."""
     for level in range(depth, -1, -1):
         node = nodes[path[level]]
         node.visits += 1
-        node.value_sum += value * sign(node, player)
-        if level < depth and nodes[path[level + 1]].proof != OPEN:
-            node.proof = _proof_from_children(board, nodes, node)
+        if node.children and node.proof == OPEN:
+            _revalue(board, nodes, node)
+        else:
+            node.value = node.proof
         if level:
             undo(board)
     tree.simulations += depth > 0
 
 
 @inline
-def _proof_from_children(board: Board, nodes: Nodes, node: Record) -> int:
-    best = LOST
-    for child in range(node.first_child, node.first_child + node.children):
-        best = max(best, nodes[child].proof)
-    # Close to the stone limit, a threat that is not blocked may never be carried out.
-    sure = node.is_complete and board[0].max_stones - stone_count(board) >= 2 * STONES_PER_TURN
-    return best * sign(node, nodes[node.first_child].player) if best == WON or sure else OPEN
+def _revalue(board: Board, nodes: Nodes, node: Record) -> None:
+    """Average the estimate and the children's values. A refuted child counts only once."""
+    turn, best = sign(node, nodes[node.first_child].player), LOST
+    total, weights = np.float32(node.estimate * turn), np.float32(1)
+    for index in range(node.first_child, node.first_child + node.children):
+        child = nodes[index]
+        weight = np.float32(min(child.visits, 1) if child.proof == LOST else child.visits)
+        total, weights = total + weight * child.value, weights + weight
+        best = max(best, child.proof)
+    node.value = turn * (total / weights if best == OPEN else best)
+    if best == WON or (best == LOST and _must_block(board)):
+        node.proof = turn * best
+
+
+@inline
+def _must_block(board: Board) -> bool:
+    """Whether every move but a block loses. Close to the stone limit, a threat may be idle."""
+    room = board[0].max_stones - stone_count(board)
+    return now(board).open[1 - now(board).mover, THREAT] > 0 and room >= 2 * STONES_PER_TURN

@@ -2,6 +2,7 @@
 
 A node is one stone. Its values and its proof are for its `player`, who placed that stone, so no
 sign depends on whether the turn passed. Node 0 is the root, and a node's children are side by side.
+Nodes that reach one position by different orders of moves share their children.
 """
 
 import numpy as np
@@ -22,18 +23,22 @@ MOST_WAITING = 64  # leaves of one tree in a batch
 
 LOST, OPEN, WON = -1, 0, 1
 
+_KNOWN = 1 << 16
+_MOVED = -1  # the visits of an old tree's first child, once the new tree has those children
+
 NODE = np.dtype(
     [
         ("cell", np.int64),
+        ("key", np.int64),  # the position's hash, once it has been visited
         ("prior", np.float32),
-        ("value_sum", np.float32),
+        ("estimate", np.float32),  # the network's value
+        ("value", np.float32),  # the search's
         ("visits", np.int32),
         ("first_child", np.int32),
-        ("children", np.int16),
-        ("waiting", np.int16),  # simulations through it that await the network: virtual losses
+        ("children", np.int8),
+        ("waiting", np.int8),  # simulations through it that await the network: virtual losses
         ("player", np.int8),
         ("proof", np.int8),
-        ("is_complete", np.int8),  # whether every other move loses at once
     ],
     align=True,
 )
@@ -57,6 +62,7 @@ TREE = np.dtype(
         ("used", np.int64),
         ("root_stones", np.int64),
         ("root_key", np.int64),
+        ("known", np.int32, _KNOWN),  # by some bits of a key: a node that may have it
         # The leaves being evaluated, each as the nodes from the root to it.
         ("leaves", np.int64),
         ("depths", np.int64, MOST_WAITING),
@@ -79,8 +85,8 @@ def sign(node: Record, player: int) -> int:
 def new_node(tree: Record, nodes: Nodes, cell: int, player: int, prior: float) -> int:
     node = nodes[tree.used]
     node.cell, node.player, node.prior = cell, player, prior
-    node.value_sum = node.visits = node.first_child = node.children = 0
-    node.waiting = node.proof = node.is_complete = 0
+    node.key = node.visits = node.first_child = node.children = node.waiting = node.proof = 0
+    node.estimate = node.value = 0
     tree.used += 1
     return tree.used - 1
 
@@ -92,6 +98,19 @@ def child_with(nodes: Nodes, first: int, count: int, cell: int) -> int:
         if nodes[child].cell == cell:
             return child
     return ROOT
+
+
+@inline
+def take_from_twin(tree: Record, nodes: Nodes, leaf: int, key: int) -> bool:
+    """Give a new leaf what another node knows of its position, if one does."""
+    node, slot = nodes[leaf], key & _KNOWN - 1
+    twin = nodes[tree.known[slot] if tree.known[slot] < tree.used else ROOT]
+    is_known = twin.key == key and (twin.children > 0 or twin.proof != OPEN)
+    node.key, tree.known[slot] = key, leaf
+    if is_known:
+        node.first_child, node.children, node.proof = twin.first_child, twin.children, twin.proof
+        node.estimate = twin.estimate
+    return is_known
 
 
 @helper
@@ -107,11 +126,21 @@ def replant(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
     index = ROOT
     while index < tree.used:
         node = nodes[index]
-        first, node.first_child, node.waiting = node.first_child, tree.used, 0
-        for child in range(first, first + node.children):
-            nodes[tree.used] = old[child]
-            tree.used += 1
+        tree.known[node.key & _KNOWN - 1], node.waiting = index, 0
+        if node.children:
+            node.first_child = _moved(tree, old, nodes, node.first_child, node.children)
         index += 1
+
+
+@inline
+def _moved(tree: Record, old: Nodes, nodes: Nodes, first: int, count: int) -> int:
+    """Where some children are in the new tree. Shared ones are copied once."""
+    if old[first].visits != _MOVED:
+        for child in range(count):
+            nodes[tree.used + child] = old[first + child]
+        old[first].visits, old[first].first_child = _MOVED, tree.used
+        tree.used += count
+    return old[first].first_child
 
 
 @inline

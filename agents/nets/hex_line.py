@@ -1,91 +1,130 @@
 """`hex-line`: patterns of 11-cell lines, over the whole board.
 
-A line's code is `sum(digit[k] * 3**k)`, with digit 0 for empty, 1 for the mover and 2 for the
+A pattern's code is `sum(digit[k] * 3**k)`, with digit 0 for empty, 1 for the mover and 2 for the
 opponent. The compiled search evaluates this same function.
 """
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.hexline.lanes import CHANNELS
+from agents.hexline.model import CODES, LINE_SCALE, POOLED, SUM_SCALE
+from agents.nets import sparse
 from agents.nets.base import THREAT_COUNTS, Network, Outputs
-from agents.nets.line_cells import CompiledCells, TensorCells
-from agents.nets.line_kernels import CODES, LINE
+from agents.nets.sparse_kernels import UNSEEN, assign_slots
+from hexenv.engine.cells import AXES
+from hexenv.engine.patterns import LINE_LENGTH
 
-AXES = 3
 MOVER, OPPONENT = 1, 2
-CHANNELS = 32
-SUM_SCALE = 1 / 64
 
-LINE_BIAS = 0.1
-ROW_GAIN, TRUNK_GAIN, VALUE_GAIN = 4.0, 0.5, 0.1  # Times PyTorch's usual starting weights.
+PATTERN_BIAS = 0.1
+# Times PyTorch's usual starting weights.
+ROW_GAIN, MESSAGE_GAIN, TRUNK_GAIN, VALUE_GAIN = 6.0, 0.3, 0.5, 0.1
 
 
 class HexLine(Network):
-    """Each line gives a row. A cell's feature is the ReLU of the sum of its three lines' rows."""
+    """Cells get features from their three patterns, and then tell each other along their lines."""
 
-    def __init__(self, hidden: int = 64, head: int = 32) -> None:
+    def __init__(self, hidden: int = 64, head: int = 64) -> None:
         super().__init__("hex-line", hidden=hidden, head=head)
-        self.line1 = nn.Linear(2 * LINE, hidden)
-        self.line2 = nn.Linear(hidden, hidden)
-        self.line3 = nn.Linear(hidden, CHANNELS, bias=False)
-        self.trunk = nn.Linear(2 * CHANNELS + 1, head)
+        self.pattern1 = nn.Linear(2 * LINE_LENGTH, hidden)
+        self.pattern2 = nn.Linear(hidden, hidden)
+        self.pattern3 = nn.Linear(hidden, CHANNELS, bias=False)
+        self.cell = nn.Linear(CHANNELS, CHANNELS, bias=False)
+        self.line = nn.Linear(CHANNELS, CHANNELS, bias=False)
+        self.message = nn.Linear(CHANNELS, CHANNELS, bias=False)
+        self.trunk = nn.Linear(POOLED, head)
         self.value = nn.Linear(head, 1)
         self.threats = nn.Linear(head, THREAT_COUNTS)
         self.policy = nn.Linear(head, CHANNELS)
         self._initialise()
 
-    def forward(self, codes: Tensor, offsets: Tensor, stones_left: Tensor) -> Outputs:
+    def forward(
+        self,
+        codes: Tensor,
+        lines: Tensor,
+        offsets: Tensor,
+        line_offsets: Tensor,
+        stones_left: Tensor,
+    ) -> Outputs:
         """Unmasked logits `(N,)`, value `(B,)` and threats `(B, 4)`.
 
+        The `N` cells of `B` positions are laid end to end, and so are their `L` lines.
+
         Args:
-            codes: Integers `(N, 3)`: the lines of the cells of `B` positions, laid end to end.
+            codes: Integers `(N, 3)`: each cell's three patterns.
+            lines: Integers `(N, 3)`: the three lines that it lies on.
             offsets: Integers `(B + 1,)`: where each position's cells begin, and then `N`.
+            line_offsets: The same for lines, and then `L`.
             stones_left: `(B,)`: 1 or 2.
         """
-        _check_batch(codes, offsets, stones_left)
-        cells = (CompiledCells if codes.is_cpu else TensorCells)(self.rows, codes, offsets)
-        sums, peaks = cells.pool()
-        pooled = torch.cat([sums * SUM_SCALE, peaks, stones_left[:, None].to(sums) - 1], 1)
-        summary = self.trunk(pooled).relu()
-        logits = cells.score(self.policy(summary))
+        _check_batch(codes, lines, offsets, line_offsets, stones_left)
+        distinct, slots = _distinct(codes)
+        features = sparse.gather(self.rows(distinct), slots).relu_()
+        sums = sparse.scatter(features, lines, int(line_offsets[-1]))
+        states = self.line(sums * LINE_SCALE).relu_()
+        outcomes = sparse.gather(self.message(states), lines).add_(self.cell(features)).relu_()
+        pooled = [*_pooled(states, line_offsets), *_pooled(outcomes, offsets)]
+        summary = self.trunk(torch.cat([*pooled, stones_left[:, None].float() - 1], 1)).relu()
+        logits = sparse.score(outcomes, offsets, self.policy(summary))
         return logits, self.value(summary).tanh().squeeze(1), self.threats(summary)
 
     def rows(self, codes: Tensor) -> Tensor:
-        """From line codes `(K,)` to rows `(K, 32)`: the same when reversed, and 0 when empty."""
-        digits = codes[:, None] // 3 ** torch.arange(LINE, device=codes.device) % 3
+        """From codes `(K,)` to rows `(K, 32)`: the same when reversed, and 0 when empty."""
+        places = 3 ** torch.arange(LINE_LENGTH, device=codes.device, dtype=codes.dtype)
+        digits = torch.cat([codes, codes.new_zeros(1)])[:, None] // places % 3
         bits = torch.stack([digits == MOVER, digits == OPPONENT], 1).float()
-        both_ways = self._hidden(bits) + self._hidden(bits.flip(2))
-        rows = self.line3(both_ways) - self.line3(2 * self._hidden(bits.new_zeros(1, 2, LINE)))
-        return rows * (codes != 0)[:, None]  # Exactly 0, whatever the rounding.
+        forward, backward = (self.pattern1(way.flatten(1)).relu_() for way in (bits, bits.flip(2)))
+        rows = self.pattern3(self.pattern2(forward + backward).relu_())
+        return (rows[:-1] - rows[-1]) * (codes != 0)[:, None]  # Exactly 0, whatever the rounding.
 
     @torch.no_grad()
     def _initialise(self) -> None:
         """Start with a value near 0, and a policy that favours the cells near stones.
 
-        A logit is a feature times the policy's output, so each learns only as fast as the other is
+        A logit is an outcome times the policy's output, so each learns only as fast as the other is
         large. PyTorch's usual weights leave both small.
         """
-        self.line1.bias.fill_(LINE_BIAS)
-        self.line3.weight.mul_(ROW_GAIN)
+        self.pattern1.bias.fill_(PATTERN_BIAS)
+        self.pattern3.weight.mul_(ROW_GAIN)
+        self.message.weight.mul_(MESSAGE_GAIN)
         self.trunk.weight.mul_(TRUNK_GAIN)
         self.value.weight.mul_(VALUE_GAIN)
         self.policy.bias.uniform_(0, 1)
 
-    def _hidden(self, bits: Tensor) -> Tensor:
-        return self.line2(self.line1(bits.flatten(1)).relu_()).relu_()
+
+def _pooled(rows: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    sums, peaks = sparse.pool(rows, offsets)
+    return sums * SUM_SCALE, peaks
 
 
-def _check_batch(codes: Tensor, offsets: Tensor, stones_left: Tensor) -> None:
-    if codes.is_floating_point() or offsets.is_floating_point():
-        raise TypeError(f"codes and offsets must be integers, not {codes.dtype}, {offsets.dtype}")
-    if codes.shape[1:] != (AXES,):
-        raise ValueError(f"codes must have shape (N, {AXES}), not {tuple(codes.shape)}")
-    if stones_left.ndim != 1 or offsets.shape != (len(stones_left) + 1,):
-        raise ValueError(
-            "offsets and stones_left must have shapes (B + 1,) and (B,), "
-            f"not {tuple(offsets.shape)} and {tuple(stones_left.shape)}"
-        )
-    if offsets[0] != 0 or offsets[-1] != len(codes) or (offsets[1:] < offsets[:-1]).any():
-        raise ValueError(f"offsets must rise from 0 to the number of cells, {len(codes):,}")
-    if len(codes) and not 0 <= int(codes.min()) <= int(codes.max()) < CODES:
-        raise ValueError(f"codes must be from 0 to {CODES - 1:,}")
+def _distinct(codes: Tensor) -> tuple[Tensor, Tensor]:
+    """The distinct patterns among `codes`, and the index into them of each code."""
+    if not codes.is_cpu:
+        return codes.unique(return_inverse=True)
+    flat = np.ascontiguousarray(codes.numpy(), np.int32).ravel()
+    slots, distinct = np.empty_like(flat), np.empty(CODES, np.int32)
+    count = assign_slots(flat, np.full(CODES, UNSEEN, np.int32), slots, distinct)
+    return torch.from_numpy(distinct[:count]), torch.from_numpy(slots).view(-1, AXES)
+
+
+def _check_batch(
+    codes: Tensor, lines: Tensor, offsets: Tensor, line_offsets: Tensor, stones_left: Tensor
+) -> None:
+    """The kernels take all of this on trust."""
+    if any(each.is_floating_point() for each in (codes, lines, offsets, line_offsets)):
+        raise TypeError("codes, lines and both offsets must be integers")
+    if codes.shape[1:] != (AXES,) or lines.shape != codes.shape:
+        raise ValueError(f"codes and lines must both have shape (N, {AXES})")
+    if stones_left.ndim != 1 or not offsets.shape == line_offsets.shape == (len(stones_left) + 1,):
+        raise ValueError("both offsets must have shape (B + 1,), and stones_left (B,)")
+    if offsets[-1] != len(codes) or not (_rises(offsets) and _rises(line_offsets)):
+        raise ValueError(f"both offsets must rise from 0, those of cells to {len(codes):,}")
+    for name, values, count in (("codes", codes, CODES), ("lines", lines, int(line_offsets[-1]))):
+        if len(values) and not 0 <= int(values.min()) <= int(values.max()) < count:
+            raise ValueError(f"{name} must be from 0 to {count - 1:,}")
+
+
+def _rises(offsets: Tensor) -> bool:
+    return bool(offsets[0] == 0 and (offsets[1:] >= offsets[:-1]).all())

@@ -10,7 +10,7 @@ from typing import Literal
 from agents.bot import Bot
 from agents.levels import LEVELS, Level
 from agents.server.errors import Refusal
-from agents.server.turns import LOADERS, MakePolicy, champion, searching
+from agents.server.turns import LOADERS, MakePolicy, at_level, champion, searching
 from hexenv.checks import quote
 
 HUMAN = "human"
@@ -56,9 +56,7 @@ class Bots:
 
 
 def _level(level: Level) -> Opponent:
-    make = partial(
-        champion, sims=level.sims, temperature=level.temperature, solver_nodes=level.solver_nodes
-    )
+    make = partial(at_level, level)
     return Opponent(f"level-{level.number}", "level", level.name, level.description, make)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from agents.bot import Bot
 from agents.checkpoints import load_checkpoint
-from agents.levels import CHAMPION
+from agents.levels import LEVELS, Level
 from agents.mcts.evaluators import Evaluator, make_evaluator
+from agents.shipped import CHAMPION
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
 
@@ -26,12 +27,15 @@ _WARM_UP_SECONDS = 0.01
 
 def searching(file: Path, **options: Any) -> Bot:
     """A new bot with `Bot`'s options. Its network is loaded again only if the file changes."""
-    status = file.stat()
-    return Bot(_evaluator(file, (status.st_mtime_ns, status.st_size)), **options)
+    return Bot(_evaluator_of(file), **options)
 
 
 def champion(**options: Any) -> Bot:
     return searching(CHAMPION, **options)
+
+
+def at_level(level: Level) -> Bot:
+    return Bot._at_level(_evaluator_of(CHAMPION), level)
 
 
 def check(make: MakePolicy) -> None:
@@ -59,12 +63,22 @@ def warm_up() -> None:
     game = HexGame.from_moves([(0, 0)])
     game.threats()
     valued_turn(HexGame.triangle(), perf_counter() + _WARM_UP_SECONDS)
-    for make in (lambda: Bot.alphabeta(time=_WARM_UP_SECONDS), Bot.heuristic, Bot.random):
+    for make in (
+        lambda: Bot.alphabeta(time=_WARM_UP_SECONDS),
+        lambda: at_level(LEVELS[0]),
+        Bot.heuristic,
+        Bot.random,
+    ):
         play_turn(make, game)
 
 
 def _time_until(deadline: float, share: float = 1.0) -> float:
     return max((deadline - perf_counter()) * share, _LEAST_SECONDS)
+
+
+def _evaluator_of(file: Path) -> Evaluator:
+    status = file.stat()
+    return _evaluator(file, (status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=_MODELS_KEPT)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from agents.batches import encode_lines, encode_windows
 from agents.train.replay import Samples
 
-THREAT_WEIGHT = 0.1
+VALUE_WEIGHT, THREAT_WEIGHT = 3.0, 0.1
 _MASKED = -1e9  # Finite, so that a target of 0 times its logarithm is 0.
 
 
@@ -21,7 +21,7 @@ class Losses(NamedTuple):
 
     @property
     def total(self) -> Tensor:
-        return self.policy + self.value + THREAT_WEIGHT * self.threat
+        return self.policy + VALUE_WEIGHT * self.value + THREAT_WEIGHT * self.threat
 
 
 def window_losses(
@@ -39,8 +39,7 @@ def window_losses(
 
 def line_losses(net: nn.Module, samples: Samples, device: torch.device) -> Losses:
     batch = encode_lines(samples.moves, samples.cells, samples.policies)
-    inputs = (batch.codes, batch.offsets, batch.stones_left)
-    logits, values, threats = net(*(_tensor(array, device) for array in inputs))
+    logits, values, threats = net(*(_tensor(array, device) for array in batch.inputs))
     positions = len(samples.values)
     owners = _tensor(np.repeat(np.arange(positions), np.diff(batch.offsets)), device)
     logits = logits.float().masked_fill(~_tensor(batch.masks, device), _MASKED)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ _POLICY_FILES = (".safetensors", ".onnx", ".zip")
 _BUFFER_FILE = ".npz"
 
 # How a trained model searches when it plays for another's benefit.
-_TEACHING = {
+_TEACHING: dict[str, Any] = {
     "gumbel": True,
     "temp_threshold": 0,
     "c_blend_adjacent": 0.0,
@@ -122,8 +123,7 @@ def _play(
     """A tree search teaches its policy and values. Any other player teaches its moves."""
     if (tree := _tree_of(player)) is None:
         return list(filter(None, map(partial(_imitated, player, config, should_stop), seeds)))
-    budgets = {"mcts_sims": tree.sims, "solver_nodes": tree.solver_nodes}
-    teaching = replace(config, **_TEACHING | budgets)
+    teaching = replace(config, mcts_sims=tree.sims, solver_nodes=tree.solver_nodes, **_TEACHING)
     tasks = [Task(teaching, _GAMES_PER_TASK, seed) for seed in seeds.tolist()]
     return Harvest(self_play, tree.evaluator, tasks, Observer()).finish(should_stop)
 

@@ -113,13 +113,17 @@ class Batch:
         return planes, masks
 
     def answer(self, planes: Planes, masks: Mask) -> None:
-        """Play the stones of opponents in Python, until no game waits."""
+        """Play the stones of the opponents that are not built in, until no game waits."""
         episodes = self.episodes
         while self.waiting:
             waiting = np.flatnonzero(episodes["phase"] == WAITING)
             ids, replies = episodes["opponent_id"][waiting], episodes["reply"]
             for id_ in np.unique(ids).tolist():
                 games = waiting[ids == id_]
+                if search := self.opponents.compiled_search(id_):
+                    with self._lock:
+                        replies[games] = search(self._boards, games, episodes["noise"][games])
+                    continue
                 cells = self.opponents.ask(id_, [self.game(game) for game in games], self.options)
                 for game, cell in zip(games, cells, strict=True):
                     replies[game] = transform_cell(pack(*cell), self._symmetry(game))

@@ -1,12 +1,14 @@
 """The pool of opponents that episodes draw from, and the questioning of those in Python."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from hexenv import checks
 from hexenv.checks import Cell, quote
+from hexenv.engine.cells import Cells
+from hexenv.engine.state import Board
 from hexenv.envs.episodes import IN_PYTHON, OPPONENT
 from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
@@ -40,6 +42,10 @@ class Opponents:
         self.pool["id"], self.pool["chance_so_far"] = list(policies), chances
         self.pool["epsilon"] = [_compiled_epsilon(policy) for policy in policies.values()]
         self.policies = {id_: self.policies[id_] for id_ in in_play} | policies
+
+    def compiled_search(self, id_: int) -> Callable[[Board, Cells, Cells], Cells] | None:
+        """From boards, which of them wait, and their noise, to legal cells, if the policy can."""
+        return getattr(self.policies[id_], "_bulk_search", None)
 
     def ask(self, id_: int, games: Sequence[HexGame], options: Options) -> list[Cell]:
         """A legal stone for each game from the policy `id_`, or an error that names it."""

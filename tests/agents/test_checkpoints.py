@@ -26,7 +26,7 @@ import sys
 sys.modules["torch"] = None
 from agents.checkpoints import load_checkpoint
 checkpoint = load_checkpoint({str(VERSION_1)!r})
-print(checkpoint.weights["line1.weight"].shape)
+print(checkpoint.weights["pattern1.weight"].shape)
 checkpoint.network()
 """
 
@@ -63,10 +63,8 @@ def test_everything_comes_back(file):
 
 def test_a_version_1_file_gives_what_it_always_did():
     checkpoint = load_checkpoint(VERSION_1)
-    codes, offsets, stones_left = (
-        torch.tensor(checkpoint.extra[name]) for name in ("codes", "offsets", "stones_left")
-    )
-    logits, value, _ = checkpoint.network()(codes, offsets, stones_left)
+    names = ("codes", "lines", "offsets", "line_offsets", "stones_left")
+    logits, value, _ = checkpoint.network()(*(torch.tensor(checkpoint.extra[n]) for n in names))
     assert logits.tolist() == pytest.approx(checkpoint.metadata["logits"], abs=1e-5)
     assert value.tolist() == pytest.approx(checkpoint.metadata["value"], abs=1e-5)
 

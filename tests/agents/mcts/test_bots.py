@@ -113,7 +113,6 @@ def test_search_beats_the_heuristic_without_a_network():
         (lambda: Bot(search="alphabeta", temperature=1), "temperature"),
         (lambda: Bot.random().evaluate(GAME), "no value"),
         (lambda: Bot().save("unused"), "no network"),
-        (lambda: make_policy("orca"), "give a checkpoint"),
     ],
 )
 def test_misuse_is_named(call, message):

@@ -6,8 +6,8 @@ import torch
 
 from agents import create_network
 from agents.batches import encode_lines, encode_windows
-from agents.hexline.evaluate import evaluate, set_root
-from agents.hexline.field import field_with_room
+from agents.hexline.evaluate import evaluate, new_layers
+from agents.hexline.field import new_field
 from agents.mcts import make_evaluator
 from hexenv import HexGame, observe
 from hexenv.engine.cells import unpack
@@ -16,10 +16,9 @@ from tests.rules import AXES, Rules, wander
 
 
 @kernel
-def evaluate_below(field, model, root, leaf, cells, logits):
-    set_root(field, model, root)
-    evaluate(field, model, leaf, root[0].stones, cells, logits)  # must leave no trace
-    return evaluate(field, model, leaf, root[0].stones, cells, logits)
+def evaluate_after(field, layers, model, earlier, board, cells, logits):
+    evaluate(field, layers, model, earlier, cells, logits)  # must leave no trace
+    return evaluate(field, layers, model, board, cells, logits)
 
 
 @pytest.fixture(scope="module", params=[32, 40], ids=["head of 32", "head of 40"])
@@ -27,7 +26,7 @@ def net(request):
     torch.manual_seed(0)
     net = create_network("hex-line", head=request.param)
     for weights in net.parameters():
-        torch.nn.init.normal_(weights, std=0.12)
+        torch.nn.init.normal_(weights, std=0.1)
     return net, make_evaluator(net).model
 
 
@@ -35,12 +34,11 @@ def open_game(seed, stones=30):
     return [game.clone() for game in wander(seed, stones, leaps=0.2) if not game.is_over][-1]
 
 
-def compiled(model, game, depth=0):
-    """The value and each move's logit, reached from a root `depth` stones earlier."""
-    root = HexGame.from_moves(game.moves[: len(game.moves) - depth])
+def compiled(model, game, earlier=None):
+    """The value and each move's logit, from memory that has just served another game."""
+    memory, earlier = (new_field(40), new_layers(40)), earlier or HexGame()
     cells, logits = np.empty(4096, np.int64), np.empty(4096, np.float32)
-    field = field_with_room(None, game.total_stones)
-    value, count = evaluate_below(field, model, root._board, game._board, cells, logits)
+    value, count = evaluate_after(*memory, model, earlier._board, game._board, cells, logits)
     return value, dict(
         zip(map(unpack, cells[:count].tolist()), logits[:count].tolist(), strict=True)
     )
@@ -53,9 +51,8 @@ def lines_of(*games):
 
 def in_torch(net, game):
     batch = lines_of(open_game(99), game)
-    inputs = map(torch.from_numpy, (batch.codes, batch.offsets, batch.stones_left))
     with torch.no_grad():
-        logits, values, _ = net(*inputs)
+        logits, values, _ = net(*map(torch.from_numpy, batch.inputs))
     moves = [index for index in np.flatnonzero(batch.masks) if index >= batch.offsets[1]]
     return values[1].item(), {unpack(int(batch.cells[i])): logits[i].item() for i in moves}
 
@@ -66,10 +63,26 @@ def assert_alike(first, second):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("depth", [0, 1, 7])
-def test_compiled_and_torch_agree(net, seed, depth):
+def test_compiled_and_torch_agree(net, seed):
     game = open_game(seed, 20 + seed)
-    assert_alike(compiled(net[1], game, depth), in_torch(net[0], game))
+    assert_alike(compiled(net[1], game), in_torch(net[0], game))
+
+
+@pytest.mark.parametrize("shared", [0, 1, 12, 20])
+def test_what_was_evaluated_before_changes_nothing(net, shared):
+    game, earlier = open_game(1, 20), HexGame.from_moves(open_game(1, 20).moves[:shared])
+    for _ in range(8):
+        earlier.place(*earlier.legal_moves()[-1])
+    assert compiled(net[1], game, earlier) == compiled(net[1], game)
+
+
+def test_a_field_that_is_full_starts_afresh(net):
+    memory, game = (new_field(40), new_layers(40)), open_game(1)
+    cells, logits = np.empty(4096, np.int64), np.empty(4096, np.float32)
+    for shift in range(100, 2_000, 100):
+        far = HexGame.from_moves([(q + shift, r) for q, r in game.moves])
+        value, _ = evaluate_after(*memory, net[1], far._board, game._board, cells, logits)
+        assert value == compiled(net[1], game)[0] and memory[0]["spots"][0] <= len(memory[0])
 
 
 @pytest.mark.parametrize("k", range(12))
@@ -82,7 +95,7 @@ def test_both_are_invariant_under_symmetries_and_shifts(net, k):
     value, logits = compiled(net[1], game)
     expected = value, {moved([cell])[0]: logit for cell, logit in logits.items()}
     image = HexGame.from_moves(moved(game.moves))
-    assert_alike(compiled(net[1], image, 3), expected)
+    assert_alike(compiled(net[1], image, game), expected)
     assert_alike(in_torch(net[0], image), expected)
 
 
@@ -98,18 +111,20 @@ def test_codes_are_the_lines_as_the_mover_sees_them():
     assert set(game.candidate_moves()) < set(map(unpack, batch.cells[batch.masks].tolist()))
 
 
-def test_a_far_target_becomes_a_move():
-    batch = encode_lines(
-        [np.array([(0, 0)])], [np.array([(4, 4), (1, 0)])], [np.array([0.75, 0.25])]
-    )
-    chosen = batch.policy > 0
-    assert batch.masks[chosen].all()
-    assert dict(
-        zip(map(unpack, batch.cells[chosen].tolist()), batch.policy[chosen], strict=True)
-    ) == {
-        (4, 4): 0.75,
-        (1, 0): 0.25,
-    }
+def test_two_cells_share_a_line_exactly_when_they_are_in_line():
+    batch = lines_of(open_game(2))
+    q, r = unpack(batch.cells)
+    for axis, constant in enumerate((r, q, q + r)):
+        lines = batch.lines[:, axis]
+        np.testing.assert_array_equal(lines[:, None] == lines, constant[:, None] == constant)
+    assert sum(len(set(lines)) for lines in batch.lines.T) == batch.line_offsets[1]
+
+
+def test_a_target_out_of_sight_leaves_its_share_to_the_others():
+    cells, weights = np.array([(4, 4), (1, 0), (0, 2)]), np.array([0.6, 0.3, 0.1])
+    batch = encode_lines([np.array([(0, 0)])], [cells], [weights])
+    shares = zip(map(unpack, batch.cells.tolist()), batch.policy.tolist(), strict=True)
+    assert {cell: p for cell, p in shares if p} == pytest.approx({(1, 0): 0.75, (0, 2): 0.25})
 
 
 def test_windows_are_the_views_of_the_transformed_game():

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from agents.mcts import Searcher, SearchSettings, make_evaluator, searcher
+from agents.mcts import Searcher, SearchSettings, make_evaluator, storage
 from hexenv import HexGame, observe
 from tests.rules import LIMIT, Rules, distance, long_game, position, wander
 from tests.search.test_solver import after, open_positions
@@ -139,17 +139,40 @@ def test_the_subtree_is_kept_for_the_next_stone():
     tree, game = Searcher(make_evaluator(None)), HexGame.from_moves(QUIET)
     game.place(*tree.search([game], 2_000)[0].best)
     kept, fresh = tree.search([game.clone()], 1)[0], search(None, game, 1)
-    assert np.count_nonzero(kept.policy > 0.01) > np.count_nonzero(fresh.policy > 0.01) == 1
+    assert kept.policy.tolist() != fresh.policy.tolist()
+    assert tree._trees.popitem()[1].nodes["visits"][0] > 100
     other = HexGame.from_moves(QUIET[::-1])
     assert tree.search([other], 30)[0].policy.tolist() == search(None, other, 30).policy.tolist()
 
 
+def test_both_orders_of_a_turn_share_one_evaluation():
+    def fond_of_two_cells(observations):
+        seen.extend(each[:2].tobytes() for each in observations)
+        logits = np.full((len(observations), 361), -30.0)
+        logits[:, [100, 200]] = 0
+        return logits, np.zeros(len(observations))
+
+    seen = []
+    result = search(fond_of_two_cells, position("O"), 4, batch_size=1)
+    assert result.simulations == 4 and len(seen) == len(set(seen)) == 4  # the root's is the fourth
+
+
+def test_a_kept_tree_with_shared_children_stays_whole():
+    tree, game = Searcher(make_evaluator(None)), HexGame.from_moves(QUIET)
+    while game.total_stones < 30 and not game.is_over:
+        game.place(*tree.search([game], 1_500)[0].best)
+        (kept,) = tree._trees.values()
+        nodes = kept.nodes[: kept.state["used"][0]]
+        assert (nodes["visits"] >= 0).all() and (abs(nodes["value"]) <= 1).all()
+        assert (nodes["first_child"] + nodes["children"] <= len(nodes)).all()
+
+
 def test_a_full_pool_ends_the_search_with_a_move(net, monkeypatch):
-    monkeypatch.setattr(searcher, "MOST_NODES", 20_000)
+    monkeypatch.setattr(storage, "MOST_NODES", 20_000)
     tree, game = Searcher(make_evaluator(net)), HexGame.from_moves(QUIET)
     for _ in range(3):
         result = tree.search([game], 5_000)[0]
-        assert 100 < result.simulations < 1_100
+        assert 100 < result.simulations < 1_600
     game.place(*result.best)
 
 

@@ -3,21 +3,27 @@ import itertools
 import pytest
 import torch
 
-from agents.nets import HexLine, hex_line
-from agents.nets.line_cells import TensorCells
+from agents.nets import HexLine, sparse
 
 OFFSETS = torch.tensor([0, 0, 7, 7, 8, 40, 40])  # Three of the six positions have no cells.
+LINE_OFFSETS = torch.tensor([0, 0, 4, 4, 7, 18, 18])
+LINES = torch.tensor(
+    [[(n + k) % 4 for k in range(3)] for n in range(7)]
+    + [[4, 5, 6]]
+    + [[7 + n % 3, 10 + n % 4, 14 + n // 8] for n in range(32)]
+)
 STONES_LEFT = torch.tensor([1, 2, 2, 1, 2, 1])
+LAYOUT = LINES, OFFSETS, LINE_OFFSETS, STONES_LEFT
 
 
 @pytest.fixture(params=["compiled", "tensors"])
 def net(request, monkeypatch):
     """A network on the code for CPUs, and then on the code for other devices."""
     if request.param == "tensors":
-        monkeypatch.setattr(hex_line, "CompiledCells", TensorCells)
+        monkeypatch.setattr(sparse, "_is_compiled", lambda rows: False)
     net = HexLine(hidden=24, head=12)
     for weight in net.parameters():
-        torch.nn.init.normal_(weight, std=0.2)
+        torch.nn.init.normal_(weight, std=0.15)
     return net
 
 
@@ -35,22 +41,31 @@ def reverse(codes):
 
 
 def row_by_definition(net, code):
-    def mlp(digits):
+    def first(digits):
         bits = torch.tensor([float(digit == player) for player in (1, 2) for digit in digits])
-        return net.line3(net.line2(net.line1(bits).relu()).relu())
+        return net.pattern1(bits).relu()
 
-    digits = [code // 3**k % 3 for k in range(11)]
-    return mlp(digits) + mlp(digits[::-1]) - 2 * mlp([0] * 11)
+    def mlp(digits):
+        return net.pattern3(net.pattern2(first(digits) + first(digits[::-1])).relu())
+
+    return mlp([code // 3**k % 3 for k in range(11)]) - mlp([0] * 11)
+
+
+def pooled(rows):
+    rows = torch.cat([torch.zeros(1, 32), rows])
+    return [rows.sum(0) / 64, rows.amax(0)]
 
 
 def by_definition(net, codes):
+    cells = [sum(row_by_definition(net, int(code)) for code in cell) for cell in codes]
+    features, lies_on = torch.stack(cells).relu(), torch.eye(18)[LINES].sum(1)
+    states = net.line(lies_on.T @ features / 4).relu()
+    outcomes = (net.cell(features) + lies_on @ net.message(states)).relu()
     logits, values, threats = [], [], []
-    for (start, end), left in zip(itertools.pairwise(OFFSETS), STONES_LEFT, strict=True):
-        cells = [sum(row_by_definition(net, int(c)) for c in cell) for cell in codes[start:end]]
-        features = torch.stack([torch.zeros(32), *cells]).relu()
-        pooled = torch.cat([features.sum(0) / 64, features.amax(0), left[None] - 1])
-        summary = net.trunk(pooled).relu()
-        logits.append(features[1:] @ net.policy(summary))
+    for n, left in enumerate(STONES_LEFT):
+        own, lines = outcomes[slice(*OFFSETS[n : n + 2])], states[slice(*LINE_OFFSETS[n : n + 2])]
+        summary = net.trunk(torch.cat([*pooled(lines), *pooled(own), left[None] - 1])).relu()
+        logits.append(own @ net.policy(summary))
         values.append(net.value(summary).tanh())
         threats.append(net.threats(summary))
     return torch.cat(logits), torch.cat(values), torch.stack(threats)
@@ -58,7 +73,7 @@ def by_definition(net, codes):
 
 @pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
 def test_outputs_and_gradients_follow_the_definition(net, codes, dtype):
-    outputs, expected = net(codes.to(dtype), OFFSETS, STONES_LEFT), by_definition(net, codes)
+    outputs, expected = net(codes.to(dtype), *LAYOUT), by_definition(net, codes)
     torch.testing.assert_close(outputs, expected, atol=1e-5, rtol=1e-4)
     slopes = [torch.randn_like(output).round() for output in outputs]
     torch.testing.assert_close(
@@ -75,40 +90,44 @@ def test_the_empty_line_has_no_row(net):
 
 def test_any_line_may_be_reversed(net, codes):
     mixed = torch.where(torch.rand(40, 3) < 0.5, reverse(codes), codes)
-    torch.testing.assert_close(net(mixed, OFFSETS, STONES_LEFT), net(codes, OFFSETS, STONES_LEFT))
+    torch.testing.assert_close(net(mixed, *LAYOUT), net(codes, *LAYOUT))
 
 
 def test_the_axes_may_come_in_any_order(net, codes):
-    expected = net(codes, OFFSETS, STONES_LEFT)
+    expected = net(codes, *LAYOUT)
     for order in itertools.permutations(range(3)):
-        torch.testing.assert_close(net(codes[:, order], OFFSETS, STONES_LEFT), expected)
+        torch.testing.assert_close(net(codes[:, order], *LAYOUT), expected)
 
 
 def test_a_batch_with_no_cells_at_all_trains(net):
     no_cells = torch.zeros(0, 3, dtype=torch.int32)
-    logits, value, _ = net(no_cells, torch.tensor([0, 0]), torch.tensor([1]))
+    logits, value, _ = net(no_cells, no_cells, *torch.zeros(2, 2, dtype=int), torch.tensor([1]))
     (logits.sum() + value.sum()).backward()
     assert logits.shape == (0,)
     assert net.trunk.bias.grad.any()
 
 
 def test_a_weight_that_is_not_a_number_shows_in_the_outputs(net, codes):
-    net.line3.weight.data[3] = float("nan")
-    assert all(output.isnan().any() for output in net(codes, OFFSETS, STONES_LEFT))
+    net.pattern3.weight.data[3] = float("nan")
+    assert all(output.isnan().any() for output in net(codes, *LAYOUT))
 
 
 @pytest.mark.parametrize(
-    ("codes", "offsets", "message"),
+    ("wrong", "message"),
     [
-        ([[0, 1, 3**11]], [0, 1], "codes must be from 0 to 177,146"),
-        ([[0, 1, -1]], [0, 1], "codes must be from 0"),
-        ([[0, 1]], [0, 1], r"shape \(N, 3\)"),
-        ([[0.0, 1, 2]], [0, 1], "must be integers"),
-        ([[0, 1, 2]], [0, 2], "offsets must rise from 0 to the number of cells, 1"),
-        ([[0, 1, 2]], [-1, 1], "offsets must rise"),
-        ([[0, 1, 2]], [0, 1, 1], "offsets and stones_left"),
+        ({"codes": [[0, 1, 3**11]]}, "codes must be from 0 to 177,146"),
+        ({"codes": [[0, 1, -1]]}, "codes must be from 0"),
+        ({"codes": [[0, 1]]}, r"shape \(N, 3\)"),
+        ({"codes": [[0.0, 1, 2]]}, "must be integers"),
+        ({"lines": [[0, 1, 3]]}, "lines must be from 0 to 2"),
+        ({"offsets": [0, 2]}, "offsets must rise from 0, those of cells to 1"),
+        ({"offsets": [-1, 1]}, "offsets must rise"),
+        ({"line_offsets": [4, 3]}, "offsets must rise"),
+        ({"offsets": [0, 1, 1]}, "offsets must have shape"),
     ],
 )
-def test_a_malformed_batch_is_refused(codes, offsets, message):
+def test_a_malformed_batch_is_refused(wrong, message):
+    batch = {"codes": [[0, 1, 2]], "lines": [[0, 1, 2]], "offsets": [0, 1], "line_offsets": [0, 3]}
+    tensors = {name: torch.tensor(value) for name, value in (batch | wrong).items()}
     with pytest.raises((TypeError, ValueError), match=message):
-        HexLine()(torch.tensor(codes), torch.tensor(offsets), torch.tensor([2]))
+        HexLine()(**tensors, stones_left=torch.tensor([2]))

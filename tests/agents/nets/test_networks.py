@@ -55,7 +55,9 @@ def batch(name):
         planes, moves = observations()
         return [planes], moves
     codes = torch.randint(3**11, (30, 3), generator=torch.Generator().manual_seed(1))
-    return [codes, torch.tensor([0, 10, 20, 30]), torch.tensor([2, 1, 2])], torch.tensor([4, 0, 7])
+    lines, offsets = torch.arange(30)[:, None] // torch.tensor([1, 2, 5]) % 10, torch.arange(4) * 10
+    lines += torch.arange(30)[:, None] // 10 * 10
+    return [codes, lines, offsets, offsets, torch.tensor([2, 1, 2])], torch.tensor([4, 0, 7])
 
 
 def loss_of(net, inputs, moves):
@@ -98,7 +100,7 @@ def test_there_are_eleven_networks():
         ("hex-native-circular", 3_121_084),
         ("hex-gnn", 433_414),
         ("multiscale", 1_095_996),
-        ("hex-line", 11_013),
+        ("hex-line", 21_477),
     ],
 )
 def test_parameter_counts(name, count):

@@ -118,8 +118,8 @@ def test_sizes_that_the_weights_do_not_bear_out_are_refused(sizes, message):
 def test_a_checkpoint_is_a_copy_and_building_it_draws_no_random_numbers():
     net = nets.HexLine()
     checkpoint, state = Checkpoint.from_network(net), torch.get_rng_state()
-    torch.nn.init.constant_(net.line1.weight, 7)
-    assert checkpoint.network().line1.weight.max() < 7
+    torch.nn.init.constant_(net.pattern1.weight, 7)
+    assert checkpoint.network().pattern1.weight.max() < 7
     assert torch.equal(torch.get_rng_state(), state)
 
 

@@ -1,0 +1,100 @@
+"""The kernels of `sparse`. Every row has 32 channels, and outputs come last."""
+
+import numpy as np
+import numpy.typing as npt
+
+from agents.hexline.lanes import add, load, maximum, multiply, same, spread, store, total
+from hexenv.engine.cells import AXES
+from hexenv.engine.jit import inline, threaded_kernel
+from hexenv.engine.patterns import LINE_LENGTH
+
+UNSEEN = -1
+
+Floats = npt.NDArray[np.float32]
+Ints = npt.NDArray[np.integer]
+
+
+@threaded_kernel
+def assign_slots(codes: Ints, slot_of: Ints, slots: Ints, distinct: Ints) -> int:
+    """List the distinct `codes`, a line and its reverse as one, and give how many there are."""
+    count = 0
+    for index in range(len(codes)):
+        code = codes[index]
+        if slot_of[code] == UNSEEN:
+            slot_of[code] = slot_of[_reversed(code)] = count
+            distinct[count] = code
+            count += 1
+        slots[index] = slot_of[code]
+    return count
+
+
+@inline
+def _reversed(code: int) -> int:
+    result = 0
+    for _ in range(LINE_LENGTH):
+        result = 3 * result + code % 3
+        code //= 3
+    return result
+
+
+@threaded_kernel
+def gather(rows: Floats, picks: Ints, sums: Floats) -> None:
+    for index in range(len(picks)):
+        first, second = load(rows[picks[index, 0]]), load(rows[picks[index, 1]])
+        store(sums[index], add(add(first, second), load(rows[picks[index, 2]])))
+
+
+@threaded_kernel
+def scatter(rows: Floats, picks: Ints, sums: Floats) -> None:
+    """`sums` must start as zeros."""
+    for index in range(len(picks)):
+        row = load(rows[index])
+        for axis in range(AXES):
+            store(sums[picks[index, axis]], add(load(sums[picks[index, axis]]), row))
+
+
+@threaded_kernel
+def pool(rows: Floats, offsets: Ints, sums: Floats, peaks: Floats) -> None:
+    for run in range(len(offsets) - 1):
+        so_far = peak = spread(0)
+        for index in range(offsets[run], offsets[run + 1]):
+            so_far, peak = add(so_far, load(rows[index])), maximum(load(rows[index]), peak)
+        store(sums[run], so_far)
+        store(peaks[run], peak)
+
+
+@threaded_kernel
+def pool_backward(
+    rows: Floats, offsets: Ints, peaks: Floats, d_sums: Floats, d_peaks: Floats, d_rows: Floats
+) -> None:
+    """A peak's gradient goes to the first row that reaches it."""
+    for run in range(len(offsets) - 1):
+        unspent = load(d_peaks[run])
+        for index in range(offsets[run], offsets[run + 1]):
+            spent = multiply(unspent, same(load(rows[index]), load(peaks[run])))
+            unspent = add(unspent, multiply(spent, spread(-1)))
+            store(d_rows[index], add(load(d_sums[run]), spent))
+
+
+@threaded_kernel
+def score(rows: Floats, offsets: Ints, queries: Floats, scores: Floats) -> None:
+    for run in range(len(offsets) - 1):
+        for index in range(offsets[run], offsets[run + 1]):
+            scores[index] = total(multiply(load(rows[index]), load(queries[run])))
+
+
+@threaded_kernel
+def score_backward(
+    rows: Floats,
+    offsets: Ints,
+    queries: Floats,
+    d_scores: Floats,
+    d_rows: Floats,
+    d_queries: Floats,
+) -> None:
+    for run in range(len(offsets) - 1):
+        d_query = spread(0)
+        for index in range(offsets[run], offsets[run + 1]):
+            d_query = add(d_query, multiply(spread(d_scores[index]), load(rows[index])))
+            store(d_rows[index], multiply(spread(d_scores[index]), load(queries[run])))
+        store(d_queries[run], d_query)

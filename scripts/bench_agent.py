@@ -1,0 +1,175 @@
+"""Measure the shipped models: levels, far colonies, keeping time, and agreement with people.
+
+    python scripts/bench_agent.py --human-games DATA/human_games.jsonl
+
+`docs/models.md` has the results. `bench_sealbot.py` plays the matches against SealBot.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from agents import Arena, Bot, Orca
+from agents.levels import LEVELS
+from hexenv import HexGame, load_games, make_policy
+from hexenv.checks import Cell
+
+SECONDS = 0.05
+LIMITS = (0.01, 0.05)
+LONG_GAME = 400  # stones
+TOP = 5
+
+_REACH = 8
+_DIRECTIONS = ((1, 0), (0, 1), (-1, 1), (-1, 0), (0, -1), (1, -1))
+_COLONY = ((0, 0), (1, 0), (0, 1), (1, 1))
+_DANGER_NODES = 5_000
+_FIRST_MOVE = "import agents, hexenv; agents.Orca.load().best_move(hexenv.HexGame.triangle())"
+
+
+class Colonist:
+    """Builds one colony after another, 8, 16 or 24 cells from every other stone.
+
+    Alpha-beta takes over whenever either side has a forced win in sight.
+    """
+
+    def __init__(self) -> None:
+        self._fighter = Bot.alphabeta(time=SECONDS)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._random, self._plan = random.Random(seed), list[Cell]()
+        self._fighter.reset(seed)
+
+    def best_turn(self, game: HexGame) -> list[Cell]:
+        game, turn, is_fight = game.clone(), [], _is_fight(game)
+        for _ in range(game.stones_left):
+            if not game.is_over:
+                turn.append(self._fighter.best_move(game) if is_fight else self._build(game))
+                game.place(*turn[-1])
+        return turn
+
+    def _build(self, game: HexGame) -> Cell:
+        self._plan = [cell for cell in self._plan if cell not in game.stones] or self._found(game)
+        return self._plan.pop(0)
+
+    def _found(self, game: HexGame) -> list[Cell]:
+        """Stepping stones away from the outermost stone, and a rhombus on the last of them."""
+        dq, dr = self._random.choice(_DIRECTIONS)
+        q, r = max(game.stones, key=lambda cell: cell[0] * (2 * dq + dr) + cell[1] * (dq + 2 * dr))
+        steps = range(_REACH, _REACH * self._random.randint(1, 3) + 1, _REACH)
+        *path, (q, r) = [(q + dq * step, r + dr * step) for step in steps]
+        return path + [(q + across, r + along) for across, along in _COLONY]
+
+    def __repr__(self) -> str:
+        return "Colonist"
+
+
+def _is_fight(game: HexGame) -> bool:
+    turns = (HexGame.from_position(game.stones, to_move=player) for player in (0, 1))
+    return any(turn.solve(max_nodes=_DANGER_NODES).win for turn in turns)
+
+
+def match(first: object, second: object, options: argparse.Namespace) -> None:
+    print(Arena(first, second, options.games, seed=0, workers=options.workers).play(False), "\n")
+
+
+def bench_levels(options: argparse.Namespace) -> None:
+    for lower, higher in pairwise(f"orca:level={level.number}" for level in LEVELS):
+        match(higher, lower, options)
+
+
+def bench_hexnet(options: argparse.Namespace) -> None:
+    match("orca:model=hexnet,sims=200,solver_nodes=0", "heuristic", options)
+
+
+def bench_colonies(options: argparse.Namespace) -> None:
+    match(f"orca:time={SECONDS}", Colonist(), options)
+
+
+def bench_time(_options: argparse.Namespace) -> None:
+    games = _turns_of_long_games()
+    for limit in LIMITS:
+        bot = Orca.load(time=limit)
+        taken = np.array([_seconds_for_turn(bot, game) for game in games])
+        is_long = np.array([game.total_stones >= LONG_GAME for game in games])
+        for name, times in (("early", taken[~is_long]), (f"from {LONG_GAME}", taken[is_long])):
+            print(
+                f"{limit * 1e3:.0f} ms, {len(times)} turns {name}: "
+                f"mean {times.mean() * 1e3:.1f} ms, longest {times.max() * 1e3:.1f}, "
+                f"{np.mean(times <= 1.1 * limit + 0.002):.1%} within 110% plus 2 ms"
+            )
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", _FIRST_MOVE], check=True)
+    print(f"From starting Python to the first move: {time.perf_counter() - start:.2f} s")
+
+
+def _turns_of_long_games() -> list[HexGame]:
+    """The first and the last 100 stones of games that the heuristic draws against itself."""
+    turns: list[HexGame] = []
+    for seed in range(100):
+        game, bot = HexGame(max_stones=LONG_GAME + 100), make_policy("heuristic", seed)
+        while not game.is_over:
+            game.place(*bot.best_move(game))
+        if game.winner is None:
+            counts = (*range(1, 100, 2), *range(LONG_GAME + 1, game.total_stones, 2))
+            turns += [HexGame.from_moves(game.moves[:count]) for count in counts]
+        if len(turns) >= 600:
+            break
+    return turns
+
+
+def _seconds_for_turn(bot: Bot, game: HexGame) -> float:
+    game, start = game.clone(), time.perf_counter()
+    for _ in range(game.stones_left):
+        if not game.is_over:
+            game.place(*bot.best_move(game))
+    return time.perf_counter() - start
+
+
+def bench_people(options: argparse.Namespace) -> None:
+    """A turn's stones may come in either order, so its first also matches by its second."""
+    bot, hits = Orca.load(), []
+    for record in load_games(options.human_games) if options.human_games else ():
+        game = HexGame.from_moves(record.moves[:1])
+        for ply, cell in enumerate(record.moves[1:], 1):
+            policy, turn = bot.policy(game), record.moves[ply : ply + game.stones_left]
+            choices = sorted(policy, key=policy.__getitem__, reverse=True)[:TOP]
+            hits.append([bool({*own} & {*choices[:n]}) for own in ([cell], turn) for n in (1, TOP)])
+            game.place(*cell)
+    if hits:
+        shares = [f"{share:.1%}" for share in np.mean(hits, axis=0)]
+        print(f"{len(hits):,} stones. The next: first choice {shares[0]}, top {TOP} {shares[1]}")
+        print(f"Any still to come in the turn: first choice {shares[2]}, top {TOP} {shares[3]}")
+
+
+BENCHMARKS: dict[str, Callable[[argparse.Namespace], None]] = {
+    "levels": bench_levels,
+    "hexnet": bench_hexnet,
+    "colonies": bench_colonies,
+    "time": bench_time,
+    "people": bench_people,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the shipped models.")
+    parser.add_argument("--only", choices=BENCHMARKS)
+    parser.add_argument("--games", type=int, default=200, help="in each match")
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--human-games", type=Path, help="a record file, which `people` needs")
+    options = parser.parse_args()
+    if options.only == "people" and not options.human_games:
+        parser.error("--only people needs --human-games")
+    for name, benchmark in BENCHMARKS.items():
+        if options.only in (None, name):
+            benchmark(options)
+
+
+if __name__ == "__main__":
+    main()
