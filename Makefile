@@ -24,5 +24,5 @@ chromium:
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[dev,sb3,server,train]'
+	$(INSTALL) --editable '.[dev,hub,onnx,sb3,server,train]'
 	touch $@
