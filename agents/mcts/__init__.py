@@ -6,6 +6,7 @@ selection    which child a simulation visits: PUCT, or Gumbel at the root
 expansion    a leaf's children
 root         the solver, the heuristic, distant cells and noise at the root
 simulation   down to a leaf, its tactics, and back up
+members      several `hex-line` networks as one
 kernels      simulations with `hex-line` inside, and in batches for other networks
 evaluators   what stands between a network and those kernels
 storage      a tree's arrays from Python

@@ -48,7 +48,7 @@ class BulkSearch:
         rules = boards[0, 0]["max_stones"], boards[0, 0]["radius"]
         work = new_boards(1, boards.shape[1] + SEARCH_STONES, *rules)[0]
         state, nodes, memory = self._memory()
-        network = *memory.for_board(work), self._model
+        network = memory.network(work, self._model)
         cells, step = np.empty(len(games), np.int64), -(-_SIMULATIONS_PER_CALL // self._sims)
         for start in range(0, len(games), step):
             part, solver = slice(start, start + step), fresh_solver(SOLVER_TABLE_NODES, wide=False)
@@ -59,7 +59,7 @@ class BulkSearch:
     def careless_move(self, board: Board, noise: int) -> int:
         """One game's `careless_cell`."""
         state, _, memory = self._memory()
-        network = *memory.for_board(board), self._model
+        network = memory.network(board, self._model)
         return careless_move(board, state, *network, self._oversight, noise)
 
     def _memory(self) -> tuple[Board, Nodes, LineMemory]:

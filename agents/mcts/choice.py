@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from agents.hexline.evaluate import Layers, evaluate_field
+from agents.hexline.evaluate import Layers
 from agents.hexline.field import Field, follow, put_on, take_back
 from agents.hexline.model import Model
 from agents.mcts.expansion import keep_best, soften
+from agents.mcts.members import evaluate_members
 from agents.mcts.tree import CHILDREN
 from hexenv.engine.bits import fraction, mix
 from hexenv.engine.cells import AXES, NO_CELL
@@ -64,7 +65,7 @@ def careless_cell(
         take_back(field)
     if last < stone_count(board):
         put_on(field, position.cell, position.owner)
-    count = evaluate_field(field, layers, model, position, tree.cells, tree.logits)[1]
+    count = evaluate_members(field, layers, model, position, tree)[1]
     legal = 0
     for index in range(count):
         tree.cells[legal], tree.logits[legal] = tree.cells[index], tree.logits[index]

@@ -1,5 +1,6 @@
 """What stands between a network and the search's kernels."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +11,8 @@ import numpy as np
 from agents.checkpoints import Checkpoint
 from agents.hexline.evaluate import Layers, new_layers
 from agents.hexline.field import Field, new_field
-from agents.hexline.model import Model, bake, heuristic_model
+from agents.hexline.model import Model, aligned_zeros, bake, heuristic_model
+from agents.mcts.members import LEAST_SHARE
 from hexenv.checks import quote
 from hexenv.engine.state import Board
 
@@ -19,7 +21,7 @@ LINE_NETWORK = "hex-line"
 
 @dataclass(frozen=True, eq=False)
 class LineEvaluator:
-    """`hex-line`, which runs inside the kernel."""
+    """`hex-line`, which runs inside the kernel: one model, or a stack of them."""
 
     model: Model
 
@@ -29,11 +31,12 @@ class LineMemory:
 
     _room = 0  # in stones
 
-    def for_board(self, board: Board) -> tuple[Field, Layers]:
+    def network(self, board: Board, model: Model) -> tuple[Field, Layers, Model]:
+        """The kernels' arguments."""
         if self._room < len(board):
             self._room = 2 * len(board)
-            self._arrays = new_field(self._room), new_layers(self._room)
-        return self._arrays
+            self._arrays = new_field(self._room), _layers_for(model, self._room)
+        return *self._arrays, model
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,29 @@ class WindowEvaluator:
         return logits, values.ravel().clip(-1, 1)
 
 
-Evaluator = LineEvaluator | WindowEvaluator
+@dataclass(frozen=True, eq=False)
+class WindowEnsemble:
+    """The mean of several window networks' values, and of their policies over the legal cells."""
+
+    members: tuple[WindowEvaluator, ...]
+
+    def __call__(
+        self, observations: np.ndarray, masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        policies, values = self.opinions(observations, masks)
+        return np.log(policies.mean(axis=0) + LEAST_SHARE), values.mean(axis=0)
+
+    def opinions(
+        self, observations: np.ndarray, masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's probabilities `(M, B, 361)` and values `(M, B)`."""
+        answers = [member(observations.copy(), masks) for member in self.members]
+        logits, values = map(np.stack, zip(*answers, strict=True))
+        return softmax(np.where(masks != 0, logits, -np.inf)), values
+
+
+BatchEvaluator = WindowEvaluator | WindowEnsemble
+Evaluator = LineEvaluator | BatchEvaluator
 
 
 def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
@@ -86,6 +111,19 @@ def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
 
 def is_torch_module(net: Any) -> bool:
     return hasattr(net, "state_dict") and hasattr(net, "forward")
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Probabilities along the last axis."""
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _layers_for(model: Model, stones: int) -> Layers:
+    """Those of one model, or a row of them for each model of a stack."""
+    layers = new_layers(stones)
+    shape = *model.shape[:-2], len(layers)
+    return aligned_zeros(math.prod(shape), layers.dtype).reshape(shape)
 
 
 def _from_torch(net: Any, device: str) -> Evaluator:

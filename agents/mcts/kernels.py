@@ -5,9 +5,10 @@ Each takes a working copy of the root's board, and leaves it at the root.
 
 import numpy as np
 
-from agents.hexline.evaluate import Layers, evaluate
-from agents.hexline.field import Field
+from agents.hexline.evaluate import Layers
+from agents.hexline.field import Field, follow
 from agents.hexline.model import Model
+from agents.mcts.members import evaluate_members
 from agents.mcts.root import settle_root
 from agents.mcts.simulation import back_up, descend, expand, needs_network
 from agents.mcts.tree import (
@@ -22,7 +23,7 @@ from hexenv.engine.board import place, undo
 from hexenv.engine.canvas import paint
 from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.planes import Mask, Planes, cell_of, write_mask, write_planes
-from hexenv.engine.state import Board, Record
+from hexenv.engine.state import Board, Record, now
 
 
 @threaded_kernel
@@ -76,7 +77,8 @@ def run_simulations(
             break
         depth = descend(board, tree, nodes, path)
         if needs_network(board, tree, nodes, path[depth], solver):
-            value, count = evaluate(field, layers, model, board, tree.cells, tree.logits)
+            follow(field, board)
+            value, count = evaluate_members(field, layers, model, now(board), tree)
             expand(board, tree, nodes, path[depth], value, count)
         back_up(board, tree, nodes, path, depth)
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from agents.hexline.model import heuristic_model
 from agents.mcts.bulk import BulkSearch
 from agents.mcts.choice import draw
 from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator, make_evaluator
+from agents.mcts.members import stacked
 from agents.mcts.result import SearchResult
 from agents.mcts.searcher import Searcher
 from agents.mcts.settings import SearchSettings
@@ -21,6 +23,7 @@ DEFAULT_SOLVER_NODES = SearchSettings.solver_nodes
 FIRST_STONE_SHARE = 0.7  # of a turn's time; the second stone also inherits the first's subtree
 ROOT_SOLVER_NODES_PER_SECOND = 100_000  # about a tenth of the time
 MOST_ROOT_SOLVER_NODES = 200_000
+_STACK_AXES = 3
 
 
 class TreePlayer:
@@ -56,7 +59,7 @@ class TreePlayer:
         self._searcher.reset(seed)
         self._random, self._turns = np.random.default_rng(seed), TurnKeeper()
         if self.time:
-            _compile(isinstance(self.evaluator, LineEvaluator))
+            _compile(self.evaluator.model.ndim if isinstance(self.evaluator, LineEvaluator) else 0)
 
     def best_move(self, game: HexGame) -> Cell:
         if self.time:
@@ -95,9 +98,11 @@ class TreePlayer:
 
 
 @cache
-def _compile(for_lines: bool) -> None:
-    """Load every kernel now, so that no turn's time goes on it."""
-    evaluator: Evaluator = make_evaluator(None) if for_lines else WindowEvaluator(_indifferent)
+def _compile(model_axes: int) -> None:
+    """Load every kernel now, so that no turn's time goes on it. A window network has no axes."""
+    evaluator: Evaluator = make_evaluator(None) if model_axes else WindowEvaluator(_indifferent)
+    if model_axes == _STACK_AXES:
+        evaluator = LineEvaluator(stacked([heuristic_model()]))
     game = HexGame.from_moves([(0, 0)])
     draw(Searcher(evaluator).search([game], sims=2)[0].policy, 1.0, 0)
     TurnKeeper().next_stone(game, lambda _: [(0, 1), (0, 2)])

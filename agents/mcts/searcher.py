@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from agents.mcts import kernels
-from agents.mcts.evaluators import Evaluator, LineEvaluator, LineMemory, WindowEvaluator
+from agents.mcts.evaluators import BatchEvaluator, Evaluator, LineEvaluator, LineMemory
 from agents.mcts.result import SearchResult, result_of
 from agents.mcts.settings import SearchSettings
 from agents.mcts.storage import Tree
@@ -73,10 +73,10 @@ class Searcher:
         trees = self._trees_for(games)
         solver = fresh_solver(SOLVER_TABLE_NODES, wide=False)
         for tree, game in zip(trees, games, strict=True):
-            if isinstance(self.evaluator, WindowEvaluator):
+            if isinstance(self.evaluator, BatchEvaluator):
                 aim_view(game._board, DEFAULT_SIZE)  # Its working copy cannot replay the game.
             tree.open(game, budget, solver, self._random)
-        if isinstance(self.evaluator, WindowEvaluator):
+        if isinstance(self.evaluator, BatchEvaluator):
             self._run_batches(self.evaluator, trees, solver, budget, deadline)
         else:
             for index, tree in enumerate(trees):
@@ -101,7 +101,7 @@ class Searcher:
     def _run_lines(
         self, evaluator: LineEvaluator, tree: Tree, solver: Board, deadline: float
     ) -> None:
-        network = *self._memory.for_board(tree.board), evaluator.model
+        network = self._memory.network(tree.board, evaluator.model)
         step = _TIMED_SLICE if deadline < math.inf else _UNTIMED_SLICE
         step = -(-step * _SLICE_LEAF_NODES // max(self.settings.solver_nodes, _SLICE_LEAF_NODES))
         step = -(-step * _SLICE_STONES // max(int(tree.board["stones"][0]), _SLICE_STONES))
@@ -114,7 +114,7 @@ class Searcher:
 
     def _run_batches(
         self,
-        evaluator: WindowEvaluator,
+        evaluator: BatchEvaluator,
         trees: list[Tree],
         solver: Board,
         budget: int,

@@ -1,0 +1,79 @@
+"""Several `hex-line` networks as one: the mean of their values and of their policies.
+
+Their models are stacked along a first axis, and so are their layers. They share one field, which
+depends on the stones alone. Each kernel is compiled once for a model and once for a stack, so a
+single network pays nothing for this.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from agents.hexline.evaluate import Layers, evaluate, evaluate_field
+from agents.hexline.field import Field
+from agents.hexline.model import Model, aligned_zeros
+from agents.mcts.tree import MOST_MOVES
+from hexenv.engine.cells import Cells
+from hexenv.engine.jit import helper, inline, kernel
+from hexenv.engine.memory import scratch
+from hexenv.engine.state import Board, Record
+
+LEAST_SHARE = 1e-30  # keeps the logarithm of a probability finite
+
+_new_logits = scratch(MOST_MOVES, np.float32)
+
+
+def stacked(models: Sequence[Model]) -> Model:
+    """One array for them all. Smaller heads are filled up with units of weight 0."""
+    shape = len(models), max(map(len, models)), models[0].shape[1]
+    stack = aligned_zeros(math.prod(shape), np.float32).reshape(shape)
+    for rows, model in zip(stack, models, strict=True):
+        rows[: len(model)] = model
+    return stack
+
+
+@kernel
+def ask_member(
+    field: Field, layers: Layers, model: Model, board: Board, cells: Cells, logits: np.ndarray
+) -> tuple[float, int]:
+    """`evaluate`, from Python."""
+    return evaluate(field, layers, model, board, cells, logits)
+
+
+@inline
+def evaluate_members(
+    field: Field, layers: Layers, model: Model, turn: Record, tree: Record
+) -> tuple[float, int]:
+    """`evaluate_field` for a model or a stack, with the moves put in the tree's lists."""
+    if model.ndim == 2:  # Decided when it is compiled.
+        return evaluate_field(field, layers, model, turn, tree.cells, tree.logits)
+    return _average(field, layers, model, turn, tree)
+
+
+@helper
+def _average(
+    field: Field, layers: Layers, models: Model, turn: Record, tree: Record
+) -> tuple[float, int]:
+    logits, shares, total, count = _new_logits(), tree.logits, 0.0, 0
+    for member in range(len(models)):
+        own_layers, model = layers[member], models[member]
+        value, count = evaluate_field(field, own_layers, model, turn, tree.cells, logits)
+        total, scale = total + value, 1 / _exponentiate(logits, count)
+        for index in range(count):
+            shares[index] = (shares[index] if member else LEAST_SHARE) + logits[index] * scale
+    for index in range(count):
+        tree.logits[index] = math.log(shares[index])
+    return total / len(models), count
+
+
+@inline
+def _exponentiate(logits: np.ndarray, count: int) -> float:
+    """Turn the first `count` logits into weights. Gives their sum."""
+    highest, total = logits[0], 0.0
+    for index in range(count):
+        highest = max(highest, logits[index])
+    for index in range(count):
+        logits[index] = math.exp(logits[index] - highest)
+        total += logits[index]
+    return total
