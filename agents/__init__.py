@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from agents.arena import Arena, ArenaResult, round_robin
 from agents.bot import Bot
+from agents.ensemble import Ensemble
 from agents.orca import Orca
+from agents.zoo import Zoo
 
 if TYPE_CHECKING:
     from agents.nets import create_network, register_network
@@ -15,9 +17,11 @@ __all__ = [
     "Arena",
     "ArenaResult",
     "Bot",
+    "Ensemble",
     "Orca",
     "OrcaTrainer",
     "ReplayBuffer",
+    "Zoo",
     "create_network",
     "register_network",
     "round_robin",

@@ -4,10 +4,14 @@ import os
 from typing import Any, Self
 
 from agents.checkpoints import Checkpoint, save_checkpoint
+from agents.ensemble import Ensemble
+from agents.ensemble.player import EnsemblePlayer
 from agents.levels import Level, level_of
+from agents.loading import load_net
 from agents.mcts.bulk import BulkSearch
 from agents.mcts.evaluators import is_torch_module
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
+from agents.onnx.model import OnnxModel
 from agents.shipped import CHAMPION, load_model
 from hexenv import HexGame, Policy, checks
 from hexenv.checks import Cell
@@ -32,9 +36,9 @@ class Bot:
     """A policy that searches.
 
     Args:
-        net: A network, a checkpoint, or a NumPy function from observations `(B, 7, 19, 19)` to
-            `(logits, value)`. The bot takes a snapshot of a network's weights. With `None`, the
-            heuristic's scores guide the search.
+        net: A network, a checkpoint, an `Ensemble`, or a NumPy function from observations
+            `(B, 7, 19, 19)` to `(logits, value)`. The bot takes a snapshot of a network's weights.
+            With `None`, the heuristic's scores guide the search.
         search: `"mcts"`, or `"alphabeta"`, which uses no network.
         sims: Simulations for each stone.
         depth: Stones that alpha-beta looks ahead.
@@ -60,7 +64,8 @@ class Bot:
     ) -> None:
         self._net = _snapshot(net)
         if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
-            self._policy = TreePlayer(net, sims, time, temperature, solver_nodes, seed)
+            player = EnsemblePlayer if isinstance(net, Ensemble) else TreePlayer
+            self._policy = player(net, sims, time, temperature, solver_nodes, seed)
         elif temperature or solver_nodes != DEFAULT_SOLVER_NODES:
             raise ValueError("temperature and solver_nodes are options of search='mcts'")
         else:
@@ -85,8 +90,11 @@ class Bot:
 
     @classmethod
     def load(cls, path: StrPath, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
-        """The bot of a checkpoint, or of a run folder's newest. `options` are those of `Bot`."""
-        return cls(load_model(path), sims=sims, **options)
+        """The bot of a checkpoint, a run folder's newest, or an `.onnx` file.
+
+        `options` are those of `Bot`.
+        """
+        return cls(load_net(path), sims=sims, **options)
 
     @classmethod
     def orca(
@@ -136,8 +144,8 @@ class Bot:
         protocol.reset(self._policy, seed)
 
     def __repr__(self) -> str:
-        if isinstance(self._net, Checkpoint) and isinstance(self._policy, TreePlayer):
-            return f"Bot({self._policy!r}, {_parameters(self._net):,} params)"
+        if self._net is not None and isinstance(self._policy, TreePlayer):
+            return f"Bot({self._policy!r}, {_described(self._net)})"
         return f"Bot({self._policy!r})"
 
     @classmethod
@@ -165,8 +173,10 @@ class Bot:
         return None if isinstance(self._policy, TreePlayer) else repr(self._policy)
 
 
-def _snapshot(net: Any) -> Checkpoint | None:
-    """What `save` can write, without a trainer's state."""
+def _snapshot(net: Any) -> Checkpoint | OnnxModel | Ensemble | None:
+    """What the bot's repr describes. A checkpoint, which `save` writes, has no trainer's state."""
+    if isinstance(net, OnnxModel | Ensemble):
+        return net
     if isinstance(net, Checkpoint):
         return Checkpoint(net.architecture, net.weights, net.metadata, {})
     return (
@@ -176,9 +186,7 @@ def _snapshot(net: Any) -> Checkpoint | None:
     )
 
 
-def _parameters(checkpoint: Checkpoint) -> int:
-    """The weights that training sets: all but batch normalisation's statistics."""
-    statistics = ("running_mean", "running_var", "num_batches_tracked")
-    return sum(
-        each.size for name, each in checkpoint.weights.items() if not name.endswith(statistics)
-    )
+def _described(net: Checkpoint | OnnxModel | Ensemble) -> str:
+    if isinstance(net, Ensemble):
+        return repr(net)
+    return f"{net._parameters if isinstance(net, Checkpoint) else net.params:,} params"

@@ -40,6 +40,7 @@ LARGEST_SIZE = 100_000  # For any network. The built-in ones have tighter limits
 _FOLDER = "checkpoints"
 _NUMBERED = re.compile(r"checkpoint-([0-9]+)\.safetensors")
 _WEIGHTS, _EXTRA = "weights/", "extra/"
+_STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 _LENGTH_BYTES = 8  # A safetensors file begins with the length of its JSON header.
 
 StrPath = str | os.PathLike[str]
@@ -112,6 +113,12 @@ class Checkpoint:
         load_weights(net, self.weights)
 
     @property
+    def _parameters(self) -> int:
+        """How many weights training sets: all but batch normalisation's statistics."""
+        weights = self.weights.items()
+        return sum(array.size for name, array in weights if not name.endswith(_STATISTICS))
+
+    @property
     def _label(self) -> str:
         return "the checkpoint" if self.path is None else f"the checkpoint {self.path}"
 
@@ -152,12 +159,7 @@ def save_checkpoint(
         extra=dict(checkpoint.extra if extra is None else extra),
         path=None,
     )
-    try:
-        checkpoint._check()
-        data = _encoded(checkpoint)
-    except (TypeError, ValueError, SafetensorError) as error:
-        raise ValueError(f"cannot save the checkpoint {path}: {error}") from None
-    _write_atomically(Path(path), data)
+    _write_atomically(Path(path), checkpoint_to_bytes(checkpoint, path))
 
 
 def load_checkpoint(path: StrPath) -> Checkpoint:
@@ -188,6 +190,35 @@ def list_checkpoints(run_dir: StrPath) -> list[Path]:
         if (match := _NUMBERED.fullmatch(file.name))
     ]
     return [file for _, file in sorted(numbered)]
+
+
+def checkpoint_to_bytes(checkpoint: Checkpoint, label: StrPath) -> bytes:
+    """The content of its file, which errors call `label`."""
+    try:
+        checkpoint._check()
+        return _encoded(checkpoint)
+    except (TypeError, ValueError, SafetensorError) as error:
+        raise ValueError(f"cannot save the checkpoint {label}: {error}") from None
+
+
+def checkpoint_from_bytes(data: bytes, label: StrPath) -> Checkpoint:
+    """The checkpoint in a file's content, which errors call `label`."""
+    try:
+        header, arrays = _decoded(data)
+        checkpoint = Checkpoint(
+            json.loads(header["architecture"]),
+            _group(arrays, _WEIGHTS),
+            dict(json.loads(header["metadata"])),
+            _group(arrays, _EXTRA),
+        )
+        checkpoint._check()
+    except DamagedCheckpointError as error:
+        raise DamagedCheckpointError(f"cannot load the checkpoint {label}: {error}") from None
+    except KeyError as error:
+        raise ValueError(f"cannot load the checkpoint {label}: it lacks {error}") from None
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"cannot load the checkpoint {label}: {error}") from None
+    return checkpoint
 
 
 def _architecture_of(net: "nn.Module") -> dict[str, Any]:
@@ -270,22 +301,7 @@ def _checksum(header: dict[str, str], arrays: Arrays) -> str:
 
 
 def _load_file(path: Path) -> Checkpoint:
-    try:
-        header, arrays = _decoded(path.read_bytes())
-        checkpoint = Checkpoint(
-            json.loads(header["architecture"]),
-            _group(arrays, _WEIGHTS),
-            dict(json.loads(header["metadata"])),
-            _group(arrays, _EXTRA),
-        )
-        checkpoint._check()
-    except DamagedCheckpointError as error:
-        raise DamagedCheckpointError(f"cannot load the checkpoint {path}: {error}") from None
-    except KeyError as error:
-        raise ValueError(f"cannot load the checkpoint {path}: it lacks {error}") from None
-    except (TypeError, ValueError, RecursionError) as error:
-        raise ValueError(f"cannot load the checkpoint {path}: {error}") from None
-    return replace(checkpoint, path=path)
+    return replace(checkpoint_from_bytes(path.read_bytes(), path), path=path)
 
 
 def _decoded(data: bytes) -> tuple[dict[str, str], Arrays]:

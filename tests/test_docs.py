@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = ["game", "policies", "environments", "search", "bots", "analysis"]
+RUNNABLE += ["onnx", "zoo", "ensembles"]
 
 
 @pytest.mark.parametrize(
@@ -15,6 +16,7 @@ RUNNABLE = ["game", "policies", "environments", "search", "bots", "analysis"]
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HEXENV_ZOO_CACHE", str(tmp_path / "cache"))
     examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     assert examples
     for example in examples:

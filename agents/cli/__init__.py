@@ -6,7 +6,21 @@ from collections.abc import Sequence
 
 import typer
 
-from agents.cli import analyze, arena, convert, join, mcp, play, serve, show, solve, train
+from agents.cli import (
+    analyze,
+    arena,
+    check_model,
+    convert,
+    export,
+    join,
+    mcp,
+    play,
+    serve,
+    show,
+    solve,
+    train,
+    zoo,
+)
 from agents.cli.terminal import FAILED, describe, note
 
 __all__ = ["main"]
@@ -19,10 +33,11 @@ _app = typer.Typer(
 )
 _COMMANDS = (
     *(arena.arena, play.play, solve.solve, analyze.analyze, show.show, convert.convert),
-    *(train.train, serve.serve, mcp.mcp, join.join),
+    *(train.train, export.export, check_model.check_model, serve.serve, mcp.mcp, join.join),
 )
 for _command in _COMMANDS:
     _app.command()(_command)
+_app.add_typer(zoo.commands, name="zoo")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -10,6 +10,7 @@ from agents.bot import Bot
 from agents.checkpoints import load_checkpoint
 from agents.levels import LEVELS, Level
 from agents.mcts.evaluators import Evaluator, make_evaluator
+from agents.onnx.model import OnnxModel
 from agents.shipped import CHAMPION
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
@@ -17,7 +18,10 @@ from hexenv.checks import Cell
 MakePolicy = Callable[[], Policy]
 
 # By suffix, what turns a file into a `net` for `Bot`. Nothing here may unpickle or import.
-LOADERS: dict[str, Callable[[Path], Any]] = {".safetensors": load_checkpoint}
+LOADERS: dict[str, Callable[[Path], Any]] = {
+    ".safetensors": load_checkpoint,
+    ".onnx": OnnxModel.load,
+}
 
 _MODELS_KEPT = 8
 _VALUE_SHARE = 0.1  # of the time for a turn and its value

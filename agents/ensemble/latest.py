@@ -1,0 +1,38 @@
+"""A run's newest checkpoints."""
+
+import warnings
+from pathlib import Path
+
+from agents.checkpoints import (
+    Checkpoint,
+    DamagedCheckpointError,
+    StrPath,
+    list_checkpoints,
+    load_checkpoint,
+)
+
+_RUNS = Path("runs")  # where the trainer puts a run unless told
+_CALLER = 3  # the stack level of whoever called `Ensemble.from_latest`
+
+
+def latest_checkpoints(count: int, run_dir: StrPath | None) -> list[Checkpoint]:
+    """Up to `count`, the newest first. It warns of damaged ones, and of too few."""
+    run_dir, found = _newest_run() if run_dir is None else run_dir, list[Checkpoint]()
+    for file in reversed(list_checkpoints(run_dir)):
+        try:
+            found.append(load_checkpoint(file))
+        except DamagedCheckpointError as error:
+            warnings.warn(f"{error}; passing over it", stacklevel=_CALLER)
+        if len(found) == count:
+            return found
+    if not found:
+        raise FileNotFoundError(f"there is no checkpoint in the run folder {run_dir}")
+    warnings.warn(f"{run_dir} has only {len(found)} of {count} checkpoints", stacklevel=_CALLER)
+    return found
+
+
+def _newest_run() -> Path:
+    newest = {run: files[-1] for run in _RUNS.glob("*") if (files := list_checkpoints(run))}
+    if not newest:
+        raise FileNotFoundError(f"no run in {_RUNS.absolute()} has a checkpoint: name a run_dir")
+    return max(newest, key=lambda run: newest[run].stat().st_mtime_ns)

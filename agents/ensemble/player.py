@@ -1,0 +1,48 @@
+"""An ensemble's search, which may spend more on the stones where its members disagree."""
+
+from dataclasses import replace
+
+from agents.ensemble.ensemble import Ensemble
+from agents.mcts import Searcher, SearchResult
+from agents.mcts.player import TreePlayer
+from hexenv import HexGame
+
+
+class EnsemblePlayer(TreePlayer):
+    """`agents.Bot` explains the arguments."""
+
+    _deeper: Searcher | None = None  # Its trees are its own: their leaves were solved further.
+
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        sims: int,
+        time: float | None,
+        temperature: float,
+        solver_nodes: int,
+        seed: int | None,
+    ) -> None:
+        if time is not None and ensemble._has_boost:
+            raise ValueError("a timed bot keeps its time, so its ensemble can have no boost")
+        if solver_nodes == 0 and ensemble._solver_boost > 1:
+            raise ValueError("solver_boost needs the solver, which solver_nodes=0 turns off")
+        super().__init__(ensemble._members.evaluator, sims, time, temperature, solver_nodes, seed)
+        self._ensemble = ensemble
+        if ensemble._has_boost:
+            self.bulk = None  # It gives every game the same budget.
+        if (boost := ensemble._solver_boost) > 1:
+            usual = self._searcher.settings
+            leaf, root = usual.solver_nodes * boost, usual.root_solver_nodes * boost
+            settings = replace(usual, solver_nodes=leaf, root_solver_nodes=root)
+            self._deeper = Searcher(self.evaluator, settings, seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        if self._deeper:
+            self._deeper.reset(seed)
+
+    def analyse(self, game: HexGame) -> SearchResult:
+        if not (self._ensemble._has_boost and self._ensemble._disagrees(game)):
+            return super().analyse(game)
+        searcher = self._deeper or self._searcher
+        return searcher.search([game], self.sims * self._ensemble._sims_boost)[0]

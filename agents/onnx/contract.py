@@ -1,0 +1,81 @@
+"""What an ONNX file must declare. Each check raises a `ValueError` that says what is wrong."""
+
+from typing import Any
+
+from agents.checkpoints import ENCODING_VERSION
+from agents.onnx.packages import imported
+from hexenv.checks import quote
+from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.planes import PLANES
+
+ENCODING_KEY = "hexenv.encoding"
+INPUT, LOGITS, VALUE, THREATS = "observations", "logits", "value", "threats"
+
+Shape = tuple[int, ...]  # without the batch axis
+
+OBSERVATION: Shape = PLANES, DEFAULT_SIZE, DEFAULT_SIZE
+OUTPUTS: dict[str, list[Shape]] = {LOGITS: [(DEFAULT_SIZE**2,)], VALUE: [(), (1,)]}
+
+_FLOAT32 = "tensor(float)"
+
+
+def parsed(data: bytes) -> Any:
+    """The `onnx.ModelProto` in a file's content, if it is whole and of this encoding."""
+    onnx = imported("onnx")
+    try:
+        proto = onnx.load_model_from_string(data)
+    except imported("google.protobuf.message").DecodeError:
+        proto = None
+    if proto is None or not (proto.HasField("graph") and proto.opset_import):
+        raise ValueError("it is cut short, or is not an ONNX file")
+    if any(map(onnx.external_data_helper.uses_external_data, proto.graph.initializer)):
+        raise ValueError("its weights are in another file: save it without external data")
+    _check_encoding({entry.key: entry.value for entry in proto.metadata_props})
+    return proto
+
+
+def check_signature(session: Any) -> None:
+    """Check the names, types and shapes of an `onnxruntime.InferenceSession`."""
+    inputs, outputs = session.get_inputs(), {each.name: each for each in session.get_outputs()}
+    if len(inputs) != 1:
+        raise ValueError(f"it must have one input, not {len(inputs)}")
+    _check_tensor("input", inputs[0], [OBSERVATION])
+    if inputs[0].shape and isinstance(size := inputs[0].shape[0], int):
+        raise ValueError(f"its batch size is fixed at {size}, and must be dynamic")
+    for name, shapes in OUTPUTS.items():
+        if name not in outputs:
+            raise ValueError(f"it has no output named {name!r}, only {quote(list(outputs))}")
+        _check_tensor("output", outputs[name], shapes)
+
+
+def _check_encoding(metadata: dict[str, str]) -> None:
+    if ENCODING_KEY not in metadata:
+        raise ValueError(
+            f"its metadata lacks the encoding version: {ENCODING_KEY} must be '{ENCODING_VERSION}'"
+        )
+    if metadata[ENCODING_KEY] != str(ENCODING_VERSION):
+        raise ValueError(
+            f"it was trained on encoding version {quote(metadata[ENCODING_KEY])}, "
+            f"and this hexenv has version {ENCODING_VERSION}"
+        )
+
+
+def _check_tensor(role: str, tensor: Any, shapes: list[Shape]) -> None:
+    """Sizes that the file leaves open pass here, and are checked when the model runs."""
+    label = f"its {role} {quote(tensor.name)}"
+    if tensor.type != _FLOAT32:
+        raise ValueError(f"{label} must be float32, not {tensor.type}")
+    if tensor.shape and not any(_fits(tensor.shape[1:], shape) for shape in shapes):
+        wanted = " or ".join(_written(["B", *shape]) for shape in shapes)
+        raise ValueError(f"{label} has shape {_written(tensor.shape)}, and must have {wanted}")
+
+
+def _fits(declared: list[Any], shape: Shape) -> bool:
+    pairs = zip(declared, shape, strict=False)
+    return len(declared) == len(shape) and all(
+        size == wanted for size, wanted in pairs if isinstance(size, int)
+    )
+
+
+def _written(shape: list[Any]) -> str:
+    return f"({', '.join('?' if size is None else str(size) for size in shape)})"
