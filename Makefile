@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+LIBRARIES := .venv-libraries
 
-.PHONY: test demo bench chromium
+.PHONY: test test-slow demo bench chromium
 
 test: .venv/installed chromium
 	$(BIN)/ruff check .
@@ -10,6 +11,9 @@ test: .venv/installed chromium
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+test-slow: .venv/installed $(LIBRARIES)/installed
+	$(BIN)/pytest -m slow tests/slow
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
@@ -24,5 +28,13 @@ chromium:
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[dev,hub,onnx,sb3,server,train]'
+	$(INSTALL) --editable '.[dev,hub,onnx,ray,sb3,server,train]'
+	touch $@
+
+# For the examples with other libraries. RLlib pins an older Gymnasium than constraints.txt does.
+$(LIBRARIES)/installed: pyproject.toml constraints.txt
+	test -x $(LIBRARIES)/bin/python || $(PYTHON) -m venv $(LIBRARIES)
+	grep -v '^gymnasium==' constraints.txt > $(LIBRARIES)/constraints.txt
+	$(LIBRARIES)/bin/python -m pip install --quiet --no-compile \
+		--constraint $(LIBRARIES)/constraints.txt --editable . 'ray[rllib]' torch torchrl
 	touch $@

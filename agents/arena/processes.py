@@ -10,17 +10,15 @@ import signal
 import subprocess
 import sys
 from collections.abc import Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from agents.arena.players import Lineup
 from agents.arena.referee import GameTask, PlayedGame
-from agents.arena.runners import LocalRunner, Runner, WorkerError
+from agents.arena.runners import WorkerError, finished
 from agents.arena.shipping import packed
 from agents.arena.worker import IN_WORKER, send
 
-MOST_WORKERS = 1024
-_POLL_SECONDS = 0.2  # Windows delivers Ctrl-C only between waits.
 _EXIT_SECONDS = 5.0
 _BOOTSTRAP = """\
 import signal, sys
@@ -32,19 +30,10 @@ serve()
 """
 
 
-def runner_for(lineup: Lineup, workers: int) -> Runner:
-    return LocalRunner(lineup) if workers == 1 else ProcessRunner(lineup, workers)
-
-
 class ProcessRunner:
     """Plays up to `workers` games at once. Processes start when needed, and last until `close`."""
 
     def __init__(self, lineup: Lineup, workers: int) -> None:
-        if IN_WORKER in os.environ:
-            raise RuntimeError(
-                "a worker cannot start workers of its own: in a file that workers import, "
-                'put the match under if __name__ == "__main__"'
-            )
         self.players = lineup.players
         self._lineup, self._size = packed(lineup), workers
         self._workers: list[_Worker] = []
@@ -57,9 +46,9 @@ class ProcessRunner:
                     worker = self._free_worker(busy.values())
                     busy[threads.submit(worker.play, task)] = worker
                     while len(busy) == self._size:
-                        yield from _finished(busy)
+                        yield from _games(busy)
                 while busy:
-                    yield from _finished(busy)
+                    yield from _games(busy)
             except BaseException:
                 self.close()
                 raise
@@ -75,9 +64,8 @@ class ProcessRunner:
         return self._workers[-1]
 
 
-def _finished(busy: "dict[Future[PlayedGame], _Worker]") -> Generator[PlayedGame]:
-    done, _ = wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
-    for future in sorted(done, key=lambda future: future.exception() is not None):
+def _games(busy: "dict[Future[PlayedGame], _Worker]") -> Generator[PlayedGame]:
+    for future in finished(busy):
         del busy[future]
         yield future.result()
 

@@ -1,10 +1,13 @@
 """Who plays a match's games: the interface, and the runner that stays in this process."""
 
 from collections.abc import Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Protocol
 
 from agents.arena.players import Lineup, Player
 from agents.arena.referee import GameTask, PlayedGame, play_game, warm_up
+
+_POLL_SECONDS = 0.2  # Windows delivers Ctrl-C only between waits.
 
 
 class WorkerError(RuntimeError):
@@ -43,3 +46,9 @@ class LocalRunner:
 
     def close(self) -> None:
         self._warm.clear()
+
+
+def finished(futures: Iterable[Future[PlayedGame]]) -> list[Future[PlayedGame]]:
+    """Those that are done after a short wait. Failures come last, so that no game is lost."""
+    done, _ = wait(futures, _POLL_SECONDS, FIRST_COMPLETED)
+    return sorted(done, key=lambda future: future.exception() is not None)

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, Self
 from agents.arena import storage
 from agents.arena.match import run_match
 from agents.arena.players import Lineup
-from agents.arena.processes import MOST_WORKERS, runner_for
 from agents.arena.progress import progress
 from agents.arena.ratings import fit_ratings
 from agents.arena.report import round_robin_report
 from agents.arena.result import ArenaResult
-from agents.arena.runners import WorkerError
+from agents.arena.runners import Runner, WorkerError
 from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
 from agents.arena.statistics import EVEN, Interval
-from hexenv import checks
+from agents.arena.venue import checked_workers, runner_for
+from agents.cluster.address import checked_address
 from hexenv.checks import quote
 
 
@@ -109,7 +109,8 @@ def round_robin(
     num_games: int = DEFAULT_GAMES,
     *,
     seed: int | None = None,
-    workers: int = 1,
+    workers: int | None = None,
+    ray: str | None = None,
     openings: Any = None,
     max_stones: int | None = DEFAULT_MAX_STONES,
     time_limit: float | None = None,
@@ -120,24 +121,29 @@ def round_robin(
     The options, Ctrl-C and `WorkerError` are as for `Arena`.
     """
     settings = Settings.checked(num_games, seed, max_stones, time_limit, None, openings)
-    result = play_round_robin(bots, settings, workers, show_progress=verbose)
+    result = play_round_robin(bots, settings, workers, verbose, ray)
     if verbose:
         print(result)
     return result
 
 
 def play_round_robin(
-    bots: Sequence[Any], settings: Settings, workers: int, show_progress: bool
+    bots: Sequence[Any],
+    settings: Settings,
+    workers: int | None,
+    show_progress: bool,
+    ray: str | None = None,
 ) -> RoundRobinResult:
     if isinstance(bots, str) or not isinstance(bots, Sequence):
         raise TypeError(f"bots must be a list, not {quote(bots)}")
     if len(bots) < 2:
         raise ValueError(f"a round robin needs at least two bots, not {len(bots)}")
-    workers = checks.integer("workers", workers, 1, MOST_WORKERS)
+    workers, ray = checked_workers(workers), checked_address(ray)
     lineup = Lineup(bots, settings.seed)
     result = RoundRobinResult([player.name for player in lineup.players], [], settings.seed, True)
     try:
-        _play_matches(lineup, settings.with_openings(), workers, show_progress, result.matches)
+        with closing(runner_for(lineup, workers, ray)) as runner:
+            _play_matches(runner, settings.with_openings(), show_progress, result.matches)
         result.interrupted = result.matches[-1].interrupted
     except KeyboardInterrupt:
         pass
@@ -149,16 +155,15 @@ def play_round_robin(
 
 
 def _play_matches(
-    lineup: Lineup, settings: Settings, workers: int, shown: bool, matches: list[ArenaResult]
+    runner: Runner, settings: Settings, shown: bool, matches: list[ArenaResult]
 ) -> None:
     """Add each match to `matches` as it ends, until one is interrupted."""
-    with closing(runner_for(lineup, workers)) as runner:
-        for bots in _pairings(lineup.players):
-            first, second = (lineup.players[bot] for bot in bots)
-            with progress(first, second, settings.num_games, shown) as on_game:
-                matches.append(run_match(runner, settings, bots, on_game))
-            if matches[-1].interrupted:
-                return
+    for bots in _pairings(runner.players):
+        first, second = (runner.players[bot] for bot in bots)
+        with progress(first, second, settings.num_games, shown) as on_game:
+            matches.append(run_match(runner, settings, bots, on_game))
+        if matches[-1].interrupted:
+            return
 
 
 def _pairings(bots: Sequence[object]) -> Iterable[tuple[int, int]]:

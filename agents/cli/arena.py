@@ -10,11 +10,12 @@ import typer
 from agents.arena import ArenaResult, RoundRobinResult, WorkerError
 from agents.arena.arena import play_match
 from agents.arena.players import Lineup
-from agents.arena.processes import MOST_WORKERS
 from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
 from agents.arena.tournament import play_round_robin
+from agents.arena.venue import MOST_WORKERS
 from agents.cli.files import check_writable
 from agents.cli.terminal import INTERRUPTED, AsJson, print_json
+from agents.cluster.address import checked_address
 
 Result = ArenaResult | RoundRobinResult
 
@@ -33,8 +34,18 @@ def arena(
         int | None, typer.Option(min=0, metavar="N", help="By default it is drawn, and reported.")
     ] = None,
     workers: Annotated[
-        int, typer.Option(min=1, max=MOST_WORKERS, metavar="N", help="Processes that play.")
-    ] = 1,
+        int | None,
+        typer.Option(
+            min=1,
+            max=MOST_WORKERS,
+            metavar="N",
+            help="Processes that play. By default 1, or with --ray one for each CPU.",
+        ),
+    ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Play on Ray: local, auto or a head's HOST:PORT."),
+    ] = None,
     openings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Start from these games, not drawn ones.")
     ] = None,
@@ -62,7 +73,7 @@ def arena(
         check_writable(out)
     settings = Settings.checked(games, seed, max_stones, time_limit, sprt, openings)
     try:
-        result = _play(bots, settings, workers)
+        result = _play(bots, settings, workers, checked_address(ray))
     except WorkerError as error:
         _deliver(error.result, out, as_json)
         raise
@@ -71,11 +82,13 @@ def arena(
         raise typer.Exit(INTERRUPTED)
 
 
-def _play(bots: list[str], settings: Settings, workers: int) -> Result:
+def _play(bots: list[str], settings: Settings, workers: int | None, ray: str | None) -> Result:
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         if len(bots) > 2:
-            return play_round_robin(bots, settings, workers, show_progress=True)
-        return play_match(Lineup(bots, settings.seed), settings, workers, show_progress=True)
+            return play_round_robin(bots, settings, workers, show_progress=True, ray=ray)
+        return play_match(
+            Lineup(bots, settings.seed), settings, workers, show_progress=True, ray=ray
+        )
 
 
 def _deliver(result: Result, out: Path | None, as_json: bool) -> None:

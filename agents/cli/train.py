@@ -1,6 +1,8 @@
 """`hexenv train`: self-play training. Its flags are made from the fields of `TrainConfig`."""
 
 import inspect
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +14,7 @@ from agents.train.config import OPTIONS
 from agents.train.options import Option, Range, Texts
 
 _METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH", Texts: "FILE|SPEC"}
+_OWN_METAVARS = {"ray": "ADDRESS"}
 
 
 def train(
@@ -28,7 +31,8 @@ def train(
     """
     from agents.train import OrcaTrainer
 
-    result = OrcaTrainer(file=file, **{name: options[name.lower()] for name in OPTIONS}).run()
+    with redirect_stdout(sys.stderr):  # What Ray prints must not end up in the result.
+        result = OrcaTrainer(file=file, **{name: options[name.lower()] for name in OPTIONS}).run()
     if as_json:
         paths = {"run_dir": str(result.run_dir), "checkpoint": str(result.checkpoint)}
         print_json(asdict(result) | paths | {"metrics": result.metrics[-1:]})
@@ -44,7 +48,8 @@ def _parameter(option: Option) -> inspect.Parameter:
     """A flag whose default is None, so that a preset or a file can fill it in."""
     flag = typer.Option(
         f"--{option.flag}/--no-{option.flag}" if option.kind is bool else f"--{option.flag}",
-        metavar="|".join(option.choices) or _METAVARS.get(option.kind),
+        metavar="|".join(option.choices)
+        or _OWN_METAVARS.get(option.name, _METAVARS.get(option.kind)),
         help=option.help + ("" if option.default is None else f" [default: {_shown(option)}]"),
         show_default=False,
     )

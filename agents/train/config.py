@@ -38,6 +38,7 @@ class TrainConfig:
     num_workers: int = option(
         None, "Self-play threads. By default one a core, up to 8.", 1, 256, flag="workers"
     )
+    ray: str | None = option(None, "Self-play on Ray: local, auto or a head's HOST:PORT.")
     checkpoint_every: int = option(5, "Iterations between the checkpoints that are kept.", 1)
 
     # Warm starts. A run that resumes has no more use for them.

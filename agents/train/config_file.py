@@ -9,7 +9,7 @@ from agents.train.config import OPTIONS, TrainConfig
 
 _DERIVED = "derived"
 _ALWAYS_STATED = {"preset", "net_config"}
-_NOT_STATED = {"run_dir", "resume"}  # They belong to one command, not to the recipe.
+_NOT_STATED = {"run_dir", "resume", "ray"}  # They belong to one command, not to the recipe.
 
 
 def read_options(path: Path) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Options that the user set, and that the run's other options leave with nothing to do."""
 
+import math
 from collections.abc import Iterator
 
+from agents.cluster.address import LOCAL
 from agents.train.config import TrainConfig
 from agents.train.presets import LINE_NETWORK
 
@@ -18,6 +20,14 @@ def idle_options(config: TrainConfig) -> list[str]:
     return [f"{name} has no effect {why}" for name, why in reasons.items() if name in config.chosen]
 
 
+def idle_workers(config: TrainConfig, workers: int) -> list[str]:
+    """A warning if an iteration is too small for the cluster."""
+    tasks = math.ceil(config.games_per_iter / config.games_per_task)
+    if config.ray is None or tasks >= workers:
+        return []
+    return [f"an iteration has tasks for only {tasks} of {workers} workers: raise games_per_iter"]
+
+
 def _rules(config: TrainConfig) -> Iterator[tuple[bool, tuple[str, ...], str]]:
     is_line = config.net_config == LINE_NETWORK
     yield is_line, ("mcts_batch_size",), "on hex-line, which takes one leaf at a time"
@@ -31,3 +41,5 @@ def _rules(config: TrainConfig) -> Iterator[tuple[bool, tuple[str, ...], str]]:
     is_close = config.play_style == "close"
     yield is_close, ("distant_explore_prob", "distant_range"), "while play_style is close"
     yield not config.init_games, ("init_positions",), "without init_games"
+    is_cluster = config.ray not in (None, LOCAL)
+    yield is_cluster, ("num_workers",), "on a Ray cluster, where every CPU plays"

@@ -15,6 +15,9 @@ Pending = Future[list[Episode]]
 class SelfPlay(Protocol):
     """Runs `games.play_task`, wherever it likes, while the learner works."""
 
+    workers: int  # How many tasks it plays at once,
+    workers_here: int  # and how many of them on this machine.
+
     def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
         """Begin `tasks` with the weights that `net`, a network or an evaluator, has now.
 
@@ -29,6 +32,7 @@ class ThreadedSelfPlay:
     """Threads that share one evaluator. The search and torch both release the GIL."""
 
     def __init__(self, workers: int, device: str) -> None:
+        self.workers = self.workers_here = workers
         self._device = device
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="self-play")
         self._closing = Event()

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from agents.checkpoints import checkpoint_path, list_checkpoints
+from agents.cluster.address import checked_address
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
 from agents.shipped import load_model
@@ -19,7 +20,7 @@ from agents.train.config import TrainConfig
 from agents.train.errors import TrainingError, is_disk_error
 from agents.train.folder import RunFolder
 from agents.train.games import search_settings
-from agents.train.idle import idle_options
+from agents.train.idle import idle_options, idle_workers
 from agents.train.learner import Learner
 from agents.train.logs import MetricsLog
 from agents.train.loop import Loop
@@ -28,6 +29,7 @@ from agents.train.progress import ProgressObserver
 from agents.train.resolve import resolve, usable_cores
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import WEIGHTS, Metrics, RunState
+from agents.train.steering import steered
 from agents.train.stopping import Stopper
 from agents.train.warm_start import FirstGames
 
@@ -63,6 +65,7 @@ class OrcaTrainer:
         self._observer = as_observer(ProgressObserver() if observer is None else observer)
         self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
         search_settings(self.config)  # These refuse what they cannot take, before any work.
+        checked_address(self.config.ray)
         self._network(seed=0)
         self._first_games = FirstGames(self.config)
 
@@ -73,14 +76,15 @@ class OrcaTrainer:
             ValueError: The folder holds a run of another network.
             TrainingError: The folder is in use or cannot be written, a worker failed, or the
                 loss is not finite.
+            ConnectionError: The Ray cluster cannot be joined.
         """
         stopper = Stopper(self.config.minutes, self._observer.should_stop)
         with (
             _reporting_disk_errors(self._folder.path),
             self._folder.locked(),
             stopper.catching_signals(),
-            _borrowing_torch(self.config),
             closing(self._self_play()) as self_play,
+            _borrowing_torch(self_play.workers_here),
         ):
             loop = self._open(self_play, stopper)
             self._observer.on_training_start(loop.config, loop.state.iteration)
@@ -91,7 +95,11 @@ class OrcaTrainer:
         return _result(loop)
 
     def _self_play(self) -> SelfPlay:
-        return ThreadedSelfPlay(self.config.num_workers, self.config.device)
+        if self.config.ray is None:
+            return ThreadedSelfPlay(self.config.num_workers, self.config.device)
+        from agents.train.ray_selfplay import RaySelfPlay
+
+        return RaySelfPlay(self.config.ray, self.config.num_workers)
 
     def _network(self, seed: int) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
@@ -114,12 +122,14 @@ class OrcaTrainer:
             learner.restore(checkpoint)
         buffer = folder.buffer(config, state.iteration)
         folder.prepare(config)
-        self._announce(config, learner.net)
+        self._announce(config, learner.net, self_play.workers)
         if checkpoint:
             self._observer.on_message(
                 f"Resuming from {checkpoint.path}: iteration {state.iteration}, "
                 f"{state.games:,} games, {len(buffer):,} positions in the buffer"
             )
+        for warning in idle_workers(steered(config, state), self_play.workers):
+            self._observer.on_warning(warning)
         if state.iteration == 0:
             state.vault[0] = state.elo_generations
             self._first_games.fill(buffer, config, self_play, self._observer.on_message, stopper)
@@ -127,12 +137,12 @@ class OrcaTrainer:
         log = MetricsLog(folder.path, state.iteration)
         return Loop(config, state, learner, buffer, folder, log, self_play, self._observer, stopper)
 
-    def _announce(self, config: TrainConfig, net: nn.Module) -> None:
+    def _announce(self, config: TrainConfig, net: nn.Module, workers: int) -> None:
         parameters = sum(parameter.numel() for parameter in net.parameters())
         self._observer.on_message(
             f"Training {config.net_config} ({parameters:,} parameters) in {config.run_dir}: "
-            f"preset {config.preset}, device {config.device}, workers {config.num_workers}, "
-            f"seed {config.seed}"
+            f"preset {config.preset}, device {config.device}, "
+            f"workers {workers}{' on Ray' if config.ray else ''}, seed {config.seed}"
         )
         for warning in idle_options(config):
             self._observer.on_warning(warning)
@@ -169,10 +179,10 @@ def _reporting_disk_errors(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _borrowing_torch(config: TrainConfig) -> Iterator[None]:
+def _borrowing_torch(workers: int) -> Iterator[None]:
     """Share the cores among the workers, and leave torch's threads and generator as they were."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, usable_cores() // (config.num_workers + 1)))
+    torch.set_num_threads(max(1, usable_cores() // (workers + 1)))
     try:
         with torch.random.fork_rng(devices=[]):
             yield

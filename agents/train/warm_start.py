@@ -71,7 +71,7 @@ class FirstGames:
             if added >= missing or should_stop():
                 return
             seeds = np.random.SeedSequence(config.seed, spawn_key=[len(buffer)])
-            count = config.num_workers * _TASKS_PER_WORKER
+            count = self_play.workers * _TASKS_PER_WORKER
             games = _play(player, config, seeds.generate_state(count), self_play, should_stop)
             if not (gain := buffer.extend(games)) and not should_stop():
                 raise ValueError(f"the games of {player!r} are too short to learn from")

@@ -1,0 +1,70 @@
+"""What can be checked without starting Ray. The rest is in tests/slow."""
+
+import socket
+import sys
+
+import pytest
+
+from agents import Arena, OrcaTrainer, create_network, round_robin
+from agents.checkpoints import Checkpoint
+from agents.cli import main
+from agents.cluster.address import host_and_port
+from agents.mcts.evaluators import LineEvaluator
+from agents.train import TrainConfig
+from agents.train.idle import idle_workers
+
+USES = [
+    lambda ray: Arena("random", "random", ray=ray),
+    lambda ray: round_robin(["random", "random"], ray=ray),
+    lambda ray: OrcaTrainer(ray=ray),
+]
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("address", ["head", "head:0", "head:70000", "ray://head:10001"])
+def test_a_malformed_address_is_refused(use, address):
+    with pytest.raises(ValueError, match="ray must be local, auto or a head's HOST:PORT"):
+        use(address)
+
+
+@pytest.mark.parametrize("use", USES)
+def test_an_address_is_text(use):
+    with pytest.raises(TypeError, match="ray must be text"):
+        use(True)
+
+
+def test_an_ipv6_host_is_in_brackets():
+    assert host_and_port("[::1]:6379") == ("::1", 6379)
+
+
+@pytest.mark.parametrize("command", ["arena random random", "train"])
+def test_without_ray_one_line_says_what_to_install(command, monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert main([*command.split(), "--ray", "local"]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.endswith("pip install 'hexenv[ray]'")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_head_that_does_not_answer_is_named(capsys):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{not_listening.getsockname()[1]}"
+        assert main(["arena", "random", "random", "--ray", address]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"cannot join the Ray cluster at {address}" in line
+
+
+def test_a_line_networks_table_never_crosses_the_network():
+    from agents.train.ray_selfplay import packed
+
+    net = create_network("hex-line", hidden=4, head=4)
+    assert isinstance(packed(net, is_all_here=True), LineEvaluator)
+    assert isinstance(packed(net, is_all_here=False), Checkpoint)
+
+
+def test_an_iteration_too_small_for_the_cluster_is_warned_of():
+    config = TrainConfig(ray="auto", games_per_iter=5, games_per_task=2)
+    assert idle_workers(config, 3) == []
+    assert "tasks for only 3 of 4 workers" in idle_workers(config, 4)[0]

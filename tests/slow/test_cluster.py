@@ -1,0 +1,165 @@
+"""Self-play and matches on a cluster of one or two nodes."""
+
+import os
+import signal
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import ray
+
+from agents import Arena, round_robin
+from agents.arena import WorkerError
+from agents.checkpoints import load_checkpoint
+from agents.cluster.connection import connected
+from agents.cluster.pool import ATTEMPTS, Pool
+from agents.train import OrcaTrainer, TrainConfig
+from agents.train.games import Task
+from agents.train.ray_selfplay import RaySelfPlay
+from tests.agents.train.conftest import TINY, Recorder
+
+pytestmark = pytest.mark.slow
+
+
+PATIENCE_SECONDS = 120
+
+
+@pytest.fixture(scope="module")
+def address(cluster):
+    """The tests share one connection, so that they also share warm workers."""
+    with connected(cluster.address):
+        yield cluster.address
+
+
+def train(folder, observer=None, **options):
+    observer = observer or Recorder()
+    return OrcaTrainer(**TINY | options, run_dir=folder, observer=observer).run(), observer
+
+
+def moves(records):
+    return [tuple(map(tuple, record.moves)) for record in records]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class NodeKiller(Recorder):
+    """Kills `node` in the second iteration, while both nodes have a task."""
+
+    def __init__(self, cluster, node):
+        super().__init__()
+        self.cluster, self.node = cluster, node
+
+    def on_game_complete(self, record):
+        super().on_game_complete(record)
+        is_due = self.metrics and self.node in self.cluster.worker_nodes
+        if is_due and not ray.available_resources().get("CPU"):
+            self.cluster.remove_node(self.node, allow_graceful=False)
+
+
+def test_a_killed_node_changes_nothing_in_a_run(cluster, address, second_node, tmp_path):
+    options = {"iterations": 3, "games_per_iter": 60, "mcts_sims": 32}
+    alone, expected = train(tmp_path / "alone", **options)
+    killer = NodeKiller(cluster, second_node)
+    spread, _ = train(tmp_path / "spread", killer, ray=address, **options)
+    assert "workers 2 on Ray" in killer.messages[0]
+    assert second_node not in cluster.worker_nodes
+    assert spread.games == len(set(moves(killer.games))) == len(killer.games) == 180
+    assert sorted(moves(killer.games)) == sorted(moves(expected.games))
+    ours, theirs = (load_checkpoint(result.checkpoint).weights for result in (spread, alone))
+    np.testing.assert_equal(ours, theirs)
+
+
+def test_a_killed_node_changes_nothing_in_a_match(address, second_node, tmp_path):
+    doomed, raylet = second_node.node_id, second_node.all_processes["raylet"][0].process
+
+    def bot(game, raylet=raylet.pid, mark=tmp_path / "killed"):
+        if ray.get_runtime_context().get_node_id() == doomed:
+            mark.touch()
+            for process in (raylet, os.getpid()):
+                os.kill(process, signal.SIGKILL)
+        while not mark.exists():  # So that the head cannot play every game by itself.
+            time.sleep(0.01)
+        return game.scored_moves(1)[0][:2]
+
+    spread = Arena(bot, "heuristic", 10, seed=0, ray=address).play(verbose=False)
+    alone = Arena(bot, "heuristic", 10, seed=0).play(verbose=False)
+    assert raylet.poll() == -signal.SIGKILL
+    assert [game.metadata["game"] for game in spread.games] == list(range(1, 11))
+    assert moves(spread.games) == moves(alone.games)
+
+
+def test_a_round_robin_and_an_early_stop_are_the_same_on_ray(address):
+    bots = ["random", "heuristic", lambda game: game.scored_moves(2)[-1][:2]]
+    alone, spread = (
+        round_robin(bots, 4, seed=3, ray=ray, verbose=False) for ray in (None, address)
+    )
+    assert spread.ratings == alone.ratings
+    alone, spread = (
+        Arena("heuristic", "random", 100, seed=0, ray=ray, sprt=(0, 100)).play(verbose=False)
+        for ray in (None, address)
+    )
+    assert spread.verdict == "high"
+    assert moves(spread.games) == moves(alone.games)
+
+
+def test_a_bot_that_a_node_cannot_build_is_named(address, tmp_path):
+    file = tmp_path / "bot.py"
+    file.write_text("def bot(game):\n    return game.candidate_moves()[0]\n")
+    arena = Arena(f"{file}:bot", "random", 2, ray=address)
+    file.unlink()
+    with pytest.raises(
+        WorkerError, match=r"^a worker could not play game \d: .*bot\.py.*\Z"
+    ) as caught:
+        arena.play(verbose=False)
+    assert caught.value.result.interrupted
+
+
+def test_a_task_that_always_kills_its_worker_is_given_up(address, tmp_path):
+    def crash(log, _):
+        with log.open("a") as file:
+            file.write("x")
+        os._exit(1)
+
+    with closing(Pool(address, None)) as pool:
+        future = pool.submit(crash, pool.share(tmp_path / "log", lambda log: log), None)
+        assert str(future.exception()) == f"its process died in each of {ATTEMPTS} attempts"
+    assert (tmp_path / "log").read_text() == "x" * ATTEMPTS
+
+
+def test_closing_keeps_the_finished_games_of_a_running_task(address, tmp_path):
+    games, mark, sizes = 16, tmp_path / "some are over", []
+
+    def network(observations):
+        """Each game sends one leaf at a time, so batches shrink as games end."""
+        sizes.append(len(observations))
+        if len(sizes) > 8 and max(sizes[-8:]) < games // 2:
+            mark.touch()
+        if mark.exists():
+            time.sleep(0.1)
+        return observations[:, 5].reshape(-1, 361) * 20, np.zeros(len(observations))
+
+    config = replace(TrainConfig(), mcts_sims=1, max_stones=1000, solver_nodes=0)
+    with closing(RaySelfPlay(address, 1)) as self_play:
+        running, *queued = self_play.submit(network, [Task(config, games, 0)] * 4)
+        wait_until(mark.exists)
+    assert 0 < len(running.result(0)) < games
+    assert all(future.cancelled() or future.result(0) == [] for future in queued)
+
+
+def test_a_window_network_trains_from_a_teachers_games(address, tmp_path):
+    window = {"net_config": "fast", "hidden": None, "head": None, "filters": 4, "blocks": 1}
+    options = {"init_games": "orca:sims=4", "init_positions": 20, "games_per_iter": 2}
+    result, recorder = train(tmp_path, ray=address, iterations=1, **window, **options)
+    assert result.games == 2
+    assert result.metrics[0]["buffer_positions"] > result.positions
+    assert recorder.warnings == [
+        "num_workers has no effect on a Ray cluster, where every CPU plays"
+    ]
+    assert address not in (tmp_path / "config.toml").read_text()
