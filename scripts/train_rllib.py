@@ -22,7 +22,7 @@ from agents.cluster.connection import connected  # `ray.init`, with `local` kept
 ENV, POLICY = "hex-connect6", "shared"
 WINDOW, MAX_STONES, FILTERS = 13, 100, 32
 EPOCHS, BATCH_SIZE, LR = 2, 128, 1e-3
-MASKED_LOGIT = -1e9  # With -inf, RLlib's KL divergence is NaN.
+MASKED_LOGIT = -1e9
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
