@@ -130,7 +130,8 @@ def test_a_task_that_always_kills_its_worker_is_given_up(address, tmp_path):
     with closing(Pool(address, None)) as pool:
         future = pool.submit(crash, pool.share(tmp_path / "log", lambda log: log), None)
         assert str(future.exception()) == f"its process died in each of {ATTEMPTS} attempts"
-    assert (tmp_path / "log").read_text() == "x" * ATTEMPTS
+    # An attempt can go to a worker that an earlier test has just had killed.
+    assert 1 < len((tmp_path / "log").read_text()) <= ATTEMPTS
 
 
 def test_closing_keeps_the_finished_games_of_a_running_task(address, tmp_path):
