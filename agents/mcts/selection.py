@@ -12,7 +12,7 @@ from hexenv.engine.state import Record
 FIRST_PLAY_PENALTY = 0.2  # An unvisited child is taken to be this much worse than its parent.
 GUMBEL_ROUNDS = 4  # halvings, from 16 children
 VALUE_VISITS = 50  # With the most visits, this scales values into logits,
-VALUE_SCALE = 0.1  # and so does this.
+VALUE_SCALE = 0.2  # and so does this.
 OUT = -1
 
 _LEAST_PRIOR = 1e-12

@@ -60,6 +60,9 @@ class TrainConfig:
     opening_stones: int = option(4, "Up to this many random stones follow the first.", 0, 8)
     heuristic_prob: float = option(0.05, "The share of games against the heuristic.", 0, 1)
     colony_prob: float = option(0.05, "The share of games that open with a far colony.", 0, 1)
+    stray_prob: float = option(
+        0.0, "The share of quiet stones that go on a random one of the search's cells.", 0, 1
+    )
     play_out_prob: float = option(1.0, "The share of games that go on after a proof.", 0, 1)
 
     # Search

@@ -24,6 +24,7 @@ class Decision(NamedTuple):
     policy: NDArray[np.floating]
     value: float = 0.0
     proven: int = 0
+    strayed: bool = False  # whether a random cell was played in place of the search's
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,14 +110,18 @@ def value_targets(
 ) -> NDArray[np.float32]:
     """TD(λ) returns for each mover, from the outcome backwards. A proof overrides them.
 
-    A game that was cut off is no draw: its targets are NaN, back to the last proof.
+    What follows a stray stone says nothing of the position before it, so that keeps the search's
+    value. A game that was cut off is no draw: the last search's value stands in for its outcome,
+    or with a λ of 1 its targets are NaN, back to the last proof or stray stone.
     """
     targets = np.empty(len(decisions), np.float32)
     for_player_0 = np.nan if winner is None else _sign(winner)
+    if winner is None and decisions and value_lambda < 1:
+        for_player_0 = _sign(mover_at(decisions[-1].ply)) * decisions[-1].value
     for index, decision in reversed(list(enumerate(decisions))):
         sign = _sign(mover_at(decision.ply))
         blend = value_lambda * sign * for_player_0 + (1 - value_lambda) * decision.value
-        targets[index] = target = decision.proven or blend
+        targets[index] = target = decision.proven or (decision.value if decision.strayed else blend)
         for_player_0 = sign * target
     return targets
 

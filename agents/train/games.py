@@ -90,11 +90,17 @@ class _Table:
 
     def play(self, result: SearchResult) -> None:
         ply, mover = self.game.total_stones, self.game.current_player
+        strays = self._generator.random() < self._config.stray_prob
+        strays = strays and not result.proven and not self.game.threats(1 - mover)
         self._decisions.append(
-            Decision(ply, result.cells, result.policy, result.value, result.proven)
+            Decision(ply, result.cells, result.policy, result.value, result.proven, strays)
         )
-        is_greedy = result.proven or ply >= self._config.temp_threshold
-        self._place(result.best if is_greedy else self._draw(result))
+        if strays:
+            self._place(self._draw(result.cells, np.ones(len(result.cells))))
+        elif result.proven or ply >= self._config.temp_threshold:
+            self._place(result.best)
+        else:
+            self._place(self._draw(result.cells, result.policy))
         if result.proven and self._ends_at_proof and not self.is_done:
             self.is_done, self._winner = True, mover if result.proven > 0 else 1 - mover
         self._let_opponent_play()
@@ -108,9 +114,9 @@ class _Table:
             self._config.value_lambda,
         )
 
-    def _draw(self, result: SearchResult) -> Cell:
-        totals = result.policy.cumsum()
-        q, r = result.cells[totals.searchsorted(self._generator.random() * totals[-1])].tolist()
+    def _draw(self, cells: np.ndarray, weights: np.ndarray) -> Cell:
+        totals = weights.cumsum()
+        q, r = cells[totals.searchsorted(self._generator.random() * totals[-1])].tolist()
         return q, r
 
     def _place(self, cell: Cell) -> None:

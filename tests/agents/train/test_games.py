@@ -74,6 +74,7 @@ def test_a_seed_repeats_the_games(play):
         {"c_blend_distant": 0.9},
         {"value_lambda": 0.5},
         {"temp_threshold": 0},
+        {"stray_prob": 0.5},
     ],
     ids=str,
 )

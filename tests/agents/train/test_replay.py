@@ -40,7 +40,17 @@ def test_the_value_changes_sign_with_the_player_and_not_with_each_stone():
 
 
 def test_a_game_that_was_cut_off_has_no_value_targets():
-    assert np.isnan(value_targets([decision(1), decision(2)], None, 0.5)).all()
+    assert np.isnan(value_targets([decision(1), decision(2)], None, 1.0)).all()
+
+
+def test_with_search_values_a_cut_off_game_ends_in_the_last_of_them():
+    decisions = [decision(2)._replace(value=0.2), decision(3)._replace(value=0.6)]
+    assert value_targets(decisions, None, 0.5).tolist() == pytest.approx([-0.2, 0.6])
+
+
+def test_no_value_is_passed_back_across_a_stray_stone():
+    decisions = [decision(1), decision(2)._replace(value=0.4, strayed=True), decision(3)]
+    assert value_targets(decisions, 0, 1.0).tolist() == pytest.approx([0.4, 0.4, 1])
 
 
 def test_a_proof_is_the_value_target_whatever_the_outcome():
