@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from agents.analysis.blocks import forced_blocks
-from agents.checkpoints import load_checkpoint
+from agents.loading import load_net
 from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings, make_evaluator
 from agents.shipped import CHAMPION
 from hexenv import HexGame, checks
@@ -72,7 +72,7 @@ class Analyst:
     """Judges positions within fixed budgets, so the same position always gets the same answer.
 
     Args:
-        model: A checkpoint or a run folder. By default the shipped agent.
+        model: `"hexnet"`, a checkpoint, a run folder or an `.onnx` file. By default the champion.
         sims: Simulations for each stone.
         max_nodes: The solver's budget for each position.
     """
@@ -85,7 +85,7 @@ class Analyst:
     ) -> None:
         self._sims = checks.integer("sims", sims, 1, _MOST_SIMS)
         self._max_nodes = checks.integer("max_nodes", max_nodes, 1, _MOST_NODES)
-        evaluator = _champion() if model is None else make_evaluator(load_checkpoint(model))
+        evaluator = _champion() if model is None else make_evaluator(load_net(model))
         self._searcher = Searcher(evaluator, SearchSettings(solver_nodes=_LEAF_NODES))
 
     def assess(self, game: HexGame) -> Assessment:
@@ -155,4 +155,4 @@ def _shares(result: SearchResult) -> dict[Cell, float]:
 
 @cache
 def _champion() -> Evaluator:
-    return make_evaluator(load_checkpoint(CHAMPION))
+    return make_evaluator(load_net(CHAMPION))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
-from pathlib import Path
 from time import monotonic
 from typing import Annotated
 
@@ -27,8 +26,8 @@ def analyze(
     file: files.GameFile,
     game: files.GameNumber = None,
     model: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A checkpoint or a run folder.  [default: orca]"),
+        str | None,
+        typer.Option(metavar="PATH", help="hexnet, or a model.  [default: champion]"),
     ] = None,
     sims: Annotated[
         int, typer.Option(min=1, metavar="N", help="Simulations for each stone.")
