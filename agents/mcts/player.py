@@ -21,7 +21,7 @@ from hexenv.policies.protocol import TurnKeeper, in_play
 
 DEFAULT_SOLVER_NODES = SearchSettings.solver_nodes
 FIRST_STONE_SHARE = 0.7  # of a turn's time; the second stone also inherits the first's subtree
-ROOT_SOLVER_NODES_PER_SECOND = 100_000  # about a tenth of the time
+ROOT_SOLVER_NODES_PER_SECOND = 200_000  # of the turn, for each stone: at most a fifth of it
 MOST_ROOT_SOLVER_NODES = 200_000
 _STACK_AXES = 3
 

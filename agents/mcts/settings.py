@@ -27,8 +27,8 @@ class SearchSettings:
         batch_size: Leaves in each call to a window network, across all games.
     """
 
-    c_puct: float = 1.5
-    solver_nodes: int = 32
+    c_puct: float = 0.6
+    solver_nodes: int = 96
     root_solver_nodes: int = 2_000
     root_solver_turns: int = 20
     dirichlet_alpha: float = 0.3
