@@ -1,6 +1,6 @@
 """TorchRL's PPO with a masked policy, on the native vector environment, against a fixed opponent.
 
-python scripts/train_torchrl.py [--updates 50] [--envs 16] [--opponent random]
+python scripts/train_torchrl.py [--updates 50] [--envs 32] [--opponent random]
 """
 
 import argparse
@@ -106,7 +106,7 @@ def train(updates: int, num_envs: int, opponent: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="TorchRL's PPO against a fixed opponent.")
     parser.add_argument("--updates", type=int, default=50)
-    parser.add_argument("--envs", type=int, default=16, help="games played side by side")
+    parser.add_argument("--envs", type=int, default=32, help="games played side by side")
     parser.add_argument("--opponent", default="random", help="a spec, such as heuristic")
     options = parser.parse_args()
     if min(options.updates, options.envs) < 1:
