@@ -72,7 +72,7 @@ class HexLine(Network):
 
     def rows(self, codes: Tensor) -> Tensor:
         """From codes `(K,)` to rows `(K, 32)`: the same when reversed, and 0 when empty."""
-        places = 3 ** torch.arange(LINE_LENGTH, device=codes.device, dtype=codes.dtype)
+        places = codes.new_tensor([3**place for place in range(LINE_LENGTH)])
         digits = torch.cat([codes, codes.new_zeros(1)])[:, None] // places % 3
         bits = torch.stack([digits == MOVER, digits == OPPONENT], 1).float()
         forward, backward = (self.pattern1(way.flatten(1)).relu_() for way in (bits, bits.flip(2)))

@@ -34,6 +34,8 @@ def _rules(config: TrainConfig) -> Iterator[tuple[bool, tuple[str, ...], str]]:
     yield is_line, ("use_augmentation",), "on hex-line, which is symmetric by construction"
     yield config.gumbel, ("dirichlet_alpha", "dirichlet_epsilon"), "with gumbel"
     yield not config.use_curriculum, _PLATEAU, "without use_curriculum"
+    yield "mcts_sims" in config.chosen, _PLATEAU, "while mcts_sims is set"
+    yield not config.elo_games, ("elo_max_opponents",), "while elo_games is 0"
     yield not config.elo_every, (*_PLATEAU, *_RATING), "while elo_every is 0"
     yield not config.use_adaptive_lr, _SCHEDULE, "without use_adaptive_lr"
     yield not config.use_ab_hybrid, ("ab_hybrid_depth",), "without use_ab_hybrid"

@@ -42,7 +42,8 @@ class Loop:
     observer: Observer
     should_stop: Stopper
     _episodes: list[Episode] = field(init=False, default_factory=list)  # the latest iteration's
-    _harvest: Harvest | None = field(init=False, default=None)  # until its games are in the buffer
+    _harvest: Harvest | None = field(init=False, default=None)  # of the iteration under way
+    _is_collected: bool = field(init=False, default=False)  # whether the buffer has its games
     _saved_iteration: int = field(init=False)
     _saved_at: float = field(init=False, default_factory=monotonic)
     _clock: float = field(init=False, default_factory=monotonic)
@@ -67,6 +68,7 @@ class Loop:
         self.observer.on_iteration_start(self.state.iteration + 1, config.iterations)
         tasks = tasks_for(config, self.state)
         self._harvest = harvest = Harvest(self.self_play, self.learner.player, tasks, self.observer)
+        self._is_collected = False
         if len(self.buffer):
             learned = self._learn(config, harvest) | self._rate(config)
             episodes = self._collect(harvest)
@@ -79,7 +81,7 @@ class Loop:
     def _collect(self, harvest: Harvest) -> list[Episode]:
         episodes = harvest.finish(self.should_stop, self._amend_if_due)
         self.buffer.extend(episodes)
-        self._harvest = None
+        self._is_collected = True
         return episodes
 
     def _learn(self, config: TrainConfig, harvest: Harvest) -> Metrics:
@@ -108,7 +110,7 @@ class Loop:
         return rating | {"rating_seconds": monotonic() - began} if rating else {}
 
     def _conclude(self, config: TrainConfig, episodes: list[Episode], measured: Metrics) -> None:
-        metrics = self._count(config, measured)
+        metrics, self._harvest = self._count(config, measured), None
         metrics["changes"] = steer(config, self.state, metrics)
         self.log.add(metrics)
         self._episodes = episodes or self._episodes
@@ -158,11 +160,12 @@ class Loop:
         """Save the steps and games of the iteration under way. A resumed run begins it anew."""
         self._save()
         episodes, buffer = self._harvest.episodes if self._harvest else [], copy(self.buffer)
+        buffer.extend([] if self._is_collected else episodes)
         state = replace(
             self.state,
             seconds=self.state.seconds + monotonic() - self._clock,
             games=self.state.games + len(episodes),
-            positions=self.state.positions + buffer.extend(episodes),
+            positions=self.state.positions + sum(map(len, episodes)),
         )
         self.folder.amend(self.learner, buffer, state)
         self._saved_at = monotonic()

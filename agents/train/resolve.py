@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from agents.checkpoints import checkpoint_path, list_checkpoints
 from agents.nets.inference import resolve_device
 from agents.shipped import load_model
 from agents.train.config import AUTO, OPTIONS, SIZES, TrainConfig
@@ -33,6 +34,11 @@ def resolve(keywords: Mapping[str, Any], file: str | os.PathLike[str] | None = N
     return TrainConfig(**values, chosen=frozenset(chosen))
 
 
+def is_under_way(run_dir: Path) -> bool:
+    """Whether the folder's run is past its first iteration, and so needs no warm start."""
+    return any(path != checkpoint_path(run_dir, 0) for path in list_checkpoints(run_dir))
+
+
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -41,10 +47,12 @@ def usable_cores() -> int:
 
 def _inherited(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """The options that suit a trained model: its network, and no warm-up."""
-    architecture = load_model(chosen["init_from"]).architecture
+    folder = chosen.get("run_dir") if chosen.get("resume", True) else None
+    model = folder if folder and is_under_way(folder) else chosen["init_from"]  # It may be gone.
+    architecture = load_model(model).architecture
     if chosen.get("net_config", architecture["name"]) != architecture["name"]:
         raise ValueError(
-            f"init_from holds the network {architecture['name']}, not {chosen['net_config']}"
+            f"{model} holds the network {architecture['name']}, not {chosen['net_config']}"
         )
     sizes = {name: size for name, size in architecture["sizes"].items() if name in SIZES}
     return {"net_config": architecture["name"], "blend_warmup": 0, **sizes}

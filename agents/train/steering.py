@@ -11,12 +11,13 @@ from agents.train.tuner import tune
 
 def steered(config: TrainConfig, state: RunState) -> TrainConfig:
     """The options for the next iteration."""
-    values: dict[str, Any] = _blend_shares(config, state)
+    values: dict[str, Any] = {}
     if config.use_curriculum:
         values |= curriculum_values(state)
     if config.use_auto_tuner:
         values |= state.tuned
-    return replace(config, **{name: values[name] for name in values.keys() - config.chosen})
+    allowed = {name: values[name] for name in values.keys() - config.chosen}
+    return replace(config, **_blend_shares(config, state) | allowed)
 
 
 def steer(config: TrainConfig, state: RunState, metrics: Metrics) -> list[str]:

@@ -26,7 +26,7 @@ from agents.train.logs import MetricsLog
 from agents.train.loop import Loop
 from agents.train.observers import as_observer
 from agents.train.progress import ProgressObserver
-from agents.train.resolve import resolve, usable_cores
+from agents.train.resolve import is_under_way, resolve, usable_cores
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import WEIGHTS, Metrics, RunState
 from agents.train.steering import steered
@@ -66,8 +66,12 @@ class OrcaTrainer:
         self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
         search_settings(self.config)  # These refuse what they cannot take, before any work.
         checked_address(self.config.ray)
+        start = self.config
+        if start.resume and is_under_way(start.run_dir):
+            start = replace(start, init_from=None, init_games=None)
+        self._first_model = load_model(start.init_from) if start.init_from else None
         self._network(seed=0)
-        self._first_games = FirstGames(self.config)
+        self._first_games = FirstGames(start)
 
     def run(self) -> TrainResult:
         """Train until a limit is reached, the observer says stop, or Ctrl-C. Each saves first.
@@ -105,8 +109,8 @@ class OrcaTrainer:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             net = create_network(self.config.net_config, **self.config.sizes)
-        if self.config.init_from:
-            load_model(self.config.init_from).load_into(net)
+        if self._first_model:
+            self._first_model.load_into(net)
         return net
 
     def _open(self, self_play: SelfPlay, stopper: Stopper) -> Loop:
@@ -128,12 +132,20 @@ class OrcaTrainer:
                 f"Resuming from {checkpoint.path}: iteration {state.iteration}, "
                 f"{state.games:,} games, {len(buffer):,} positions in the buffer"
             )
+        if state.iteration and (config.init_from or config.init_games):
+            self._observer.on_message("A warm start is for a new run, so none is made")
         for warning in idle_workers(steered(config, state), self_play.workers):
             self._observer.on_warning(warning)
         if state.iteration == 0:
             state.vault[0] = state.elo_generations
-            self._first_games.fill(buffer, config, self_play, self._observer.on_message, stopper)
-            (folder.amend if checkpoint else folder.save)(learner, buffer, state)
+            if not checkpoint:
+                folder.save(learner, buffer, state)
+
+            def report(text: str) -> None:
+                folder.amend(learner, buffer, state)
+                self._observer.on_message(text)
+
+            self._first_games.fill(buffer, config, self_play, report, stopper)
         log = MetricsLog(folder.path, state.iteration)
         return Loop(config, state, learner, buffer, folder, log, self_play, self._observer, stopper)
 

@@ -60,7 +60,10 @@ class FirstGames:
         say: Callable[[str], None],
         should_stop: Stop,
     ) -> None:
-        """Bring a new run's buffer up to `init_positions`, going on from wherever it stands."""
+        """Bring a new run's buffer up to `init_positions`, going on from wherever it stands.
+
+        `say` is called at each tenth of the way, and at the end.
+        """
         if self._recorded and not len(buffer):
             buffer.extend(self._recorded)
             say(f"Read {len(self._recorded):,} games: {len(buffer):,} positions in the buffer")
@@ -69,14 +72,14 @@ class FirstGames:
         added = reported = 0
         for player in cycle(self._players):
             if added >= missing or should_stop():
-                return
+                break
             seeds = np.random.SeedSequence(config.seed, spawn_key=[len(buffer)])
             count = self_play.workers * _TASKS_PER_WORKER
             games = _play(player, config, seeds.generate_state(count), self_play, should_stop)
             if not (gain := buffer.extend(games)) and not should_stop():
                 raise ValueError(f"the games of {player!r} are too short to learn from")
             added += gain
-            if added * _REPORTS // missing > reported:
+            if added * _REPORTS // missing > reported or should_stop():
                 reported = added * _REPORTS // missing
                 say(f"Playing the first games: {len(buffer):,} positions in the buffer")
 

@@ -48,7 +48,7 @@ def test_the_hexnet_is_still_strong():
     assert score(Orca.load("hexnet", sims=4, solver_nodes=0), "heuristic:epsilon=0.1", 16) >= 0.7
 
 
-@pytest.mark.parametrize(("lower", "higher"), pairwise(range(1, 5)))
+@pytest.mark.parametrize(("lower", "higher"), list(pairwise(range(1, 5))))
 def test_a_level_beats_the_one_below(lower, higher):
     assert score(f"orca:level={higher}", f"orca:level={lower}", 30) >= 0.65
 

@@ -32,7 +32,10 @@ def test_the_curriculum_follows_the_hours_trained(config, hours, sims, games):
     ("iteration", "shares"), [(0, (1, 1)), (5, (0.575, 0.525)), (10, (0.15, 0.05))]
 )
 def test_the_heuristics_shares_fall_during_the_warm_up(config, iteration, shares):
-    now = steered(config(blend_warmup=10), RunState(seed=0, iteration=iteration))
+    now = steered(
+        config(blend_warmup=10, chosen=frozenset({"c_blend_adjacent"})),
+        RunState(seed=0, iteration=iteration),
+    )
     assert (now.c_blend_adjacent, now.c_blend_distant) == pytest.approx(shares)
 
 

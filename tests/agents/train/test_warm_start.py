@@ -83,3 +83,19 @@ def test_a_game_that_cannot_be_trained_on_is_named(tiny, tmp_path, played_games)
     save_games(tmp_path / "games.jsonl", [played_games[0], HexGame.triangle()])
     with pytest.raises(ValueError, match=r"game 2 of .*games\.jsonl: .*set-up"):
         OrcaTrainer(**tiny, init_games=tmp_path / "games.jsonl")
+
+
+def test_a_run_can_start_afresh_from_its_own_weights(train, run_dir):
+    before = load_checkpoint(train(iterations=1).checkpoint)
+    train(iterations=1, init_from=run_dir, resume=False)
+    np.testing.assert_equal(load_checkpoint(checkpoint_path(run_dir, 0)).weights, before.weights)
+
+
+def test_a_run_resumes_when_what_it_began_with_is_gone(train, tmp_path, recorder):
+    parent = train(iterations=1, run_dir=tmp_path / "parent")
+    sources = {"init_from": parent.checkpoint, "init_games": parent.run_dir / "games.jsonl"}
+    train(iterations=1, **sources)
+    for path in sources.values():
+        path.unlink()
+    assert train(**sources).iterations == 2
+    assert "warm start is for a new run" in recorder.messages[-1]
