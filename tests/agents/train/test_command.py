@@ -9,7 +9,7 @@ from agents.checkpoints import load_checkpoint
 from agents.cli import main
 from agents.train import OrcaTrainer, selfplay
 from agents.train.config import OPTIONS
-from agents.train.options import Range
+from agents.train.options import Range, Texts
 
 
 def flags(options):
@@ -19,13 +19,14 @@ def flags(options):
 def flag(option, value):
     if isinstance(value, bool):
         return [f"--{'' if value else 'no-'}{option.flag}"]
-    return [f"--{option.flag}", *map(str, value if option.kind == Range else [value])]
+    return [f"--{option.flag}", *map(str, value if option.kind in (Range, Texts) else [value])]
 
 
 def other_value(option):
     if option.choices:
         return option.choices[-1]
     by_kind = {bool: not option.default, int: int(option.low) + 3, float: 0.125, Range: (3, 4)}
+    by_kind[Texts] = ["text"]
     return by_kind.get(option.kind) if option.kind in by_kind else option.kind("text")
 
 

@@ -55,7 +55,7 @@ def test_the_folder_explains_the_run(train, run_dir, recorder):
     assert logged(run_dir) == result.metrics == recorder.metrics
     assert result.checkpoint == list_checkpoints(run_dir)[-1]
     assert len(list(load_games(run_dir / "games.jsonl"))) == 4
-    assert tomllib.loads((run_dir / "config.toml").read_text())["derived"]["c_puct"] == 1.5
+    assert tomllib.loads((run_dir / "config.toml").read_text())["derived"]["grad_clip"] == 1.0
     with Image.open(run_dir / "progress.png") as plot:
         assert len(plot.getcolors(2**24)) > 10
     losses = EventAccumulator(str(run_dir / "tensorboard")).Reload().Scalars("loss")
@@ -254,9 +254,9 @@ def test_a_failing_observer_keeps_its_error_and_the_games_so_far(train, run_dir,
         raise BrokenPipeError(errno.EPIPE, "Broken pipe")
 
     with pytest.raises(BrokenPipeError):
-        train(observer=SimpleNamespace(on_game_complete=hang_up))
-    assert train(iterations=1).games > 4
-    assert "iteration 0, 2 games" in recorder.messages[-1]
+        train(games_per_task=4, observer=SimpleNamespace(on_game_complete=hang_up))
+    assert train(iterations=1).games == 8
+    assert "iteration 0, 4 games" in recorder.messages[-1]
 
 
 @pytest.mark.parametrize("weight_average", [0, 10])
