@@ -21,6 +21,7 @@ from agents import create_network
 from agents.arena.openings import is_fair
 from agents.mcts import Searcher, make_evaluator
 from agents.nets.inference import as_callable
+from agents.shipped import CHAMPION, load_model
 from hexenv import HexGame, make_policy, observe
 
 POSITIONS = 20
@@ -88,8 +89,12 @@ def hexbot_simulations_a_second(games: list[HexGame]) -> float:
 def bench_tree_search(games: list[HexGame]) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    speed = simulations_a_second(create_network("hex-line"), games, LINE_SIMS)
-    print(f"hex-line, leaf solver on: {speed:,.0f} simulations/s")
+    for name, line in (
+        ("untrained", create_network("hex-line")),
+        ("champion", load_model(CHAMPION)),
+    ):
+        speed = simulations_a_second(line, games, LINE_SIMS)
+        print(f"hex-line, {name}, leaf solver on: {speed:,.0f} simulations/s")
 
     net, games = create_network("fast"), games[: POSITIONS // 2]
     run = partial(as_callable(net), np.stack([observe(games[0]).observation] * BATCH))

@@ -1,6 +1,6 @@
 """Measures self-play speed, and the memory of a full replay buffer.
 
-python scripts/bench_training.py [--model CHECKPOINT_OR_RUN] [--games 200] [--sims 128]
+python scripts/bench_training.py [--model champion] [--games 200] [--sims 128]
 """
 
 import argparse
@@ -14,8 +14,8 @@ from time import perf_counter
 
 import torch
 
-from agents.checkpoints import load_checkpoint
 from agents.nets import create_network
+from agents.shipped import load_model
 from agents.train import ReplayBuffer
 from agents.train.episode import Episode
 from agents.train.harvest import tasks_for
@@ -58,14 +58,14 @@ def report_buffer(episodes: list[Episode]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Self-play speed and replay buffer size.")
-    parser.add_argument("--model", help="A checkpoint or run. By default an untrained hex-line.")
+    parser.add_argument("--model", help="A model. By default an untrained hex-line.")
     parser.add_argument("--games", type=int, default=200)
     parser.add_argument("--sims", type=int, default=128)
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    net = load_checkpoint(arguments.model).network() if arguments.model else None
+    net = load_model(arguments.model).network() if arguments.model else None
     net = net or create_network("hex-line")
     name = vars(net)["architecture"]["name"]
     self_play(net, name, 2, arguments.sims, 1)  # Compiles the kernels, or loads them.

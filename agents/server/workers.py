@@ -19,7 +19,7 @@ from agents.server.errors import Refusal
 Answer = TypeVar("Answer")
 
 _WARMED = "agents.server.warmed"
-_NICENESS = 5
+_NICENESS = 19
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
 
