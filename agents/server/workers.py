@@ -123,11 +123,17 @@ def _without_current_folder() -> Iterator[None]:
                 os.environ[_SAFE_PATH] = before
 
 
+def _give_way() -> None:
+    """Linux's idle class also hands the core over at once when another process wakes."""
+    with suppress(AttributeError, OSError):  # Not every system has these, or allows them.
+        os.nice(_NICENESS)
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def _work(pipe: Connection) -> None:
     """Answer until the pipe closes, as it does however the server ends."""
     import_module(_WARMED).warm_up()  # A second time, to touch the memory shared by the fork.
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+    _give_way()
     with suppress(EOFError, OSError):
         pipe.send(None)
         while True:
