@@ -135,7 +135,7 @@ def main() -> None:
     parser.add_argument("--bot", choices=["orca", "alphabeta"], default="orca")
     options = parser.parse_args()
     make_policy("heuristic").best_move(HexGame.triangle())  # Compiled before any clock runs.
-    gc.freeze()  # This process's own pauses would count as the server's.
+    gc.disable()  # This process's own pauses would count as the server's.
     with tempfile.TemporaryDirectory() as data:
         with server(data) as url:
             games, turns = asyncio.run(load(url, options))

@@ -17,6 +17,7 @@ from agents.server.limits import Limits
 from agents.server.turns import warm_up
 
 _BACKLOG = 2_048
+_COLLECTIONS = (10_000, 10, 100)
 _SHUTDOWN_SECONDS = 1
 _KEEP_ALIVE_SECONDS = 75
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
@@ -65,6 +66,7 @@ class Server(uvicorn.Server):
         services = self.app.state.services
         services.thinking.workers.start(services.limits.thinkers)
         gc.freeze()  # A full collection of all that Numba has loaded would stall every table.
+        gc.set_threshold(*_COLLECTIONS)  # So would frequent ones of all open connections.
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
