@@ -24,8 +24,9 @@ from typing import Any
 import httpx2
 import numpy as np
 
+from agents import Bot
 from agents.server.limits import Limits
-from hexenv import HexGame, make_policy
+from hexenv import HexGame
 
 TARGET_MS = 100
 TARGET_SHARE = 0.99
@@ -76,7 +77,8 @@ async def follow(url: str, path: str) -> None:
 
 
 async def play(url: str, played: Played, pause: float, until: float, seed: int) -> None:
-    policy, pauses, game = make_policy("heuristic", seed), random.Random(seed), played.game
+    # A spec's look-up takes milliseconds. 200 of them would bunch all the first stones together.
+    policy, pauses, game = Bot.heuristic(seed=seed), random.Random(seed), played.game
     async with connect(url) as client:
         while not game.is_over:
             await asyncio.sleep(pauses.uniform(0, 2 * pause))
@@ -134,7 +136,7 @@ def main() -> None:
     parser.add_argument("--pause", type=float, default=1, help="mean seconds before each stone")
     parser.add_argument("--bot", choices=["orca", "alphabeta"], default="orca")
     options = parser.parse_args()
-    make_policy("heuristic").best_move(HexGame.triangle())  # Compiled before any clock runs.
+    Bot.heuristic().best_move(HexGame.triangle())  # Compiled before any clock runs.
     gc.disable()  # This process's own pauses would count as the server's.
     with tempfile.TemporaryDirectory() as data:
         with server(data) as url:
