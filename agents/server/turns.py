@@ -38,8 +38,8 @@ def champion(**options: Any) -> Bot:
     return searching(CHAMPION, **options)
 
 
-def at_level(level: Level) -> Bot:
-    return Bot._at_level(_evaluator_of(CHAMPION), level)
+def at_level(level: Level, seed: int | None = None) -> Bot:
+    return Bot._at_level(_evaluator_of(CHAMPION), level, seed)
 
 
 def check(make: MakePolicy) -> None:

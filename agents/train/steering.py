@@ -30,7 +30,7 @@ def steer(config: TrainConfig, state: RunState, metrics: Metrics) -> list[str]:
     return changes
 
 
-def _blend_shares(config: TrainConfig, state: RunState) -> dict[str, float]:
+def _blend_shares(config: TrainConfig, state: RunState) -> dict[str, Any]:
     """A network that knows nothing yet searches by the heuristic's prior, and so learns it."""
     if state.iteration >= config.blend_warmup:
         return {}
