@@ -65,7 +65,7 @@ class HexGame:
 
     _board: Board
     _max_stones: int | None
-    _is_set_up = False
+    _is_set_up: bool = False
 
     def __init__(self, max_stones: int | None = None, radius: int = DEFAULT_RADIUS) -> None:
         if max_stones is not None:
@@ -336,7 +336,6 @@ class HexGame:
 
     def __getstate__(self) -> dict[str, Any]:
         extras = {k: v for k, v in vars(self).items() if k not in HexGame.__annotations__}
-        extras.pop("_is_set_up", None)
         return {"game": self.to_dict(), "extras": extras}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

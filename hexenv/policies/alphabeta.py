@@ -25,14 +25,14 @@ class AlphaBeta:
     def __init__(
         self, depth: int | None = None, time: float | None = None, seed: int | None = None
     ) -> None:
-        self.depth = None if depth is None else checks.integer("depth", depth, 1, MOST_DEPTH)
-        self.time = None if time is None else checks.positive("time", time)
+        self._depth = None if depth is None else checks.integer("depth", depth, 1, MOST_DEPTH)
+        self._time = None if time is None else checks.positive("time", time)
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
         self._noise = random.Random(checks.seed(seed)).getrandbits(63)
         self._turns = TurnKeeper()
-        if self.time:
+        if self._time:
             _compile()
 
     def best_move(self, game: HexGame) -> Cell:
@@ -42,11 +42,11 @@ class AlphaBeta:
         return self.analyse(game).line[: game.stones_left]
 
     def analyse(self, game: HexGame) -> Result:
-        depth = self.depth or (MOST_DEPTH if self.time else DEFAULT_DEPTH)
-        return search(in_play(game)._board, depth, self.time or math.inf, self._noise)
+        depth = self._depth or (MOST_DEPTH if self._time else DEFAULT_DEPTH)
+        return search(in_play(game)._board, depth, self._time or math.inf, self._noise)
 
     def __repr__(self) -> str:
-        options = {"depth": self.depth, "time": self.time}
+        options = {"depth": self._depth, "time": self._time}
         given = ",".join(f"{name}={value}" for name, value in options.items() if value)
         return f"alphabeta:{given}" if given else "alphabeta"
 

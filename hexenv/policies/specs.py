@@ -126,6 +126,8 @@ def _from_file(path: str, options: dict[str, Any], seed: int | None) -> Any:
     file = Path(path).expanduser()
     if not file.exists():
         raise FileNotFoundError(f"there is no policy file at {path}")
+    if file.suffix == ".py":
+        raise ValueError(f"name the class or function to play, as in {path}:MyBot")
     loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factories().get(_MODEL_POLICY)
     if loader is None:
         raise ValueError(f"no installed package can open {path}: install hexenv with pip")

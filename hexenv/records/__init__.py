@@ -1,4 +1,4 @@
-"""Game files: reads the formats in use in the community, and writes ours and HTTTX."""
+"""Game files: reads the community's formats, and writes two. Users import from `hexenv`."""
 
 from hexenv.records.loading import load_games
 from hexenv.records.record import Record

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS, STONES_PER_TURN
 from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import MAX_ATTRIBUTES, check_stone_count
-from hexenv.records.record import Cell, Record
+from hexenv.records.record import Record
 from hexenv.records.replay import replayed
 from hexenv.records.scanner import Scanner
 from hexenv.records.values import SIGNED, check_numbering, check_version, integer, winner_by_name

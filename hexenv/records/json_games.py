@@ -4,12 +4,13 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS, STONES_PER_TURN
 from hexenv.game import FORMAT_VERSION
 from hexenv.records import htttx, json_values, site
 from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import check_stone_count
-from hexenv.records.record import Cell, Record
+from hexenv.records.record import Record
 from hexenv.records.replay import replayed
 from hexenv.records.scanner import Scanner
 from hexenv.records.values import (

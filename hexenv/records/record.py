@@ -6,11 +6,10 @@ from functools import lru_cache
 from operator import index
 from typing import Any, Self
 
+from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS
 from hexenv.game import FORMAT_VERSION, HexGame
 from hexenv.records.errors import brief
-
-Cell = tuple[int, int]
 
 
 @dataclass(init=False, slots=True)
@@ -21,8 +20,8 @@ class Record:
         moves: `(q, r)` cells in playing order.
         winner: 0, 1, or None for a drawn or unfinished game. A win may have come off the board,
             by resignation or on time.
-        metadata: Anything that JSON can hold. Text from a file is kept as it was written, so pass
-            it through `hexenv.render.printable` before you show it.
+        metadata: Anything that JSON can hold. Text from a file is kept as it was written,
+            control characters included.
         max_stones, radius: The options of `HexGame`.
         setup: The position that the moves start from, as `HexGame.to_dict` gives it, or None.
     """

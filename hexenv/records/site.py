@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from hexenv.checks import Cell
 from hexenv.records.errors import brief
 from hexenv.records.limits import check_stone_count
-from hexenv.records.record import Cell, Record
+from hexenv.records.record import Record
 from hexenv.records.values import Fields, check_numbering, plain_name
 
 SANDBOX_PLAYERS = {"player1": 0, "player2": 1}

@@ -1,4 +1,4 @@
-"""Pictures of a list of stones: as text, as SVG and as pixels. +r is drawn downward."""
+"""Internal: pictures of a list of stones, as text, SVG and pixels. +r is drawn downward."""
 
 from hexenv.render.plain import printable
 from hexenv.render.raster import to_rgb

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
+from hexenv.checks import Cell
 from hexenv.render.panels import MARGIN, Panel, choose_panels, labelled, outside_note
 from hexenv.render.plain import shortened
-from hexenv.render.scene import Cell, Scene
+from hexenv.render.scene import Scene
 from hexenv.render.shapes import Label, Line, Point, Polygon, Ring, Shape
 
 BACKGROUND = "#fbfaf7"

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from hexenv.render.scene import Cell, Scene
+from hexenv.checks import Cell
+from hexenv.render.scene import Scene
 
 MAX_PANELS = 4
 MAX_AREA = 2  # Of all panels together, in panels of the largest size.

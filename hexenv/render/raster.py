@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from hexenv.checks import Cell
 from hexenv.render.drawing import BACKGROUND, draw
-from hexenv.render.scene import Cell, Scene
+from hexenv.render.scene import Scene
 from hexenv.render.shapes import Label, Line, Point, Polygon, Ring, Shape
 
 if TYPE_CHECKING:

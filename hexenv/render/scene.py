@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-Cell = tuple[int, int]
+from hexenv.checks import Cell
 
 
 @dataclass(frozen=True)

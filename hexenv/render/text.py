@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from hexenv.checks import Cell
 from hexenv.render.panels import Panel, choose_panels, labelled, outside_note
 from hexenv.render.plain import shortened
-from hexenv.render.scene import Cell, Scene
+from hexenv.render.scene import Scene
 
 MAX_SPAN = 28  # Cells; with margins and labels, about 110 columns.
 MAX_CAPTION = 200

@@ -44,10 +44,10 @@ class SavedPolicy:
     def __init__(
         self, path: str | os.PathLike[str], seed: int | None = None, temperature: float = 0.0
     ) -> None:
-        self.temperature = checks.number("temperature", temperature, 0)
-        self.path = Path(path)
+        self._temperature = checks.number("temperature", temperature, 0)
+        self._path = Path(path)
         self.reset(seed)
-        self._archive = self.path.read_bytes()
+        self._archive = self._path.read_bytes()
         self._load()
 
     def reset(self, seed: int | None = None) -> None:
@@ -58,16 +58,16 @@ class SavedPolicy:
 
     def best_moves(self, games: Sequence[HexGame]) -> list[Cell]:
         """A stone for each game, from one pass through the network."""
-        views = [observe(in_play(game), self.window) for game in games]
+        views = [observe(in_play(game), self._window) for game in games]
         if not views:
             return []
         scores = self._scores(views)
-        if self.temperature:  # The largest of the noisy scores is a draw from their softmax.
-            scores = scores + self.temperature * self._random.gumbel(size=scores.shape)
+        if self._temperature:  # The largest of the noisy scores is a draw from their softmax.
+            scores = scores + self._temperature * self._random.gumbel(size=scores.shape)
         return [_best_legal_cell(view, row) for view, row in zip(views, scores, strict=True)]
 
     def __repr__(self) -> str:
-        return str(self.path) + (f":temperature={self.temperature}" if self.temperature else "")
+        return str(self._path) + (f":temperature={self._temperature}" if self._temperature else "")
 
     # A pickle holds the archive itself, so it needs neither the file nor importable classes.
 
@@ -81,13 +81,13 @@ class SavedPolicy:
     def _load(self) -> None:
         try:
             self._network = _network_in(self._archive)
-            self.window = window_of(self._network.observation_space)
-            if self._network.action_space != spaces.Discrete(self.window**2):
+            self._window = window_of(self._network.observation_space)
+            if self._network.action_space != spaces.Discrete(self._window**2):
                 raise ValueError(f"its actions, {self._network.action_space}, are not the cells")
-            self._scores([observe(HexGame(), self.window)])
+            self._scores([observe(HexGame(), self._window)])
         except Exception as error:  # Unpickling can raise anything.
             cause = str(error).partition("\n")[0] or type(error).__name__
-            raise ValueError(f"cannot play {self.path}: {cause}") from error
+            raise ValueError(f"cannot play {self._path}: {cause}") from error
 
     @torch.no_grad()
     def _scores(self, views: Sequence[View]) -> np.ndarray:

@@ -13,12 +13,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 from hexenv import checks
 from hexenv.engine.planes import Mask
 from hexenv.envs.display import display
+from hexenv.envs.episodes import INFO_FIELDS
 from hexenv.envs.vector_env import HexVectorEnv
 from hexenv.game import HexGame
 
 Info = dict[str, Any]
 
-_INFO_NUMBERS = ("seat", "opponent_index", "current_player", "illegal_action")
 _GAME_ATTRIBUTES = (
     "action_masks",
     "action_space",
@@ -178,8 +178,8 @@ class _OneGame:
 
 def _rows(columns: Info) -> list[Info]:
     """Gymnasium's dict of arrays as a dict for each game."""
-    keys = ("action_mask", *_INFO_NUMBERS)
-    values = columns["action_mask"], *(columns[key].tolist() for key in _INFO_NUMBERS)
+    keys = ("action_mask", *INFO_FIELDS)
+    values = columns["action_mask"], *(columns[key].tolist() for key in INFO_FIELDS)
     return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
 
 

@@ -95,6 +95,7 @@ def test_a_whole_turn_is_asked_for_once_even_in_interleaved_games():
         ("no_such_module:bot", ValueError, "no_such_module"),
         ("spec_test_bots:west", ValueError, "nothing named 'west'"),
         ("spec_test_bots:ready:row=1", ValueError, "no options"),
+        ("spec_test_bots.py", ValueError, "name the class or function.*bots.py:MyBot"),
         ("missing.py:bot", FileNotFoundError, "missing.py"),
         ("missing.zip", FileNotFoundError, "missing.zip"),
         (42, TypeError, "a policy is"),
