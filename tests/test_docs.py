@@ -7,23 +7,38 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["game", "policies", "environments", "search", "bots", "analysis"]
-RUNNABLE += ["onnx", "zoo", "ensembles"]
+NOT_RUN = {"mcp.md", "training.md"}  # One needs a running server, and the other trains for minutes.
+
+
+def found(pattern, page):
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def examples(page):
+    return found(r"```python\n(.*?)```", page)
+
+
+def anchors(page):
+    titles = found(r"^#+ (.*?)$", page)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize(
-    "page", [PAGES[0], *(ROOT / f"docs/{name}.md" for name in RUNNABLE)], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if examples(page) and page.name not in NOT_RUN],
+    ids=lambda page: page.name,
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HEXENV_ZOO_CACHE", str(tmp_path / "cache"))
-    examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
+    names = {}
+    for example in examples(page):
+        exec(example, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in found(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
