@@ -1,18 +1,38 @@
 """From a model's name or path to a `net` that can play. Nothing here unpickles or imports."""
 
+import os
 from pathlib import Path
 
-from agents.checkpoints import Checkpoint, StrPath
-from agents.onnx.model import SUFFIX, OnnxModel
-from agents.shipped import load_model
+from agents.checkpoints import Checkpoint, DamagedCheckpointError, StrPath, load_checkpoint
+from agents.onnx.model import ONNX_SUFFIX, OnnxModel
+from agents.shipped import SHIPPED
+from hexenv.checks import quote
+
+CHECKPOINT_SUFFIX = ".safetensors"
+MODEL_SUFFIXES = (CHECKPOINT_SUFFIX, ONNX_SUFFIX)
+SB3_SUFFIX = ".zip"  # Only a spec opens one.
 
 
 def load_net(model: StrPath) -> Checkpoint | OnnxModel:
     """An `.onnx` file, a shipped model by its name, a checkpoint, or a run folder's newest."""
-    suffix = "" if Path(model).is_dir() else Path(model).suffix.lower()
-    if suffix == ".zip":
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"a model must be a name or a path, not {quote(model)}")
+    path = Path(SHIPPED.get(model, model) if isinstance(model, str) else model).expanduser()
+    suffix = None if path.is_dir() else path.suffix.lower()
+    if suffix == SB3_SUFFIX:
         raise ValueError(
             f"{model} is refused here, since a .zip unpickles code: "
             "use a checkpoint or an .onnx file"
         )
-    return OnnxModel.load(model) if suffix == SUFFIX else load_model(model)
+    if model == "" or not path.exists():
+        raise FileNotFoundError(
+            f"there is no model at {os.fspath(model)!r}: name {', '.join(SHIPPED)}, "
+            "or the path of a checkpoint, a run folder or an .onnx file"
+        )
+    try:
+        return OnnxModel.load(path) if suffix == ONNX_SUFFIX else load_checkpoint(path)
+    except DamagedCheckpointError as error:
+        if suffix in (None, CHECKPOINT_SUFFIX):
+            raise
+        hint = f"PyTorch's own files are not read, and an ONNX file's name ends in {ONNX_SUFFIX}"
+        raise DamagedCheckpointError(f"{error} ({hint})") from None

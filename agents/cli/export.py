@@ -7,8 +7,8 @@ import typer
 
 from agents.cli.files import check_writable
 from agents.cli.terminal import AsJson, note, print_json
+from agents.loading import load_net
 from agents.onnx import export_model
-from agents.shipped import load_model
 
 
 def export(
@@ -20,7 +20,7 @@ def export(
 ) -> None:
     """Write a window network as an ONNX file, which plays without torch."""
     check_writable(target)
-    difference = export_model(load_model(model), target)
+    difference = export_model(load_net(model), target)
     if as_json:
         print_json({"out": str(target), "difference": difference})
     else:

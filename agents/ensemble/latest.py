@@ -17,7 +17,8 @@ _CALLER = 3  # the stack level of whoever called `Ensemble.from_latest`
 
 def latest_checkpoints(count: int, run_dir: StrPath | None) -> list[Checkpoint]:
     """Up to `count`, the newest first. It warns of damaged ones, and of too few."""
-    run_dir, found = _newest_run() if run_dir is None else run_dir, list[Checkpoint]()
+    run_dir = _newest_run() if run_dir is None else Path(run_dir).expanduser()
+    found: list[Checkpoint] = []
     for file in reversed(list_checkpoints(run_dir)):
         try:
             found.append(load_checkpoint(file))

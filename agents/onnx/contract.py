@@ -1,5 +1,6 @@
 """What an ONNX file must declare. Each check raises a `ValueError` that says what is wrong."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agents.checkpoints import ENCODING_VERSION
@@ -28,10 +29,21 @@ def parsed(data: bytes) -> Any:
         proto = None
     if proto is None or not (proto.HasField("graph") and proto.opset_import):
         raise ValueError("it is cut short, or is not an ONNX file")
-    if any(map(onnx.external_data_helper.uses_external_data, proto.graph.initializer)):
+    if any(map(onnx.external_data_helper.uses_external_data, tensors(proto))):
         raise ValueError("its weights are in another file: save it without external data")
     _check_encoding({entry.key: entry.value for entry in proto.metadata_props})
     return proto
+
+
+def tensors(message: Any) -> Iterator[Any]:
+    """Every tensor in a model. Constant nodes, subgraphs and functions hold them too."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in value if isinstance(value, Sequence) else [value]:
+                yield from tensors(part)
 
 
 def check_signature(session: Any) -> None:

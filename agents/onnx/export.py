@@ -14,7 +14,7 @@ import numpy as np
 from agents.checkpoints import ENCODING_VERSION, Checkpoint, StrPath, load_checkpoint
 from agents.onnx import contract
 from agents.onnx.check import agree, check_answers, sample_positions
-from agents.onnx.model import SUFFIX, OnnxModel
+from agents.onnx.model import ONNX_SUFFIX, OnnxModel
 from agents.onnx.packages import imported
 from hexenv.atomic import replacing
 from hexenv.checks import quote
@@ -32,8 +32,8 @@ def export_model(net: Any, path: StrPath) -> float:
     Nothing is written unless the result keeps the contract and agrees with PyTorch. Gives the
     greatest difference between the two on the positions that were tried.
     """
-    if Path(path).suffix.lower() != SUFFIX:
-        raise ValueError(f"cannot export to {path}: the name must end in {SUFFIX}")
+    if Path(path).suffix.lower() != ONNX_SUFFIX:
+        raise ValueError(f"cannot export to {path}: the name must end in {ONNX_SUFFIX}")
     module = _module(net)
     observations, legal = sample_positions()
     logits, values, *_ = expected = _answers(module, observations)
@@ -51,6 +51,8 @@ def export_model(net: Any, path: StrPath) -> float:
 
 def _module(net: Any) -> Any:
     """A copy that is ready to export."""
+    if isinstance(net, OnnxModel):
+        raise ValueError(f"{net.label} is an ONNX file already")
     from agents import nets
 
     if isinstance(net, str | os.PathLike):

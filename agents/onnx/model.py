@@ -11,7 +11,7 @@ from agents.checkpoints import StrPath
 from agents.onnx import contract
 from agents.onnx.packages import imported
 
-SUFFIX = ".onnx"
+ONNX_SUFFIX = ".onnx"
 
 _PROBE_SIZES = (1, 3)
 _ONLY_FATAL_LOGS = 4  # Its errors arrive as exceptions too.
@@ -95,8 +95,9 @@ def _threads() -> int:
 
 
 def _parameters(proto: Any) -> int:
-    floats = [each for each in proto.graph.initializer if each.data_type == each.FLOAT]
-    return sum(math.prod(each.dims) for each in floats)
+    kind = imported("onnx").TensorProto
+    floats = kind.FLOAT, kind.FLOAT16, kind.BFLOAT16, kind.DOUBLE
+    return sum(math.prod(each.dims) for each in contract.tensors(proto) if each.data_type in floats)
 
 
 def _one_line(error: Exception) -> str:

@@ -9,8 +9,9 @@ from typing import Literal
 
 from agents.bot import Bot
 from agents.levels import LEVELS, Level
+from agents.loading import MODEL_SUFFIXES
 from agents.server.errors import Refusal
-from agents.server.turns import LOADERS, MakePolicy, at_level, champion, searching
+from agents.server.turns import MakePolicy, at_level, champion, searching
 from hexenv.checks import quote
 
 HUMAN = "human"
@@ -74,4 +75,4 @@ def _others(seconds: float) -> list[Opponent]:
 
 def _is_model(file: Path) -> bool:
     is_plain = file.name.isprintable() and not file.name.startswith(".")
-    return is_plain and file.suffix in LOADERS and file.is_file()
+    return is_plain and file.suffix.lower() in MODEL_SUFFIXES and file.is_file()

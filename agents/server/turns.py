@@ -7,21 +7,14 @@ from time import perf_counter
 from typing import Any
 
 from agents.bot import Bot
-from agents.checkpoints import load_checkpoint
 from agents.levels import LEVELS, Level
+from agents.loading import load_net
 from agents.mcts.evaluators import Evaluator, make_evaluator
-from agents.onnx.model import OnnxModel
 from agents.shipped import CHAMPION
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
 
 MakePolicy = Callable[[], Policy]
-
-# By suffix, what turns a file into a `net` for `Bot`. Nothing here may unpickle or import.
-LOADERS: dict[str, Callable[[Path], Any]] = {
-    ".safetensors": load_checkpoint,
-    ".onnx": OnnxModel.load,
-}
 
 _MODELS_KEPT = 8
 _VALUE_SHARE = 0.1  # of the time for a turn and its value
@@ -87,4 +80,4 @@ def _evaluator_of(file: Path) -> Evaluator:
 
 @lru_cache(maxsize=_MODELS_KEPT)
 def _evaluator(file: Path, _stamp: tuple[int, int]) -> Evaluator:
-    return make_evaluator(LOADERS[file.suffix](file))
+    return make_evaluator(load_net(file))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from agents.bot import Bot
+from agents.loading import MODEL_SUFFIXES, SB3_SUFFIX
 from agents.mcts import SearchSettings
 from agents.mcts.player import TreePlayer
 from agents.train.config import TrainConfig
@@ -27,7 +28,6 @@ from hexenv.policies.protocol import reset
 _GAMES_PER_TASK = 8
 _TASKS_PER_WORKER = 2  # in a round, after which the buffer's size is looked at
 _REPORTS = 10
-_POLICY_FILES = (".safetensors", ".onnx", ".zip")
 _BUFFER_FILE = ".npz"
 
 # How a trained model searches when it plays for another's benefit.
@@ -86,7 +86,7 @@ class FirstGames:
 
 def _holds_games(path: Path) -> bool:
     try:
-        return path.is_file() and path.suffix.lower() not in _POLICY_FILES
+        return path.is_file() and path.suffix.lower() not in (*MODEL_SUFFIXES, SB3_SUFFIX)
     except OSError:  # A spec can be too long for a file's name.
         return False
 

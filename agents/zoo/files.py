@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from agents.checkpoints import Checkpoint, checkpoint_from_bytes, checkpoint_to_bytes
-from agents.loading import load_net
+from agents.loading import CHECKPOINT_SUFFIX, load_net
+from agents.mcts.evaluators import is_torch_module
 from agents.onnx.check import check_answers
-from agents.onnx.model import OnnxModel
-from agents.zoo.index import CHECKPOINT, ONNX, Entry
+from agents.onnx.model import ONNX_SUFFIX, OnnxModel
+from agents.zoo.index import Entry
 from hexenv.checks import quote
 
 _LISTED = ("elo", "description")
@@ -21,17 +22,19 @@ def packaged(net: Any, name: str, metadata: Mapping[str, Any]) -> tuple[Entry, b
     """The entry and the file for a network, a checkpoint, or the path of a model."""
     if isinstance(net, str | os.PathLike):
         net = load_net(net)
+    elif not (isinstance(net, Checkpoint) or is_torch_module(net)):
+        raise TypeError(f"net must be a network, a checkpoint or a path, not {quote(net)}")
     if isinstance(net, OnnxModel):
         if unlisted := [key for key in metadata if key not in _LISTED]:
             raise ValueError(f"an ONNX model takes elo and description, not {quote(unlisted[0])}")
         check_answers(net)
-        data, suffix, params = net.data, ONNX, net.params
+        data, suffix, params = net.data, ONNX_SUFFIX, net.params
     else:
         whole = net if isinstance(net, Checkpoint) else Checkpoint.from_network(net)
         kept = {key: value for key, value in whole.metadata.items() if key not in _OF_A_RUN}
         metadata = kept | dict(metadata)
         data = checkpoint_to_bytes(Checkpoint(whole.architecture, whole.weights, metadata), name)
-        suffix, params = CHECKPOINT, whole._parameters
+        suffix, params = CHECKPOINT_SUFFIX, whole._parameters
     digest = hashlib.sha256(data).hexdigest()
     listed = {key: metadata.get(key) for key in _LISTED}
     return Entry(name, file_name(name, digest, suffix), len(data), digest, params, **listed), data
@@ -57,7 +60,7 @@ def check_download(data: bytes, entry: Entry) -> None:
     """Refuse what is not the listed file, or is no model that this hexenv can use."""
     if flaw := flaw_of(data, entry):
         raise ValueError(f"cannot download the model {entry.name}: {flaw}")
-    if entry.suffix == ONNX:
+    if entry.suffix == ONNX_SUFFIX:
         check_answers(OnnxModel(data, entry.name))
     else:
         checkpoint_from_bytes(data, entry.name)

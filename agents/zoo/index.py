@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
+from agents.loading import MODEL_SUFFIXES, SB3_SUFFIX
 from hexenv import checks
 from hexenv.checks import quote
 from hexenv.policies.web import SCHEMES, check_url
@@ -15,7 +16,6 @@ from hexenv.policies.web import SCHEMES, check_url
 FORMAT = "hexenv-zoo"
 FORMAT_VERSION = 1
 INDEX_NAME = "index.json"
-CHECKPOINT, ONNX = ".safetensors", ".onnx"
 LARGEST_INDEX = 4 << 20  # bytes
 LARGEST_MODEL = 2 << 30
 
@@ -63,9 +63,10 @@ class Entry:
             raise ValueError(
                 f"file must be a URL, or a path below the index's folder, not {quote(self.file)}"
             )
-        if self.suffix not in (CHECKPOINT, ONNX):
-            why = ", which unpickles code" if self.suffix == ".zip" else ""
-            raise ValueError(f"file must be {CHECKPOINT} or {ONNX}, not {quote(self.file)}{why}")
+        if self.suffix not in MODEL_SUFFIXES:
+            why = ", which unpickles code" if self.suffix == SB3_SUFFIX else ""
+            kinds = " or ".join(MODEL_SUFFIXES)
+            raise ValueError(f"file must be {kinds}, not {quote(self.file)}{why}")
 
 
 def is_url(text: str) -> bool:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agents.checkpoints import StrPath, load_checkpoint
+from agents.onnx.model import ONNX_SUFFIX
 from agents.shipped import SHIPPED
 from agents.zoo import store
 from agents.zoo.files import check_download, packaged
-from agents.zoo.index import ONNX, Entry, check_name
+from agents.zoo.index import Entry, check_name
 from agents.zoo.sources import open_source
 from hexenv import checks
 from hexenv.render.plain import shortened
@@ -54,7 +55,7 @@ class Zoo:
     def load(name: str, source: StrPath | None = None) -> "nn.Module":
         """The model as a PyTorch module, in eval mode."""
         path = Zoo.download(name, source)
-        if path.suffix == ONNX:
+        if path.suffix == ONNX_SUFFIX:
             raise ValueError(
                 f"{name} is an ONNX model, with no PyTorch module: "
                 f"play it with Bot.load(Zoo.download({name!r}))"

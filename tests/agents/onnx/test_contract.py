@@ -45,8 +45,8 @@ def test_it_plays_without_torch_and_with_no_telemetry(monkeypatch):
 
 
 def test_the_server_offers_it(tmp_path):
-    (tmp_path / "mine.onnx").write_bytes(handmade())
-    opponent = Bots(tmp_path, 0.01).find("model:mine.onnx")
+    (tmp_path / "mine.ONNX").write_bytes(handmade())
+    opponent = Bots(tmp_path, 0.01).find("model:mine.ONNX")
     assert len(set(play_turn(opponent.make, HexGame.from_moves(QUIET)))) == 2
 
 
@@ -83,11 +83,21 @@ def test_no_part_of_a_file_passes_for_the_whole(tmp_path):
             check_model(path)
 
 
-def test_weights_in_another_file_are_refused(tmp_path):
+@pytest.mark.parametrize("in_nodes", [False, True])
+def test_weights_count_wherever_they_are_and_must_be_in_the_file(tmp_path, monkeypatch, in_nodes):
+    monkeypatch.chdir(tmp_path)  # Where onnxruntime would find the other file.
     model = onnx.load_model_from_string(handmade())
-    onnx.save(model, tmp_path / "split.onnx", save_as_external_data=True, size_threshold=0)
+    graph = model.graph
+    graph.initializer.append(onnx.numpy_helper.from_array(np.ones(9, np.float16), "spare"))
+    while in_nodes and graph.initializer:
+        weight = graph.initializer.pop()
+        graph.node.insert(0, onnx.helper.make_node("Constant", [], [weight.name], value=weight))
+    onnx.save(model, "whole.onnx")
+    assert check_model("whole.onnx")["params"] == 9
+    split = {"save_as_external_data": True, "size_threshold": 0, "convert_attribute": True}
+    onnx.save(model, "split.onnx", **split)
     with pytest.raises(ValueError, match="weights are in another file"):
-        check_model(tmp_path / "split.onnx")
+        check_model("split.onnx")
 
 
 @pytest.mark.parametrize(
@@ -110,6 +120,16 @@ def test_the_command_reports_or_gives_one_line(tmp_path, capfd):
     (tmp_path / "bad.onnx").write_bytes(handmade(squash="Mystery"))
     assert main(["check-model", str(tmp_path / "bad.onnx")]) == 1
     assert capfd.readouterr().err.count("\n") == 1
+
+
+def test_an_onnx_file_is_not_exported_again(tmp_path, capsys):
+    assert main(["export", str(VERSION_1), str(tmp_path / "again.onnx")]) == 1
+    assert "an ONNX file already" in capsys.readouterr().err
+
+
+def test_a_path_may_begin_at_home(monkeypatch):
+    monkeypatch.setenv("HOME", str(VERSION_1.parent))
+    assert "params" in repr(make_policy(f"orca:model=~/{VERSION_1.name}"))
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

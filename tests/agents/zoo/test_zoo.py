@@ -132,7 +132,9 @@ def test_a_name_cannot_lead_outside_the_cache(net, tmp_path, name):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_zip_and_a_shipped_name_are_not_packaged(net):
+def test_a_bot_a_zip_and_a_shipped_name_are_not_packaged(net):
+    with pytest.raises(TypeError, match="must be a network, a checkpoint or a path"):
+        Zoo.package(Bot.random(), "mine")
     with pytest.raises(ValueError, match="unpickles code"):
         Zoo.package("agent.zip", "mine")
     with pytest.raises(ValueError, match="shipped model"):
