@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -48,8 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "" not in sys.path:
         sys.path.append("")  # So that a spec finds modules in the current folder.
     try:
-        command = typer.main.get_command(_app)
-        return command.main(list(arguments) or ["--help"], "hexenv", standalone_mode=False) or 0
-    except Exception as error:
-        note(f"hexenv: error: {describe(error)}")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"hexenv: warning: {message}")
+            command, arguments = typer.main.get_command(_app), list(arguments) or ["--help"]
+            return command.main(arguments, "hexenv", standalone_mode=False) or 0
+    except (Exception, SystemExit) as error:  # A bot's file may exit, even with 0.
+        is_unread = isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError)
+        if not is_unread:  # As after `| head`, where Typer exits.
+            note(f"hexenv: error: {describe(error)}")
         return getattr(error, "exit_code", FAILED)

@@ -15,7 +15,16 @@ from agents.analysis.analyst import DEFAULT_MAX_NODES, DEFAULT_SIMS
 from agents.analysis.review import begin_review
 from agents.cli import files
 from agents.cli.solve import line_by_turns
-from agents.cli.terminal import INTERRUPTED, MARKS, AsJson, counted, note, print_json, written
+from agents.cli.terminal import (
+    INTERRUPTED,
+    MARKS,
+    AsJson,
+    counted,
+    note,
+    print_json,
+    whole_number,
+    written,
+)
 from hexenv import HexGame
 from hexenv.records import Record
 
@@ -29,11 +38,9 @@ def analyze(
         str | None,
         typer.Option(metavar="PATH", help="hexnet, or a model.  [default: champion]"),
     ] = None,
-    sims: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Simulations for each stone.")
-    ] = DEFAULT_SIMS,
+    sims: Annotated[int, whole_number("Simulations for each stone.")] = DEFAULT_SIMS,
     max_nodes: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The solver's budget for each position.")
+        int, whole_number("The solver's budget for each position.")
     ] = DEFAULT_MAX_NODES,
     as_json: AsJson = False,
 ) -> None:

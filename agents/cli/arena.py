@@ -14,7 +14,7 @@ from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
 from agents.arena.tournament import play_round_robin
 from agents.arena.venue import MOST_WORKERS
 from agents.cli.files import check_writable
-from agents.cli.terminal import INTERRUPTED, AsJson, print_json
+from agents.cli.terminal import INTERRUPTED, AsJson, print_json, whole_number
 from agents.cluster.address import checked_address
 
 Result = ArenaResult | RoundRobinResult
@@ -27,20 +27,11 @@ def arena(
             metavar="A B [C ...]", help="Specs, such as heuristic, alphabeta:depth=6 or bot.py:Bot."
         ),
     ],
-    games: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Games between each two bots.")
-    ] = DEFAULT_GAMES,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="By default it is drawn, and reported.")
-    ] = None,
+    games: Annotated[int, whole_number("Games between each two bots.")] = DEFAULT_GAMES,
+    seed: Annotated[int | None, whole_number("By default it is drawn, and reported.", 0)] = None,
     workers: Annotated[
         int | None,
-        typer.Option(
-            min=1,
-            max=MOST_WORKERS,
-            metavar="N",
-            help="Processes that play. By default 1, or with --ray one for each CPU.",
-        ),
+        whole_number("Processes that play.  [default: 1; on Ray, one a CPU]", 1, MOST_WORKERS),
     ] = None,
     ray: Annotated[
         str | None,

@@ -8,12 +8,10 @@ from typing import Annotated
 import typer
 
 from agents.cli.files import check_writable
-from agents.cli.play import Seat
 from agents.cli.remote_table import TOKEN, RemoteTable, View
-from agents.cli.terminal import MARKS, AsJson, describe, note, print_json, written
-from hexenv import Policy, checks, make_policy
-from hexenv.checks import Cell
-from hexenv.policies.protocol import reset
+from agents.cli.seats import BotSeed, Seat, legal_choice, new_bot
+from agents.cli.terminal import MARKS, AsJson, note, print_json, written
+from hexenv import Policy
 from hexenv.render.plain import printable, shortened
 
 _LONGEST_NAME = 40  # that a server takes
@@ -29,9 +27,7 @@ def join(
     name: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What others see.  [default: from the spec]")
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Fixes the bot's choices.")
-    ] = None,
+    seed: BotSeed = None,
     token_file: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Keeps the seat's token, so that a rerun reclaims it."),
@@ -41,10 +37,9 @@ def join(
     """Seat a local bot at a table on a hexenv server, and play to the end."""
     table = RemoteTable(game_url)
     with redirect_stdout(sys.stderr):  # Whatever the bot prints.
-        policy = make_policy(bot, seed)
-        reset(policy, seed)
+        policy = new_bot(bot, seed)
         name = shortened(name or Path(bot).name, _LONGEST_NAME)  # A spec's folders stay private.
-        number = _sit(table, None if seat is None else MARKS.index(seat.name), name, token_file)
+        number = _sit(table, None if seat is None else seat.number, name, token_file)
         note(f"{name} is {MARKS[number]}.")
         end = _play(table, policy, number, name)
     if as_json:
@@ -82,18 +77,9 @@ def _play(table: RemoteTable, policy: Policy, seat: int, name: str) -> View:
     view = table.look()
     while not view.is_over:
         if view.game.current_player == seat:
-            cell = _choice(policy, view, name)
+            cell = legal_choice(policy, name, view.game)
             note(f"{name} plays {written([cell])}")
             view = table.place(cell, view)
         else:
             view = table.wait(view)
     return view
-
-
-def _choice(policy: Policy, view: View, name: str) -> Cell:
-    try:
-        cell = checks.cell("a move", policy.best_move(view.game.clone()))
-        view.game.clone().place(*cell)
-    except Exception as error:
-        raise RuntimeError(f"{name} failed to move: {describe(error)}") from error
-    return cell

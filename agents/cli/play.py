@@ -3,18 +3,17 @@
 import re
 import sys
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agents.cli.files import check_writable
-from agents.cli.terminal import MARKS, describe, note, print_board, written
-from hexenv import HexGame, Policy, checks, make_policy
+from agents.cli.seats import BotSeed, Seat, legal_choice, new_bot
+from agents.cli.terminal import MARKS, note, print_board, written
+from hexenv import HexGame, Policy
 from hexenv.checks import Cell, quote
 from hexenv.game import scene_of
-from hexenv.policies.protocol import reset
 from hexenv.records import Record, save_games
 from hexenv.records.saving import FORMAT_BY_SUFFIX
 from hexenv.records.site import NAME_KEYS
@@ -24,19 +23,12 @@ _HELP = 'Type a cell as "q r", or two as "q r q r". "undo" takes back an entry, 
 _SEPARATORS = re.compile(r"[\s,;()\[\]]+")
 
 
-class Seat(StrEnum):
-    X = "x"
-    O = "o"  # noqa: E741
-
-
 def play(
     opponent: Annotated[
         str, typer.Option(metavar="SPEC", help="Such as heuristic, or alphabeta:time=1.")
     ] = "alphabeta",
     seat: Annotated[Seat, typer.Option(case_sensitive=False, help="Your side. X opens.")] = Seat.X,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Fixes the opponent's choices.")
-    ] = None,
+    seed: BotSeed = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Save the game, finished or not: .jsonl, .json, .htttx."),
@@ -47,9 +39,7 @@ def play(
         if out.suffix.lower() not in FORMAT_BY_SUFFIX:
             raise ValueError(f"cannot write {out}: the name must end in .jsonl, .json or .htttx")
         check_writable(out)
-    bot = make_policy(opponent, seed)
-    reset(bot, seed)
-    table = _Table(bot, printable(opponent), MARKS.index(seat.name))
+    table = _Table(new_bot(opponent, seed), printable(opponent), seat.number)
     try:
         table.run()
     finally:
@@ -86,11 +76,8 @@ class _Table:
     def _let_bot_play(self) -> None:
         game, cells = self.game, []
         while not game.is_over and game.current_player != self._seat:
-            try:
-                cells.append(checks.cell("a move", self._bot.best_move(game.clone())))
-                game.place(*cells[-1])
-            except Exception as error:
-                raise RuntimeError(f"{self._name} failed to move: {describe(error)}") from error
+            cells.append(legal_choice(self._bot, self._name, game))
+            game.place(*cells[-1])
         if cells:
             print(f"{self._name} plays {written(cells)}")
 

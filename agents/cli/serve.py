@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from platformdirs import user_data_path
 
-from agents.cli.terminal import note
+from agents.cli.terminal import note, whole_number
 
 DataFolder = Annotated[
     Path | None,
@@ -26,9 +27,7 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes any free one.")
-    ] = 8770,
+    port: Annotated[int, whole_number("0 takes any free one.", 0, 65_535)] = 8770,
     data: DataFolder = None,
     models: ModelsFolder = None,
     runs: Annotated[
@@ -55,8 +54,6 @@ def serve(
 
 
 def data_folder(given: Path | None) -> Path:
-    from platformdirs import user_data_path
-
     return given or user_data_path("hexenv", appauthor=False)
 
 

@@ -8,7 +8,15 @@ from typing import Annotated
 import typer
 
 from agents.cli import files
-from agents.cli.terminal import MARKS, AsJson, counted, print_board, print_json, written
+from agents.cli.terminal import (
+    MARKS,
+    AsJson,
+    counted,
+    print_board,
+    print_json,
+    whole_number,
+    written,
+)
 from hexenv import HexGame
 from hexenv.checks import Cell
 from hexenv.game import scene_of
@@ -22,12 +30,8 @@ def solve(
     file: files.GameFile,
     game: files.GameNumber = None,
     stone: files.StoneNumber = None,
-    max_turns: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The longest win to look for.")
-    ] = _DEFAULT_TURNS,
-    max_nodes: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Give up after this many positions.")
-    ] = _DEFAULT_NODES,
+    max_turns: Annotated[int, whole_number("The longest win to look for.")] = _DEFAULT_TURNS,
+    max_nodes: Annotated[int, whole_number("Give up after this many positions.")] = _DEFAULT_NODES,
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Give up after this long.")
     ] = _DEFAULT_SECONDS,

@@ -17,7 +17,14 @@ FAILED = 1
 INTERRUPTED = 130  # The shell's status for Ctrl-C.
 MARKS = "XO"
 
+_SELF_EXPLAINING = (ValueError, TypeError, OSError, RuntimeError, ImportError)
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def whole_number(help: str, least: int = 1, most: int | None = None) -> Any:
+    """An option, for `Annotated`."""
+    return typer.Option(min=least, max=most, metavar="N", help=help)
 
 
 def note(text: str) -> None:
@@ -44,12 +51,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """The cause of `error`, for someone who sees no traceback."""
     if hasattr(error, "format_message"):  # A usage error.
         return error.format_message()
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    if isinstance(error, ValueError | TypeError | OSError | RuntimeError) and str(error):
+    if isinstance(error, SystemExit):
+        return f"Python code called exit({error.code!r})"
+    if isinstance(error, _SELF_EXPLAINING) and str(error):
         return str(error)
     return f"{type(error).__name__}: {error}"

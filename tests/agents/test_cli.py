@@ -1,18 +1,23 @@
 import io
 import json
+import re
+import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
+import typer
 from PIL import Image
 
 from agents import ArenaResult
-from agents.cli import main
+from agents.cli import _app, main
 from hexenv import HexGame
 from hexenv.records import Record, load_games, save_games
 from hexenv.records.limits import MAX_CHARACTERS
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 # X builds a row along r = 0 while O looks elsewhere.
 WON = [(0, 0), (0, 4), (3, 5), (1, 0), (2, 0), (-4, 3), (6, -4), (3, 0), (4, 0), (-3, -3), (7, 2)]
@@ -29,7 +34,9 @@ def folder(tmp_path, monkeypatch):
     Path("bots.py").write_text(
         "def chatty(game):\n    print('hmm')\n    return min(game.candidate_moves())\n"
         "def stuck(game):\n    return 0, 0\n"
+        "def leaving(game):\n    raise SystemExit\n"
     )
+    Path("script.py").write_text("raise SystemExit(0)\n")
     Path("typo.py").write_text("def bot(:\n")
 
 
@@ -56,6 +63,10 @@ def test_no_command_lists_the_commands(hexenv):
         ("arena random", "two bots"),
         ("arena random nobody", "unknown policy 'nobody'"),
         ("arena random typo.py:bot", "SyntaxError"),
+        ("arena random script.py:bot", "exit(0)"),
+        ("arena random orca:model=hexnett", "no model at 'hexnett': name champion, hexnet"),
+        ("analyze games.jsonl --game 1 --model=", "no model at ''"),
+        ("export typo.py out.onnx", "PyTorch's own files are not read"),
         ("arena random random --games many", "--games"),
         ("arena random random random --sprt 0 50", "two bots"),
         ("arena random random --out missing/match.json", "cannot write missing/match.json"),
@@ -82,6 +93,27 @@ def test_bad_input_gets_one_line_and_changes_no_file(hexenv, arguments, cause):
     assert done.err.count("\n") == 1
     assert cause in done.err
     assert files() == before
+
+
+def test_a_warning_is_one_line(hexenv, monkeypatch):
+    monkeypatch.setenv("HEXENV_ZOO_CACHE", ".")
+    Path("junk.json").write_text("{")
+    (line,) = hexenv("zoo").err.splitlines()
+    assert line.startswith("hexenv: warning: cannot read the zoo index")
+
+
+def test_the_manuals_commands_have_the_options_that_it_gives_them():
+    manual = "\n".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    lines = re.findall(r"^hexenv (.*)", manual.replace("\\\n", ""), re.MULTILINE)
+    root = typer.main.get_command(_app)
+    assert lines
+    for line in lines:
+        command, words = root, shlex.split(line, comments=True)
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        known = {flag for each in command.params for flag in each.opts + each.secondary_opts}
+        assert command is not root, line
+        assert {word for word in words if word.startswith("--")} <= known | {"--help"}, line
 
 
 def test_arena_prints_only_json_and_saves_games_that_can_be_shown(hexenv):
@@ -179,8 +211,9 @@ def test_undo_takes_back_an_entry_and_the_reply(hexenv):
     assert record.metadata["playercircle"] == "human"
 
 
-def test_play_reports_a_broken_opponent_and_keeps_the_game(hexenv):
-    done = hexenv("play --opponent bots.py:stuck --out mine.jsonl", "0 0\n")
+@pytest.mark.parametrize("bot", ["bots.py:stuck", "bots.py:leaving"])
+def test_play_reports_a_broken_opponent_and_keeps_the_game(hexenv, bot):
+    done = hexenv(f"play --opponent {bot} --out mine.jsonl", "0 0\n")
     assert done.status == 1
-    assert "bots.py:stuck failed to move" in done.err
+    assert f"{bot} failed to move" in done.err
     assert next(load_games("mine.jsonl")).moves == [(0, 0)]
