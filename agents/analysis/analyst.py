@@ -101,14 +101,17 @@ class Analyst:
         best = [result.best for result in results]
         return Assessment(results[0].value, best, _shares(results[0]), win)
 
-    def defend(self, game: HexGame, candidate: Iterable[Cell] = ()) -> Defence:
+    def defend(self, game: HexGame) -> Defence:
         """The mover's turn that escapes the opponent's forced wins, or else holds out longest.
 
-        When blocking takes both stones, every block is tried. Otherwise the agent's choice is,
-        and `candidate` if it is a whole turn.
+        When blocking takes both stones, every block is tried. Otherwise the agent's choice is.
         """
+        return self._defend(in_play(game))
+
+    def _defend(self, game: HexGame, candidate: Iterable[Cell] = ()) -> Defence:
+        """`candidate` is tried after the agent's choice, if it is a whole turn."""
         lost = []
-        for cells in self._defences(in_play(game), list(candidate)):
+        for cells in self._defences(game, list(candidate)):
             later = played(game, cells)
             defence = Defence(later.moves[len(game.moves) :], self._solve(later))
             if defence.escapes:

@@ -48,10 +48,6 @@ class Turn:
     def missed_win(self) -> bool:
         return self.escape is not None
 
-    def to_dict(self) -> dict[str, Any]:
-        """The turn as plain data, fit for JSON."""
-        return asdict(self) | {"missed_win": self.missed_win}
-
 
 @dataclass
 class Review:
@@ -89,7 +85,7 @@ class Review:
             "total_turns": self.total_turns,
             "missed_wins": [turn.number for turn in self.missed_wins],
             "losing_turn": self.losing_turn.number if self.losing_turn else None,
-            "turns": [turn.to_dict() for turn in self.turns],
+            "turns": [asdict(turn) | {"missed_win": turn.missed_win} for turn in self.turns],
         }
 
 
@@ -139,6 +135,8 @@ class Progress:
 
 def analyze(game: HexGame | Record, analyst: Analyst | None = None) -> Review:
     """Every turn of a game, as `analyst` sees it. By default that is the shipped agent."""
+    if not isinstance(analyst, Analyst | None):
+        raise TypeError(f"analyst must be an Analyst, not {quote(analyst)}")
     review, progress = begin_review(game)
     review.turns.extend(progress.remaining(analyst or Analyst()))
     return review
@@ -158,7 +156,7 @@ def begin_review(game: HexGame | Record) -> tuple[Review, Progress]:
 
 
 def _escape(game: HexGame, replies: list[list[Cell]], analyst: Analyst) -> list[Cell] | None:
-    defence = analyst.defend(game, *replies)
+    defence = analyst._defend(game, *replies)
     return defence.cells if defence.escapes else None
 
 

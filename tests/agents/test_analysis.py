@@ -120,6 +120,10 @@ def test_bad_arguments_are_named():
         Analyst(sims=0)
     with pytest.raises(TypeError, match="a HexGame or a Record"):
         analyze(MISSED)
+    with pytest.raises(TypeError, match="must be an Analyst"):
+        analyze(HexGame(), "hexnet")
+    with pytest.raises(TypeError, match="a name or a path"):
+        Analyst(print)
 
 
 @pytest.fixture

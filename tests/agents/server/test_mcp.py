@@ -1,6 +1,8 @@
 import asyncio
+import re
 import sys
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -53,6 +55,14 @@ def test_the_official_client_wins_a_game_over_http(url, mode):
     page, state = asyncio.run(play())
     assert page == f"{url}/games/{state['id']}"
     assert "O won by six-in-a-row" in state["board"]
+
+
+def test_the_manuals_example_runs(url, capsys):
+    page = (Path(__file__).parents[3] / "docs" / "mcp.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert "http://127.0.0.1:8770" in example
+    exec(example.replace("http://127.0.0.1:8770", url), {})
+    assert "X to place 2" in capsys.readouterr().out
 
 
 def test_stdio_shares_a_running_server_and_outlives_it(tmp_path):
