@@ -114,7 +114,8 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         return tuple(display(game, self.render_mode) for game in games)
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._batch.close()
+        if hasattr(self, "_batch"):  # Gymnasium 1.2 also closes an env whose options were refused.
+            self._batch.close()
 
     def _checked_actions(self, actions: Any) -> np.ndarray:
         actions = np.asarray(actions)

@@ -42,6 +42,7 @@ def test_passes_pettingzoos_render_check():
     render_test(hexenv.aec_env)
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_is_in_pettingzoos_registry():
     assert pettingzoo.make("aec", "HexConnect6-v0", window=9).action_space("player_0").n == 81
 
