@@ -12,8 +12,9 @@ test: .venv/installed chromium
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
+# Ray writes a fatal error to the stderr descriptor and exits, so pytest must not capture that.
 test-slow: .venv/installed $(LIBRARIES)/installed
-	$(BIN)/pytest -m slow tests/slow
+	$(BIN)/pytest --capture=sys -m slow tests/slow
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py

@@ -5,10 +5,11 @@ task again if its worker or node dies. A task has one future however often it ru
 cannot arrive twice.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import ExitStack, suppress
 from functools import partial
+from threading import Event
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
@@ -18,6 +19,7 @@ from ray import exceptions
 from agents.cluster.connection import connected
 
 ATTEMPTS = 5  # at a task whose worker keeps dying
+_SECONDS_TO_CANCEL = 10.0
 
 _prepared: dict[UUID, Any] = {}  # In a worker: the latest shared value, ready for use.
 
@@ -63,15 +65,15 @@ class Pool:
     def interrupt(self, seconds: float) -> None:
         """Before `close`: send running tasks a SIGINT, cancel the others, and wait for results."""
         self._is_interrupted, running = True, self._running.copy()
-        for reference in reversed(running.values()):  # Else a freed worker would take the next.
-            ray.cancel(reference)
+        _cancel(running.values(), force=False)
         wait(running, seconds)
 
     def drop(self) -> None:
         """Cancel every unfinished task, and kill the workers that are on one."""
-        for future, reference in reversed(self._running.copy().items()):
+        running = self._running.copy()
+        for future in running:
             future.cancel()
-            ray.cancel(reference, force=True)
+        _cancel(running.values(), force=True)
 
     def close(self) -> None:
         with self._connection:
@@ -86,6 +88,27 @@ class Pool:
                 future.set_exception(_cause_of(error))
             elif future.cancel():
                 future.set_running_or_notify_cancel()  # Only this wakes a `wait`.
+
+
+def _cancel(references: Collection[Any], force: bool) -> None:
+    """`ray.cancel`, on the thread where Ray takes in results and runs callbacks.
+
+    From any other, it can meet a task whose result is half taken in. Ray then ends this process:
+    "Tried to complete task that was not pending".
+    """
+    done = Event()
+
+    def cancel_all(_: None) -> None:
+        try:
+            for reference in references:
+                ray.cancel(reference, force=force)
+        finally:
+            done.set()
+
+    if references:
+        ready = ray.put(None)
+        ready._on_completed(cancel_all)  # A future that is done would call back on this thread.
+        done.wait(_SECONDS_TO_CANCEL)
 
 
 def _cpus_by_node() -> dict[str, int]:

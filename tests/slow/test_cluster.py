@@ -5,6 +5,7 @@ import signal
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,6 +133,28 @@ def test_a_task_that_always_kills_its_worker_is_given_up(address, tmp_path):
         assert str(future.exception()) == f"its process died in each of {ATTEMPTS} attempts"
     # An attempt can go to a worker that an earlier test has just had killed.
     assert 1 < len((tmp_path / "log").read_text()) <= ATTEMPTS
+
+
+@pytest.mark.parametrize(
+    "stop", [Pool.drop, lambda pool: pool.interrupt(0)], ids=["drop", "sigint"]
+)
+def test_tasks_can_be_cancelled_just_as_they_finish(address, stop, monkeypatch):
+    """Ray seldom loses this race, so the thread that rules it out is checked too."""
+    threads, cancel = set(), ray.cancel
+
+    def watched_cancel(reference, force):
+        threads.add(Path("/proc/thread-self/comm").read_text().strip())
+        cancel(reference, force=force)
+
+    monkeypatch.setattr(ray, "cancel", watched_cancel)
+    for _ in range(5):
+        with closing(Pool(address, None)) as pool:
+            shared = pool.share(0, abs)
+            futures = [pool.submit(max, shared, task) for task in range(50)]
+            assert futures[1].result(PATIENCE_SECONDS) == 1
+            stop(pool)
+        assert all(future.done() for future in futures)
+    assert threads == {"worker.io"}
 
 
 def test_closing_keeps_the_finished_games_of_a_running_task(address, tmp_path):
