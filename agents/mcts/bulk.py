@@ -91,7 +91,7 @@ def _choose_cells(
 ) -> None:
     tree, solver = trees[0], solvers[0]
     for index in range(len(games)):
-        _replay(work, boards[games[index]])
+        _copy_moves(work, boards[games[index]])
         tree.seed = noise = mix(noises[index] ^ position_hash(work))
         cells[index] = careless_cell(work, trees, field, layers, model, oversight, noise)
         if cells[index] != NO_CELL:
@@ -107,7 +107,7 @@ def _choose_cells(
 
 
 @helper
-def _replay(work: Board, board: Board) -> None:
+def _copy_moves(work: Board, board: Board) -> None:
     while stone_count(work):
         undo(work)
     for ply in range(1, stone_count(board) + 1):

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from agents.mcts.tree import Nodes, new_node
 from hexenv.engine.cells import Cells
 from hexenv.engine.jit import helper, inline
@@ -62,16 +64,16 @@ def keep_best(tree: Record, count: int, most: int) -> int:
 
 
 @helper
-def soften(tree: Record, count: int) -> None:
+def soften(logits: np.ndarray, count: int) -> None:
     """Turn the first `count` logits into probabilities."""
-    highest, total = tree.logits[0], 0.0
+    highest, total = logits[0], 0.0
     for index in range(count):
-        highest = max(highest, tree.logits[index])
+        highest = max(highest, logits[index])
     for index in range(count):
-        tree.logits[index] = math.exp(tree.logits[index] - highest)
-        total += tree.logits[index]
+        logits[index] = math.exp(logits[index] - highest)
+        total += logits[index]
     for index in range(count):
-        tree.logits[index] /= total
+        logits[index] /= total
 
 
 @helper

@@ -13,6 +13,7 @@ import numpy as np
 from agents.hexline.evaluate import Layers, evaluate, evaluate_field
 from agents.hexline.field import Field
 from agents.hexline.model import Model, aligned_zeros
+from agents.mcts.expansion import soften
 from agents.mcts.tree import MOST_MOVES
 from hexenv.engine.cells import Cells
 from hexenv.engine.jit import helper, inline, kernel
@@ -59,21 +60,10 @@ def _average(
     for member in range(len(models)):
         own_layers, model = layers[member], models[member]
         value, count = evaluate_field(field, own_layers, model, turn, tree.cells, logits)
-        total, scale = total + value, 1 / _exponentiate(logits, count)
+        total += value
+        soften(logits, count)
         for index in range(count):
-            shares[index] = (shares[index] if member else LEAST_SHARE) + logits[index] * scale
+            shares[index] = (shares[index] if member else LEAST_SHARE) + logits[index]
     for index in range(count):
         tree.logits[index] = math.log(shares[index])
     return total / len(models), count
-
-
-@inline
-def _exponentiate(logits: np.ndarray, count: int) -> float:
-    """Turn the first `count` logits into weights. Gives their sum."""
-    highest, total = logits[0], 0.0
-    for index in range(count):
-        highest = max(highest, logits[index])
-    for index in range(count):
-        logits[index] = math.exp(logits[index] - highest)
-        total += logits[index]
-    return total

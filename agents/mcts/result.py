@@ -9,7 +9,7 @@ from agents.mcts.selection import OUT, improved_logit
 from agents.mcts.tree import LOST, MOST_CHILDREN, OPEN, ROOT, Nodes, sign
 from hexenv.checks import Cell
 from hexenv.engine.cells import Cells, unpack
-from hexenv.engine.jit import helper, threaded_kernel
+from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.state import Board, Record
 
 _OUT_OF_THE_RUNNING = 1e6
@@ -22,7 +22,7 @@ class SearchResult:
         cells: `(K, 2)`: the q and r of the root's children.
         policy: `(K,)`: their weights as a training target. A proof leaves only the best of them.
         best: The cell to play.
-        value: For the mover, and exactly ±1 when proven.
+        value: For the mover, and exactly ±1 when proven. With Gumbel search, that of `policy`.
         proven: 1 for a proven win, -1 for a proven loss, else 0.
         simulations: How many this search made.
     """
@@ -50,8 +50,21 @@ def _summarise(
     for k in range(root.children):
         cells[k, 0], cells[k, 1] = unpack(nodes[root.first_child + k].cell)
     turn = sign(root, nodes[root.first_child].player)
-    value = root.proof if root.proof != OPEN else root.value
-    return root.children, best, value * turn, root.proof * turn, trees[0].simulations
+    value = root.value * turn if root.proof == OPEN else root.proof * turn
+    if trees[0].gumbel and root.proof == OPEN:
+        value = _value_of_policy(nodes, policy, value)
+    return root.children, best, value, root.proof * turn, trees[0].simulations
+
+
+@inline
+def _value_of_policy(nodes: Nodes, policy: np.ndarray, otherwise: float) -> float:
+    """Gumbel search visits poor moves as often as good ones, so the root's mean is too low."""
+    total = weights = 0.0
+    for k in range(nodes[ROOT].children):
+        child = nodes[nodes[ROOT].first_child + k]
+        weight = policy[k] * (child.visits > 0)
+        total, weights = total + weight * child.value, weights + weight
+    return total / weights if weights else otherwise
 
 
 @helper

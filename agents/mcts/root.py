@@ -50,7 +50,7 @@ def expand_root(board: Board, tree: Record, nodes: Nodes, count: int) -> None:
     if stone_count(board) == 0:
         tree.cells[0], tree.logits[0], count = ORIGIN, 0.0, 1
     count, is_forced = narrow_to_blocks(board, tree, count)
-    soften(tree, count)
+    soften(tree.logits, count)
     if tree.adjacent_share or tree.far_share:
         _blend_in_heuristic(board, tree, count)
     count = keep_best(tree, count, ROOT_CHILDREN)

@@ -88,7 +88,7 @@ def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, value: float, co
         expand_root(board, tree, nodes, count)
         return
     count = keep_best(tree, narrow_to_blocks(board, tree, count)[0], CHILDREN)
-    soften(tree, count)
+    soften(tree.logits, count)
     add_children(board, tree, nodes, leaf, count)
 
 

@@ -56,6 +56,9 @@ class TrainConfig:
     max_stones: int = option(
         200, "A self-play or rating game is cut off here.", SHORTEST_LIMIT, STONE_LIMIT
     )
+    short_prob: float = option(
+        0.0, "The share of games cut off at an eighth of that.", 0, 1
+    )
     temp_threshold: int = option(35, "Stones drawn from the search's policy before greedy play.")
     opening_stones: int = option(4, "Up to this many random stones follow the first.", 0, 8)
     heuristic_prob: float = option(0.05, "The share of games against the heuristic.", 0, 1)
@@ -92,6 +95,7 @@ class TrainConfig:
     train_steps: int = option(200, "Optimiser steps in an iteration.", 1)
     batch_size: int = option(1024, "Positions in a step.", 1)
     lr: float = option(0.001, "Adam's learning rate.", POSITIVE)
+    soap: bool = option(False, "Run Adam on the principal axes of each layer's gradients.")
     weight_decay: float = option(1e-4, "Decoupled weight decay.")
     grad_clip: float = option(1.0, "The largest gradient norm. 0 is off.")
     mixed_precision: bool = option(False, "Train in 16 bits, with a scaled loss.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings
 from agents.mcts.evaluators import WindowEvaluator
-from agents.train.config import TrainConfig
+from agents.train.config import SHORTEST_LIMIT, TrainConfig
 from agents.train.episode import COLONY, HEURISTIC, Decision, Episode
 from agents.train.errors import Stopped
 from agents.train.openings import colony_cells, draw_start
@@ -17,6 +17,7 @@ from hexenv.checks import Cell
 from hexenv.policies.baselines import Heuristic
 
 _HEURISTIC_EPSILON = 0.05
+_SHORT_PARTS = 8
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,12 @@ def _stoppable(evaluator: Evaluator, should_stop: Callable[[], bool]) -> Evaluat
     return WindowEvaluator(evaluate)
 
 
+def _draw_length(config: TrainConfig, generator: np.random.Generator) -> int:
+    if config.short_prob and generator.random() < config.short_prob:
+        return max(config.max_stones // _SHORT_PARTS, SHORTEST_LIMIT)
+    return config.max_stones
+
+
 class _Table:
     """One game in progress. Until it is done, it is the network's turn."""
 
@@ -84,6 +91,7 @@ class _Table:
         self._winner: int | None = None
         self._decisions: list[Decision] = []
         self._ends_at_proof = generator.random() >= config.play_out_prob
+        self._last_stone = _draw_length(config, generator)
         self._heuristic = Heuristic(_HEURISTIC_EPSILON, int(generator.integers(2**32)))
         self._colony: list[Cell] | None = None
         self._let_opponent_play()
@@ -101,7 +109,7 @@ class _Table:
             self._place(result.best)
         else:
             self._place(self._draw(result.cells, result.policy))
-        if result.proven and self._ends_at_proof and not self.is_done:
+        if result.proven and (self._ends_at_proof or self.is_done) and not self.game.is_over:
             self.is_done, self._winner = True, mover if result.proven > 0 else 1 - mover
         self._let_opponent_play()
 
@@ -121,7 +129,7 @@ class _Table:
 
     def _place(self, cell: Cell) -> None:
         self.game.place(*cell)
-        if self.game.is_over:
+        if self.game.is_over or self.game.total_stones >= self._last_stone:
             self.is_done, self._winner = True, self.game.winner
 
     def _let_opponent_play(self) -> None:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from agents.cluster.address import LOCAL
+from agents.mcts.evaluators import LINE_NETWORK
 from agents.train.config import TrainConfig
-from agents.train.presets import LINE_NETWORK
 
 _PLATEAU = ("plateau_threshold", "plateau_iters", "plateau_boost")
 _RATING = ("elo_games", "elo_sims", "elo_max_opponents", "elo_baseline_games")

@@ -17,13 +17,14 @@ from agents.train.config import TrainConfig
 from agents.train.errors import Diverged
 from agents.train.losses import Losses, line_losses, window_losses
 from agents.train.replay import Samples
+from agents.train.soap import Soap
 from hexenv.engine.symmetry import SYMMETRIES
 
 FIRST_LOSS_SCALE = 2.0**16
 LOSS_SCALE_GROWTH = 2.0
 
 _AVERAGED_SHARE = 0.1  # Of the steps so far, at most, so that the random start soon fades.
-_TRAINED, _OPTIMISER, _SCALER = "trained/", "optimiser/", "scaler/"
+_TRAINED, _ADAM, _SOAP, _SCALER = "trained/", "optimiser/", "soap/", "scaler/"
 
 
 class Learner:
@@ -35,9 +36,9 @@ class Learner:
         if isinstance(net, Network) and self._device.type != "mps":
             net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.player = copy.deepcopy(net) if config.weight_average else net
-        self._optimiser = torch.optim.AdamW(
-            net.parameters(), config.lr, weight_decay=config.weight_decay
-        )
+        optimiser = Soap if config.soap else torch.optim.AdamW
+        self._optimiser = optimiser(net.parameters(), config.lr, weight_decay=config.weight_decay)
+        self._moments = _SOAP if config.soap else _ADAM  # Neither can use the other's.
         self._scaler = torch.amp.GradScaler(
             self._device.type, FIRST_LOSS_SCALE, LOSS_SCALE_GROWTH, enabled=config.mixed_precision
         )
@@ -73,7 +74,7 @@ class Learner:
         arrays = {_TRAINED + name: array for name, array in trained.items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             for name, tensor in moments.items():
-                arrays[f"{_OPTIMISER}{index}/{name}"] = tensor.numpy(force=True)
+                arrays[f"{self._moments}{index}/{name}"] = tensor.numpy(force=True)
         for name, value in self._scaler.state_dict().items():
             arrays[_SCALER + name] = np.array(value)
         return arrays
@@ -85,7 +86,7 @@ class Learner:
             checkpoint = Checkpoint(checkpoint.architecture, trained, extra=checkpoint.extra)
         checkpoint.load_into(self.net)
         moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, array in _group(checkpoint.extra, _OPTIMISER).items():
+        for key, array in _group(checkpoint.extra, self._moments).items():
             index, name = key.split("/")
             moments[int(index)][name] = torch.tensor(array)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})

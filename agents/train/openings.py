@@ -26,8 +26,11 @@ class Start(NamedTuple):
 
 
 def draw_start(config: TrainConfig, generator: np.random.Generator) -> Start:
-    """A stone on the origin and a few random ones near it, and who is to play on."""
-    game = HexGame.from_moves([(0, 0)], max_stones=config.max_stones)
+    """A stone on the origin and a few random ones near it, and who is to play on.
+
+    The game has no stone limit: a search that saw one coming would value it as a draw.
+    """
+    game = HexGame.from_moves([(0, 0)])
     stones = int(generator.integers(config.opening_stones + 1))
     for q, r in _shuffled_around((0, 0), _OPENING_SPREAD, generator)[:stones]:
         game.place(q, r)

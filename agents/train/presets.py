@@ -2,7 +2,7 @@
 
 from typing import Any
 
-LINE_NETWORK = "hex-line"
+from agents.mcts.evaluators import LINE_NETWORK
 
 # Small, frequent iterations, tuned as a whole: nothing is left for the steering to improve.
 _UNSTEERED = {"use_curriculum": False, "use_auto_tuner": False}
@@ -61,7 +61,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "net_config": LINE_NETWORK,
         "games_per_iter": 64,
         "games_per_task": 1,
-        "max_stones": 100,
+        "max_stones": 240,
+        "short_prob": 0.4,
         "opening_stones": 6,
         "stray_prob": 0.06,
         "temp_threshold": 0,  # Gumbel search draws its own moves.
@@ -77,6 +78,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train_steps": 56,
         "batch_size": 128,
         "lr": 0.004,
+        "soap": True,
         "weight_average": 100,
         "value_lambda": 0.9,
         "scheduler_T0": 300,

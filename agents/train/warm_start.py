@@ -134,7 +134,7 @@ def _play(
 def _imitated(player: Policy, config: TrainConfig, should_stop: Stop, seed: int) -> Episode | None:
     game, decisions = draw_start(config, np.random.default_rng(seed)).game, []
     reset(player, int(seed))
-    while not game.is_over:
+    while not game.is_over and game.total_stones < config.max_stones:
         if should_stop():
             return None
         cell = checks.cell(f"the move of {player!r}", player.best_move(game.clone()))

@@ -213,6 +213,7 @@ def test_gumbel_finds_the_best_move_against_the_prior():
     results = [search(fond_of_one_cell, game, 64, seed, gumbel=True) for seed in range(10)]
     assert sum(result.best == (1, 1) for result in results) >= 6  # Its prior is under a tenth.
     assert all(result.cells[result.policy.argmax()].tolist() == [1, 1] for result in results)
+    assert all(result.value > 0.4 for result in results)  # The poor moves, worth 0, do not count.
 
 
 def test_the_heuristics_share_steers_an_indifferent_network():

@@ -112,6 +112,19 @@ def test_games_at_the_stone_limit_are_left_out_of_the_value_loss(play):
     assert any(np.isnan(episode.values).all() for episode in cut_off)
 
 
+def test_the_search_does_not_see_the_cut_off_coming(play):
+    (short,), (long,) = (play(1, max_stones=limit, value_lambda=0) for limit in (20, 30))
+    assert len(short.moves) == 20 < len(long.moves)
+    np.testing.assert_equal(short.values, long.values[: len(short)])
+    np.testing.assert_equal(short.policy, long.policy[: len(short.policy)])
+
+
+def test_some_games_are_cut_off_at_an_eighth_of_the_limit(play):
+    lengths = [len(episode.moves) for episode in play(12, max_stones=176, short_prob=0.5)]
+    assert lengths.count(22) > 1
+    assert max(lengths) > 22
+
+
 def test_a_proof_ends_the_game_and_becomes_both_targets(play):
     proofs = 0
     for episode in play(games=12, play_out_prob=0, **NO_OUTSIDERS):

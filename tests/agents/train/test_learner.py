@@ -10,6 +10,7 @@ from agents.train import ReplayBuffer, TrainingError
 from agents.train.learner import Learner
 from agents.train.losses import _log_softmax_by, line_losses, window_losses
 from agents.train.schedule import learning_rate
+from agents.train.soap import Soap
 
 CPU = torch.device("cpu")
 SIZES = {"hex-line": {"hidden": 16, "head": 16}, "fast": {"filters": 8, "blocks": 1}}
@@ -68,7 +69,43 @@ def test_mixed_precision_computes_in_16_bits_with_a_scaled_loss(learner, samples
     assert step["loss"] == pytest.approx(plain["loss"], rel=0.05)
 
 
-@pytest.mark.parametrize("options", [{}, {"weight_average": 5}, {"mixed_precision": True}], ids=str)
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("network", SIZES)
+def test_soap_lowers_the_loss(learner, samples, network, device):
+    soap = learner(network, device=device, soap=True, use_augmentation=False)
+    first, *_, last = learn(soap, samples, range(24 if network == "hex-line" else 4))
+    assert last["loss"] < first["loss"]
+
+
+def test_soap_descends_a_slanted_valley_faster_than_adam():
+    torch.manual_seed(0)
+    slant = torch.linalg.qr(torch.randn(8, 8)).Q * torch.logspace(0, -2, 8)
+    target, distances = torch.randn(8, 8), []
+    for kind in (Soap, torch.optim.AdamW):
+        point = torch.zeros(8, 8, requires_grad=True)
+        optimiser = kind([point], 0.05, weight_decay=0)
+        for _ in range(150):
+            optimiser.zero_grad()
+            ((point - target) @ slant).square().sum().backward()
+            optimiser.step()
+        distances.append((point - target).norm())
+    assert distances[0] < distances[1] / 4
+
+
+@pytest.mark.parametrize("soap", [False, True])
+def test_a_run_may_change_its_optimiser(learner, samples, soap):
+    first, second, fresh = learner(soap=not soap), learner(soap=soap), learner(soap=soap)
+    learn(first, samples)
+    checkpoint = Checkpoint.from_network(first.player)
+    fresh.restore(checkpoint)
+    checkpoint.extra = first.arrays()
+    second.restore(checkpoint)
+    assert learn(second, samples) == learn(fresh, samples)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"weight_average": 5}, {"mixed_precision": True}, {"soap": True}], ids=str
+)
 def test_a_restored_learner_goes_on_exactly_as_the_first(learner, samples, options):
     first, second = learner(**options), learner(seed=1, **options)
     learn(first, samples)
