@@ -69,7 +69,7 @@ def report_traffic(net: torch.nn.Module, episodes: Sequence[Episode], worker_spe
     print(f"a game: {per_game:.1f} kB, {positions:.1f} positions")
     traffic = worker_speed / positions * per_game
     print(f"a worker: {worker_speed:,.0f} positions/s, {traffic:,.0f} kB/s")
-    print(f"weights: {kilobytes(packed(net, is_all_here=False)):,.0f} kB a node and iteration")
+    print(f"weights: {kilobytes(packed(net)):,.0f} kB a node and iteration")
 
 
 def learner_speed(net: torch.nn.Module, config: TrainConfig, episodes: Sequence[Episode]) -> float:

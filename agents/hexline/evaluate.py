@@ -25,6 +25,7 @@ from agents.hexline.model import (
     Model,
     aligned_zeros,
 )
+from agents.hexline.patterns import PATTERN_OF
 from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import scratch
@@ -115,9 +116,14 @@ def _renew_features(field: Field, layers: Layers, model: Model, mover: int) -> i
     for index in range(changed):
         row = layers[layers[index].changed]
         codes = row.codes[mover]
-        rows = add(load(model[code_of(codes, Q_AXIS)]), load(model[code_of(codes, R_AXIS)]))
-        store(row.features[mover], _relu(add(rows, load(model[code_of(codes, DIAGONAL)]))))
+        rows = add(_row(model, codes, Q_AXIS), _row(model, codes, R_AXIS))
+        store(row.features[mover], _relu(add(rows, _row(model, codes, DIAGONAL))))
     return changed
+
+
+@inline
+def _row(model: Model, codes: int, axis: int) -> Lanes:
+    return load(model[PATTERN_OF[code_of(codes, axis)]])
 
 
 @helper

@@ -9,14 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from agents.hexline.lanes import CHANNELS
-from agents.hexline.model import CODES, LINE_SCALE, POOLED, SUM_SCALE
+from agents.hexline.model import LINE_SCALE, POOLED, SUM_SCALE
+from agents.hexline.patterns import CODES, EXAMPLES, MOVER, OPPONENT, PATTERNS, digits_of
 from agents.nets import sparse
 from agents.nets.base import THREAT_COUNTS, Network, Outputs
-from agents.nets.sparse_kernels import UNSEEN, assign_slots
+from agents.nets.sparse_kernels import assign_slots
 from hexenv.engine.cells import AXES
 from hexenv.engine.patterns import LINE_LENGTH
-
-MOVER, OPPONENT = 1, 2
 
 PATTERN_BIAS = 0.1
 # Times PyTorch's usual starting weights.
@@ -61,7 +60,7 @@ class HexLine(Network):
         """
         _check_batch(codes, lines, offsets, line_offsets, stones_left)
         distinct, slots = _distinct(codes)
-        features = sparse.gather(self.rows(distinct), slots).relu_()
+        features = sparse.gather(self._rows(distinct), slots).relu_()
         sums = sparse.scatter(features, lines, int(line_offsets[-1]))
         states = self.line(sums * LINE_SCALE).relu_()
         outcomes = sparse.gather(self.message(states), lines).add_(self.cell(features)).relu_()
@@ -70,14 +69,13 @@ class HexLine(Network):
         logits = sparse.score(outcomes, offsets, self.policy(summary))
         return logits, self.value(summary).tanh().squeeze(1), self.threats(summary)
 
-    def rows(self, codes: Tensor) -> Tensor:
-        """From codes `(K,)` to rows `(K, 32)`: the same when reversed, and 0 when empty."""
-        places = codes.new_tensor([3**place for place in range(LINE_LENGTH)])
-        digits = torch.cat([codes, codes.new_zeros(1)])[:, None] // places % 3
+    def _rows(self, patterns: np.ndarray) -> Tensor:
+        """`(K, 32)`. The first pattern must be the empty one, whose row is 0."""
+        digits = torch.from_numpy(digits_of(EXAMPLES[patterns])).to(self.pattern1.bias.device)
         bits = torch.stack([digits == MOVER, digits == OPPONENT], 1).float()
         forward, backward = (self.pattern1(way.flatten(1)).relu_() for way in (bits, bits.flip(2)))
         rows = self.pattern3(self.pattern2(forward + backward).relu_())
-        return (rows[:-1] - rows[-1]) * (codes != 0)[:, None]  # Exactly 0, whatever the rounding.
+        return rows - rows[0]
 
     @torch.no_grad()
     def _initialise(self) -> None:
@@ -99,14 +97,12 @@ def _pooled(rows: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
     return sums * SUM_SCALE, peaks
 
 
-def _distinct(codes: Tensor) -> tuple[Tensor, Tensor]:
-    """The distinct patterns among `codes`, and the index into them of each code."""
-    if not codes.is_cpu:
-        return codes.unique(return_inverse=True)
-    flat = np.ascontiguousarray(codes.numpy(), np.int32).ravel()
-    slots, distinct = np.empty_like(flat), np.empty(CODES, np.int32)
-    count = assign_slots(flat, np.full(CODES, UNSEEN, np.int32), slots, distinct)
-    return torch.from_numpy(distinct[:count]), torch.from_numpy(slots).view(-1, AXES)
+def _distinct(codes: Tensor) -> tuple[np.ndarray, Tensor]:
+    """The distinct patterns of `codes`, after the empty one, and each code's index into them."""
+    flat = np.ascontiguousarray(codes.numpy(force=True), np.int32).ravel()
+    slots, distinct = np.empty_like(flat), np.empty(PATTERNS, np.int32)
+    count = assign_slots(flat, slots, distinct)
+    return distinct[:count], torch.from_numpy(slots).view(-1, AXES).to(codes.device)
 
 
 def _check_batch(

@@ -4,37 +4,32 @@ import numpy as np
 import numpy.typing as npt
 
 from agents.hexline.lanes import add, load, maximum, multiply, same, spread, store, total
+from agents.hexline.patterns import PATTERN_OF, PATTERNS
 from hexenv.engine.cells import AXES
-from hexenv.engine.jit import inline, threaded_kernel
-from hexenv.engine.patterns import LINE_LENGTH
+from hexenv.engine.jit import threaded_kernel
+from hexenv.engine.memory import scratch
 
-UNSEEN = -1
+_UNSEEN = -1
+_new_slots = scratch(PATTERNS, np.int32)
 
 Floats = npt.NDArray[np.float32]
 Ints = npt.NDArray[np.integer]
 
 
 @threaded_kernel
-def assign_slots(codes: Ints, slot_of: Ints, slots: Ints, distinct: Ints) -> int:
-    """List the distinct `codes`, a line and its reverse as one, and give how many there are."""
-    count = 0
+def assign_slots(codes: Ints, slots: Ints, distinct: Ints) -> int:
+    """List the empty pattern and then the others of `codes`, and give how many there are."""
+    slot_of, count = _new_slots(), 1
+    for pattern in range(PATTERNS):
+        slot_of[pattern] = _UNSEEN
+    slot_of[0] = distinct[0] = 0
     for index in range(len(codes)):
-        code = codes[index]
-        if slot_of[code] == UNSEEN:
-            slot_of[code] = slot_of[_reversed(code)] = count
-            distinct[count] = code
+        pattern = PATTERN_OF[codes[index]]
+        if slot_of[pattern] == _UNSEEN:
+            slot_of[pattern], distinct[count] = count, pattern
             count += 1
-        slots[index] = slot_of[code]
+        slots[index] = slot_of[pattern]
     return count
-
-
-@inline
-def _reversed(code: int) -> int:
-    result = 0
-    for _ in range(LINE_LENGTH):
-        result = 3 * result + code % 3
-        code //= 3
-    return result
 
 
 @threaded_kernel

@@ -28,8 +28,7 @@ class RaySelfPlay:
         self.workers, self.workers_here = self._pool.cpus(), self._pool.cpus_here()
 
     def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
-        is_all_here = self._pool.cpus() == self._pool.cpus_here()
-        shared = self._pool.share(packed(net, is_all_here), _unpacked)
+        shared = self._pool.share(packed(net), _unpacked)
         return [self._pool.submit(_play, shared, task) for task in tasks]
 
     def close(self) -> None:
@@ -39,20 +38,15 @@ class RaySelfPlay:
             self._pool.close()
 
 
-def packed(net: Any, is_all_here: bool) -> LineEvaluator | Checkpoint | bytes:
-    """What goes into the object store for `net`, a network or an evaluator.
-
-    A `hex-line` is baked once if the table can reach the workers through shared memory. Other
-    machines get the far smaller weights, and their workers bake while they have nothing to play.
-    """
+def packed(net: Any) -> LineEvaluator | Checkpoint | bytes:
+    """What goes into the object store for `net`, a network or an evaluator."""
     if isinstance(net, LineEvaluator):
         return net
     if not is_torch_module(net):
         return cloudpickle.dumps(net)
     if net.architecture["name"] != LINE_NETWORK:
         return cloudpickle.dumps(deepcopy(net).cpu())
-    weights = Checkpoint.from_network(net)
-    return packed(make_evaluator(weights), is_all_here) if is_all_here else weights
+    return Checkpoint.from_network(net)
 
 
 def _unpacked(net: LineEvaluator | Checkpoint | bytes) -> Evaluator:

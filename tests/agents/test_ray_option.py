@@ -9,7 +9,6 @@ from agents import Arena, OrcaTrainer, create_network, round_robin
 from agents.checkpoints import Checkpoint
 from agents.cli import main
 from agents.cluster.address import host_and_port
-from agents.mcts.evaluators import LineEvaluator
 from agents.train import TrainConfig
 from agents.train.idle import idle_workers
 
@@ -60,8 +59,7 @@ def test_a_line_networks_table_never_crosses_the_network():
     from agents.train.ray_selfplay import packed
 
     net = create_network("hex-line", hidden=4, head=4)
-    assert isinstance(packed(net, is_all_here=True), LineEvaluator)
-    assert isinstance(packed(net, is_all_here=False), Checkpoint)
+    assert isinstance(packed(net), Checkpoint)
 
 
 def test_an_iteration_too_small_for_the_cluster_is_warned_of():

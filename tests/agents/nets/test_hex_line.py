@@ -3,6 +3,7 @@ import itertools
 import pytest
 import torch
 
+from agents.hexline.patterns import EXAMPLES, PATTERN_OF
 from agents.nets import HexLine, sparse
 
 OFFSETS = torch.tensor([0, 0, 7, 7, 8, 40, 40])  # Three of the six positions have no cells.
@@ -48,6 +49,7 @@ def row_by_definition(net, code):
     def mlp(digits):
         return net.pattern3(net.pattern2(first(digits) + first(digits[::-1])).relu())
 
+    code = int(EXAMPLES[PATTERN_OF[code]])
     return mlp([code // 3**k % 3 for k in range(11)]) - mlp([0] * 11)
 
 
@@ -84,8 +86,24 @@ def test_outputs_and_gradients_follow_the_definition(net, codes, dtype):
     )
 
 
-def test_the_empty_line_has_no_row(net):
-    assert not net.rows(torch.tensor([5, 0, 7]))[1].any()
+def pattern(line):
+    return PATTERN_OF[sum(".XO".index(cell) * 3**k for k, cell in enumerate(line))]
+
+
+def test_stones_that_lie_only_in_dead_windows_do_not_count():
+    assert pattern("..OX...X...") == pattern("XOOX...X...") == pattern("...X...XO.X")
+    assert pattern("..OX...X...") != pattern("...X...X...") != pattern("X..X...X...")
+    assert pattern("...........") == 0 != pattern("....OXO....") == pattern("XX..XOX..OO")
+
+
+def test_a_pattern_keeps_every_live_window():
+    def live_windows(code):
+        windows = ([code // 3**k % 3 for k in range(start, start + 6)] for start in range(6))
+        return [None if {1, 2} <= set(window) else window for window in windows]
+
+    for code in range(0, 3**11, 97):
+        example = int(EXAMPLES[PATTERN_OF[code]])
+        assert live_windows(code) in (live_windows(example), live_windows(reverse(example)))
 
 
 def test_any_line_may_be_reversed(net, codes):
