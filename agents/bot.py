@@ -1,9 +1,8 @@
 """`Bot`, which plays by a search or as a baseline."""
 
-import os
 from typing import Any, Self
 
-from agents.checkpoints import Checkpoint, save_checkpoint
+from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
 from agents.ensemble import Ensemble
 from agents.ensemble.player import EnsemblePlayer
 from agents.levels import Level, level_of
@@ -20,7 +19,6 @@ from hexenv.policies import protocol
 from hexenv.policies.alphabeta import DEFAULT_DEPTH, AlphaBeta
 from hexenv.policies.baselines import Heuristic, Random
 
-StrPath = str | os.PathLike[str]
 DEFAULT_SIMS = 200
 _UNSET = [
     ("model", None),

@@ -2,12 +2,12 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
+from agents.checkpoints import StrPath
 from hexenv import checks
 from hexenv.atomic import write_atomically
 
@@ -16,7 +16,6 @@ MATCH, ROUND_ROBIN = "hexenv-match", "hexenv-round-robin"
 _HEADER_BYTES = 64
 
 Result = TypeVar("Result")
-StrPath = str | os.PathLike[str]
 
 
 def header(kind: str) -> dict[str, Any]:
