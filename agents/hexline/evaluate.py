@@ -25,7 +25,7 @@ from agents.hexline.model import (
     Model,
     aligned_zeros,
 )
-from agents.hexline.patterns import PATTERN_OF
+from agents.hexline.patterns import pattern_of
 from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import scratch
@@ -123,7 +123,7 @@ def _renew_features(field: Field, layers: Layers, model: Model, mover: int) -> i
 
 @inline
 def _row(model: Model, codes: int, axis: int) -> Lanes:
-    return load(model[PATTERN_OF[code_of(codes, axis)]])
+    return load(model[pattern_of(code_of(codes, axis))])
 
 
 @helper

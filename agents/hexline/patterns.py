@@ -6,6 +6,7 @@ their live windows are one pattern, and so are a line and its reverse.
 
 import numpy as np
 
+from hexenv.engine.jit import inline
 from hexenv.engine.patterns import LINE_LENGTH, WIN_LENGTH
 
 CODES = 3**LINE_LENGTH
@@ -40,3 +41,9 @@ def _classify() -> tuple[np.ndarray, np.ndarray]:
 # Each code's pattern, and each pattern's lowest code. The empty line is pattern 0.
 PATTERN_OF, EXAMPLES = _classify()
 PATTERNS = len(EXAMPLES)
+
+
+@inline
+def pattern_of(code: int) -> int:
+    """For kernels. Calling it also ties their cache to this file."""
+    return PATTERN_OF[code]

@@ -52,7 +52,7 @@ class HexLine(Network):
         The `N` cells of `B` positions are laid end to end, and so are their `L` lines.
 
         Args:
-            codes: Integers `(N, 3)`: each cell's three patterns.
+            codes: Integers `(N, 3)`: the codes of each cell's three patterns.
             lines: Integers `(N, 3)`: the three lines that it lies on.
             offsets: Integers `(B + 1,)`: where each position's cells begin, and then `N`.
             line_offsets: The same for lines, and then `L`.

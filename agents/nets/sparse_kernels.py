@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 from agents.hexline.lanes import add, load, maximum, multiply, same, spread, store, total
-from agents.hexline.patterns import PATTERN_OF, PATTERNS
+from agents.hexline.patterns import PATTERNS, pattern_of
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import threaded_kernel
 from hexenv.engine.memory import scratch
@@ -24,7 +24,7 @@ def assign_slots(codes: Ints, slots: Ints, distinct: Ints) -> int:
         slot_of[pattern] = _UNSEEN
     slot_of[0] = distinct[0] = 0
     for index in range(len(codes)):
-        pattern = PATTERN_OF[codes[index]]
+        pattern = pattern_of(codes[index])
         if slot_of[pattern] == _UNSEEN:
             slot_of[pattern], distinct[count] = count, pattern
             count += 1

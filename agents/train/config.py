@@ -56,7 +56,9 @@ class TrainConfig:
     max_stones: int = option(
         200, "A self-play or rating game is cut off here.", SHORTEST_LIMIT, STONE_LIMIT
     )
-    short_prob: float = option(0.0, "The share of games cut off at an eighth of that.", 0, 1)
+    short_prob: float = option(
+        0.0, f"The share of games cut off at an eighth of that, or at {SHORTEST_LIMIT}.", 0, 1
+    )
     temp_threshold: int = option(35, "Stones drawn from the search's policy before greedy play.")
     opening_stones: int = option(4, "Up to this many random stones follow the first.", 0, 8)
     heuristic_prob: float = option(0.05, "The share of games against the heuristic.", 0, 1)

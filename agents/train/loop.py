@@ -76,7 +76,7 @@ class Loop:
             episodes = self._collect(harvest)
             learned = self._learn(config, harvest) | self._rate(config)
         if episodes or learned:
-            self._conclude(config, episodes, game_metrics(episodes) | learned)
+            self._conclude(config, episodes, game_metrics(episodes, config.max_stones) | learned)
 
     def _collect(self, harvest: Harvest) -> list[Episode]:
         episodes = harvest.finish(self.should_stop, self._amend_if_due)

@@ -9,7 +9,7 @@ from agents.train.episode import HEURISTIC, Episode
 from agents.train.state import Metrics
 
 
-def game_metrics(episodes: Sequence[Episode]) -> Metrics:
+def game_metrics(episodes: Sequence[Episode], max_stones: int) -> Metrics:
     counts = {"games": len(episodes), "positions": sum(map(len, episodes))}
     if not counts["positions"]:
         return counts
@@ -19,7 +19,9 @@ def game_metrics(episodes: Sequence[Episode]) -> Metrics:
     return {
         **counts,
         "game_length": fmean(len(episode.moves) for episode in episodes),
-        "cut_off_share": fmean(episode.winner is None for episode in episodes),
+        "cut_off_share": fmean(
+            episode.winner is None and len(episode.moves) == max_stones for episode in episodes
+        ),
         "repeated_share": 1 - len({each.moves.tobytes() for each in episodes}) / len(episodes),
         "target_entropy": float(-(policy * np.log(policy)).sum()) / counts["positions"],
         **({"player_0_share": 1 - fmean(winners)} if winners else {}),

@@ -16,6 +16,7 @@ WARM_UP_STEPS = 20
 LONGEST_SIDE = 1_024  # A longer side of a matrix is left unturned.
 
 _EPSILON = 1e-8
+_RIDGE = 1e-10
 
 State = dict[str, Tensor]
 
@@ -65,9 +66,17 @@ def _sides(state: State) -> list[int]:
 
 
 def _find_axes(state: State, side: int) -> None:
-    """On the CPU, since MPS has neither `eigh` nor float64."""
-    old = state[f"axes{side}"]
-    axes = torch.linalg.eigh(state[f"spread{side}"].cpu().double()).eigenvectors.T.to(old)
+    """On the CPU, since MPS has neither `eigh` nor float64.
+
+    Units that never fire leave rows of zeros, on which `eigh` may fail. A small ridge parts their
+    eigenvalues, and if it fails all the same, the old axes serve until the next turn.
+    """
+    old, spread = state[f"axes{side}"], state[f"spread{side}"].cpu().double()
+    ridge = torch.linspace(1, 2, len(spread)).diag() * (spread.trace() * _RIDGE)
+    try:
+        axes = torch.linalg.eigh(spread + ridge).eigenvectors.T.to(old)
+    except torch.linalg.LinAlgError:
+        return
     state["square"] = _along(side, (axes @ old.T).square(), state["square"]).contiguous()
     state[f"axes{side}"] = axes.contiguous()
 

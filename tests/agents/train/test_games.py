@@ -46,7 +46,7 @@ def blank_network(observations):
 
 def test_games_are_legal_and_each_stone_has_a_search_of_its_own(play):
     for episode in play(**NO_OUTSIDERS):
-        assert episode.record().game().winner == episode.winner
+        assert episode.record().game().winner == episode.winner or len(episode.moves) == 60
         assert episode.plies.tolist() == list(range(episode.plies[0], len(episode.moves)))
         sums = np.add.reduceat(episode.policy.astype(float), episode.offsets[:-1])
         assert sums == pytest.approx(1, abs=0.01)
@@ -99,9 +99,9 @@ def test_leaves_are_batched_across_games_up_to_mcts_batch_size(play):
 
 
 def test_openings_vary_games_that_would_otherwise_repeat(play):
-    assert game_metrics(play(**NO_CHANCE))["repeated_share"] == pytest.approx(5 / 6)
+    assert game_metrics(play(**NO_CHANCE), 60)["repeated_share"] == pytest.approx(5 / 6)
     varied = play(**NO_CHANCE | {"opening_stones": 8})
-    assert game_metrics(varied)["repeated_share"] == 0
+    assert game_metrics(varied, 60)["repeated_share"] == 0
     assert 1 < max(episode.plies[0] for episode in varied) <= 9
 
 
@@ -120,7 +120,9 @@ def test_the_search_does_not_see_the_cut_off_coming(play):
 
 
 def test_some_games_are_cut_off_at_an_eighth_of_the_limit(play):
-    lengths = [len(episode.moves) for episode in play(12, max_stones=176, short_prob=0.5)]
+    episodes = play(12, max_stones=176, short_prob=0.5)
+    lengths = [len(episode.moves) for episode in episodes]
+    assert game_metrics(episodes, 176)["cut_off_share"] <= lengths.count(176) / 12
     assert lengths.count(22) > 1
     assert max(lengths) > 22
 

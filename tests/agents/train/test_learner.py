@@ -92,6 +92,15 @@ def test_soap_descends_a_slanted_valley_faster_than_adam():
     assert distances[0] < distances[1] / 4
 
 
+def test_soap_goes_on_when_it_cannot_find_new_axes(learner, samples, monkeypatch):
+    def fail(_):
+        raise torch.linalg.LinAlgError
+
+    monkeypatch.setattr(torch.linalg, "eigh", fail)
+    first, *_, last = learn(learner(soap=True), samples, range(6))
+    assert last["loss"] < first["loss"]
+
+
 @pytest.mark.parametrize("soap", [False, True])
 def test_a_run_may_change_its_optimiser(learner, samples, soap):
     first, second, fresh = learner(soap=not soap), learner(soap=soap), learner(soap=soap)
