@@ -16,7 +16,6 @@ WARM_UP_STEPS = 20
 LONGEST_SIDE = 1_024  # A longer side of a matrix is left unturned.
 
 _EPSILON = 1e-8
-_RIDGE = 1e-10
 
 State = dict[str, Tensor]
 
@@ -66,16 +65,11 @@ def _sides(state: State) -> list[int]:
 
 
 def _find_axes(state: State, side: int) -> None:
-    """On the CPU, since MPS has neither `eigh` nor float64.
-
-    Units that never fire leave rows of zeros, on which `eigh` may fail. A small ridge parts their
-    eigenvalues, and if it fails all the same, the old axes serve until the next turn.
-    """
+    """On the CPU, since MPS has neither `eigh` nor float64."""
     old, spread = state[f"axes{side}"], state[f"spread{side}"].cpu().double()
-    ridge = torch.linspace(1, 2, len(spread)).diag() * (spread.trace() * _RIDGE)
     try:
-        axes = torch.linalg.eigh(spread + ridge).eigenvectors.T.to(old)
-    except torch.linalg.LinAlgError:
+        axes = torch.linalg.eigh(spread).eigenvectors.T.to(old)
+    except torch.linalg.LinAlgError:  # It did not converge. The old axes serve until the next turn.
         return
     state["square"] = _along(side, (axes @ old.T).square(), state["square"]).contiguous()
     state[f"axes{side}"] = axes.contiguous()
