@@ -40,7 +40,7 @@ def test_the_models_are_small():
 
 
 def test_the_champion_is_still_strong():
-    """Against the same search on the heuristic's scores. Two minutes' training scores 0.65."""
+    """Against the same search on the heuristic's scores."""
     assert score(Orca.load(sims=64), Bot(sims=64), 60) >= 0.8
 
 
