@@ -34,8 +34,7 @@ def test_every_option_has_a_flag_and_help(monkeypatch, capsys):
     received, values = {}, {name: other_value(option) for name, option in OPTIONS.items()}
     monkeypatch.setattr(OrcaTrainer, "__init__", lambda _, **options: received.update(options))
     monkeypatch.setattr(OrcaTrainer, "run", lambda _: sys.exit())
-    with pytest.raises(SystemExit):
-        main(["train", *flags(values)])
+    main(["train", *flags(values)])
     assert received == values | {"file": None}
     assert main(["train", "--help"]) == 0
     text = "".join(capsys.readouterr().out.split())
