@@ -1,11 +1,10 @@
 """From a model's name or path to a `net` that can play. Nothing here unpickles or imports."""
 
 import os
-from pathlib import Path
 
 from agents.checkpoints import Checkpoint, DamagedCheckpointError, StrPath, load_checkpoint
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
-from agents.shipped import SHIPPED
+from agents.shipped import SHIPPED, path_of
 from hexenv.checks import quote
 
 CHECKPOINT_SUFFIX = ".safetensors"
@@ -17,7 +16,7 @@ def load_net(model: StrPath) -> Checkpoint | OnnxModel:
     """An `.onnx` file, a shipped model by its name, a checkpoint, or a run folder's newest."""
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"a model must be a name or a path, not {quote(model)}")
-    path = Path(SHIPPED.get(model, model) if isinstance(model, str) else model).expanduser()
+    path = path_of(model).expanduser()
     suffix = None if path.is_dir() else path.suffix.lower()
     if suffix == SB3_SUFFIX:
         raise ValueError(

@@ -10,6 +10,11 @@ SHIPPED = {name: _FOLDER / f"{name}.safetensors" for name in ("champion", "hexne
 CHAMPION = SHIPPED["champion"]
 
 
+def path_of(model: str | os.PathLike[str]) -> Path:
+    """A shipped model's file by its name, or else the path itself."""
+    return Path(SHIPPED.get(model, model) if isinstance(model, str) else model)
+
+
 def load_model(model: str | os.PathLike[str]) -> Checkpoint:
     """A shipped model by its name, a checkpoint, or a run folder's newest."""
-    return load_checkpoint(SHIPPED.get(model, model) if isinstance(model, str) else model)
+    return load_checkpoint(path_of(model))

@@ -37,7 +37,8 @@ class Soap(torch.optim.Optimizer):
 
 def _direction(state: State, gradient: Tensor) -> Tensor:
     """Take in a gradient. Its mean is kept as it comes, and its mean square on the axes."""
-    state.update({} if state else _new_state(gradient))
+    if not state:
+        state.update(_new_state(gradient))
     step = int(state["step"].add_(1))
     for side in _sides(state):
         rows = gradient.movedim(side, 0)
