@@ -23,7 +23,7 @@ LEVELS = (
     Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", 4, 1.0, 0, 0.2),
     Level(3, "Club", "Looks a little ahead, but not for long forced wins.", 16, 0.3, 0),
     Level(4, "Expert", "Searches briefly, and finds most forced wins.", 100, 0.1, 32),
-    Level(5, "Champion", "Full strength.", 10_000, 0.0, 96),
+    Level(5, "Champion", "Full strength.", 10_000, 0.0, 48),
 )
 
 

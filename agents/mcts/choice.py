@@ -71,7 +71,7 @@ def careless_cell(
         tree.cells[legal], tree.logits[legal] = tree.cells[index], tree.logits[index]
         legal += legality(board, tree.cells[index]) == LEGAL
     count = keep_best(tree, legal, CHILDREN)
-    soften(tree.logits, count)
+    soften(tree.logits, count, 1.0)
     return tree.cells[drawn(tree.logits, count, 1.0, noise)] if count else NO_CELL
 
 

@@ -11,6 +11,8 @@ from hexenv.engine.players import random_move
 from hexenv.engine.state import STONES_PER_TURN, Board, Record, now
 from hexenv.engine.threats import blocks_needed_with, list_gaps, new_gap_list
 
+PRIOR_SHARPNESS = 0.7  # times a network's logits. It is surer of its moves than suits a search.
+
 
 @helper
 def narrow_to_blocks(board: Board, tree: Record, count: int) -> tuple[int, bool]:
@@ -64,13 +66,13 @@ def keep_best(tree: Record, count: int, most: int) -> int:
 
 
 @helper
-def soften(logits: np.ndarray, count: int) -> None:
-    """Turn the first `count` logits into probabilities."""
+def soften(logits: np.ndarray, count: int, sharpness: float) -> None:
+    """Turn the first `count` logits, times `sharpness`, into probabilities."""
     highest, total = logits[0], 0.0
     for index in range(count):
         highest = max(highest, logits[index])
     for index in range(count):
-        logits[index] = math.exp(logits[index] - highest)
+        logits[index] = math.exp((logits[index] - highest) * sharpness)
         total += logits[index]
     for index in range(count):
         logits[index] /= total

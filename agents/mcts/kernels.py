@@ -75,7 +75,7 @@ def run_simulations(
     for _ in range(most):
         if _is_done(tree, nodes) or not _fits(tree, nodes, 1):
             break
-        depth = descend(board, tree, nodes, path)
+        depth = descend(board, tree, nodes, path, solver)
         if needs_network(board, tree, nodes, path[depth], solver):
             follow(field, board)
             value, count = evaluate_members(field, layers, model, now(board), tree)
@@ -104,7 +104,7 @@ def gather_leaves(
         if _is_done(tree, nodes) or not (budgeted and _fits(tree, nodes, tree.leaves + 1)):
             break
         path = tree.paths[tree.leaves]
-        depth = descend(board, tree, nodes, path)
+        depth = descend(board, tree, nodes, path, solvers[0])
         leaf = nodes[path[depth]]
         if not leaf.waiting and not needs_network(board, tree, nodes, path[depth], solvers[0]):
             back_up(board, tree, nodes, path, depth)

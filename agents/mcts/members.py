@@ -61,7 +61,7 @@ def _average(
         own_layers, model = layers[member], models[member]
         value, count = evaluate_field(field, own_layers, model, turn, tree.cells, logits)
         total += value
-        soften(logits, count)
+        soften(logits, count, 1.0)
         for index in range(count):
             shares[index] = (shares[index] if member else LEAST_SHARE) + logits[index]
     for index in range(count):

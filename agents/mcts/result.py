@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agents.mcts.selection import OUT, improved_logit
+from agents.mcts.selection import OUT, completed_value, improved_logit
 from agents.mcts.tree import LOST, MOST_CHILDREN, OPEN, ROOT, Nodes, sign
 from hexenv.checks import Cell
 from hexenv.engine.cells import Cells, unpack
 from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.state import Board, Record
+
+CHOICE_VALUE_SCALE = 10.0  # In the choice of a move, 0.07 in value is worth twice the visits.
 
 _OUT_OF_THE_RUNNING = 1e6
 
@@ -21,7 +23,7 @@ class SearchResult:
     Attributes:
         cells: `(K, 2)`: the q and r of the root's children.
         policy: `(K,)`: their weights as a training target. A proof leaves only the best of them.
-        best: The cell to play.
+        best: The cell to play. Values count too, so it need not have the most weight.
         value: For the mover, and exactly ±1 when proven. With Gumbel search, that of `policy`.
         proven: 1 for a proven win, -1 for a proven loss, else 0.
         simulations: How many this search made.
@@ -74,7 +76,8 @@ def weigh_children(tree: Record, nodes: Nodes, policy: np.ndarray) -> int:
     best, best_rank, highest, total = 0, (np.int64(LOST - 1), 0.0), -math.inf, 0.0
     for k in range(root.children):
         child = nodes[root.first_child + k]
-        logit = merit = math.log(child.visits + child.prior + 1e-30)  # as one more visit
+        logit = math.log(child.visits + child.prior + 1e-30)  # as one more visit
+        merit = logit + CHOICE_VALUE_SCALE * completed_value(root, child)
         if tree.gumbel and child.proof == OPEN and tree.is_prepared:
             logit = improved_logit(tree, nodes, k)
             merit = logit + (tree.noise[k] if tree.trials[k] != OUT else -_OUT_OF_THE_RUNNING)

@@ -1,6 +1,6 @@
 """The root: its solver, and its children, with the heuristic's share, distant cells and noise."""
 
-from agents.mcts.expansion import add_children, keep_best, narrow_to_blocks, soften
+from agents.mcts.expansion import PRIOR_SHARPNESS, add_children, keep_best, narrow_to_blocks, soften
 from agents.mcts.tree import OPEN, ROOT, ROOT_CHILDREN, WON, Nodes, child_with, new_node, sign
 from hexenv.engine.bits import below, mix
 from hexenv.engine.cells import NO_CELL, ORIGIN, Q_STEP, distance
@@ -50,7 +50,8 @@ def expand_root(board: Board, tree: Record, nodes: Nodes, count: int) -> None:
     if stone_count(board) == 0:
         tree.cells[0], tree.logits[0], count = ORIGIN, 0.0, 1
     count, is_forced = narrow_to_blocks(board, tree, count)
-    soften(tree.logits, count)
+    is_self_play = tree.gumbel or tree.noise_share  # Its targets would grow ever flatter.
+    soften(tree.logits, count, 1.0 if is_self_play else PRIOR_SHARPNESS)
     if tree.adjacent_share or tree.far_share:
         _blend_in_heuristic(board, tree, count)
     count = keep_best(tree, count, ROOT_CHILDREN)

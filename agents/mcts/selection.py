@@ -9,7 +9,7 @@ from agents.mcts.tree import LOST, OPEN, ROOT, Nodes, sign
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.state import Record
 
-FIRST_PLAY_PENALTY = 0.2  # An unvisited child is taken to be this much worse than its parent.
+FIRST_PLAY_PENALTY = 0.04  # An unvisited child is taken to be this much worse than its parent.
 GUMBEL_ROUNDS = 4  # halvings, from 16 children
 VALUE_VISITS = 50  # With the most visits, this scales values into logits,
 VALUE_SCALE = 0.2  # and so does this.
@@ -70,8 +70,14 @@ def improved_logit(tree: Record, nodes: Nodes, k: int) -> float:
     child = nodes[root.first_child + k]
     if child.proof != OPEN:
         return -_HOPELESS * child.proof
-    value = child.value if child.visits else root.value * sign(root, child.player)
-    return math.log(child.prior + _LEAST_PRIOR) + (VALUE_VISITS + most_visits) * VALUE_SCALE * value
+    scale = (VALUE_VISITS + most_visits) * VALUE_SCALE
+    return math.log(child.prior + _LEAST_PRIOR) + scale * completed_value(root, child)
+
+
+@inline
+def completed_value(parent: Record, child: Record) -> float:
+    """The child's value, or its parent's if it has no visit."""
+    return child.value if child.visits else parent.value * sign(parent, child.player)
 
 
 @helper

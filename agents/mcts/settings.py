@@ -15,7 +15,7 @@ class SearchSettings:
     Attributes:
         c_puct: How much the prior counts against the values found.
         solver_nodes: The solver's budget at each leaf. 0 turns every use of it off.
-        root_solver_nodes: Its budget at the root.
+        root_solver_nodes: Its budget at the root. Much visited nodes get up to half of it.
         root_solver_turns: The longest win that it looks for there.
         dirichlet_alpha: How even the root's noise is.
         dirichlet_epsilon: The noise's share of the root's prior.
@@ -27,8 +27,8 @@ class SearchSettings:
         batch_size: Leaves in each call to a window network, across all games.
     """
 
-    c_puct: float = 0.6
-    solver_nodes: int = 96
+    c_puct: float = 0.3
+    solver_nodes: int = 48
     root_solver_nodes: int = 2_000
     root_solver_turns: int = 20
     dirichlet_alpha: float = 0.3

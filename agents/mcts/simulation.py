@@ -7,7 +7,7 @@ are every move that does not lose at once.
 
 import numpy as np
 
-from agents.mcts.expansion import add_children, keep_best, narrow_to_blocks, soften
+from agents.mcts.expansion import PRIOR_SHARPNESS, add_children, keep_best, narrow_to_blocks, soften
 from agents.mcts.root import expand_root
 from agents.mcts.selection import by_halving, by_puct
 from agents.mcts.tree import (
@@ -29,16 +29,20 @@ from hexenv.engine.threats import list_gaps, new_gap_list, smallest_blocks
 from hexenv.search.proof import quick_proof
 
 LEAF_PROOF_TURNS = 8
+FIRST_RETRY = 8  # The solver tries a node again at this many visits, and at each doubling,
+RETRY_NODES_PER_VISIT = 128  # with this budget, up to half of the root's.
 
 Path = np.ndarray
 
 
 @helper
-def descend(board: Board, tree: Record, nodes: Nodes, path: Path) -> int:
+def descend(board: Board, tree: Record, nodes: Nodes, path: Path, solver: Record) -> int:
     """Walk to a leaf, placing its stones on the board and its nodes in `path`. Gives its depth."""
     path[0], depth = ROOT, 0
     while tree.is_prepared and depth < MOST_DEPTH:
         node = nodes[path[depth]]
+        if depth and node.proof == OPEN:
+            _retry_proof(board, tree, node, solver)
         if node.children == 0 or node.proof != OPEN:
             break
         halving = tree.gumbel and depth == 0
@@ -46,6 +50,20 @@ def descend(board: Board, tree: Record, nodes: Nodes, path: Path) -> int:
         depth += 1
         place(board, nodes[path[depth]].cell)
     return depth
+
+
+@inline
+def _retry_proof(board: Board, tree: Record, node: Record, solver: Record) -> None:
+    """Give the solver more nodes where the search keeps coming, at the start of a turn.
+
+    A node that it proves loses its children, since they do not show the win.
+    """
+    visits = node.visits + node.waiting
+    if visits < FIRST_RETRY or visits & (visits - 1) or now(board).stones_left < STONES_PER_TURN:
+        return
+    budget = min(visits * RETRY_NODES_PER_VISIT, tree.root_nodes // 2)
+    if budget > tree.leaf_nodes and quick_proof(board, solver, tree.root_turns, budget):
+        node.proof, node.children = WON * sign(node, now(board).mover), 0
 
 
 @helper
@@ -88,7 +106,7 @@ def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, value: float, co
         expand_root(board, tree, nodes, count)
         return
     count = keep_best(tree, narrow_to_blocks(board, tree, count)[0], CHILDREN)
-    soften(tree.logits, count)
+    soften(tree.logits, count, PRIOR_SHARPNESS)
     add_children(board, tree, nodes, leaf, count)
 
 

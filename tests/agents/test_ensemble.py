@@ -105,7 +105,7 @@ def test_more_simulations_go_only_where_members_disagree(game, other, simulation
     assert bot._policy.analyse(game).simulations == simulations
 
 
-@pytest.mark.parametrize(("other", "nodes"), [(0.1, (96, 2_000)), (0.9, (960, 20_000))])
+@pytest.mark.parametrize(("other", "nodes"), [(0.1, (48, 2_000)), (0.9, (480, 20_000))])
 def test_a_deeper_solve_goes_only_where_members_disagree(game, other, nodes):
     bot = Bot(Ensemble([constant(0), constant(other)], solver_boost=10), sims=2)
     bot.best_move(game)

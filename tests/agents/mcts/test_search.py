@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from agents.mcts import Searcher, SearchSettings, make_evaluator, storage
+from agents.mcts.result import result_of
 from hexenv import HexGame, observe
 from tests.rules import LIMIT, Rules, distance, long_game, position, wander
 from tests.search.test_solver import after, open_positions
@@ -120,10 +121,11 @@ def test_a_proof_becomes_the_policy_and_the_value(root_solver_nodes):
     assert search(None, game, 1, solver_nodes=0).proven == 0
 
 
-def test_every_proof_that_is_backed_up_is_true():
+@pytest.mark.parametrize("root_solver_nodes", [0, 2_000])
+def test_every_proof_that_is_backed_up_is_true(root_solver_nodes):
     proofs = {1: 0, -1: 0}
     for game in open_positions(range(12)):
-        result = search(None, game, 100, root_solver_nodes=0, solver_nodes=8)
+        result = search(None, game, 100, root_solver_nodes=root_solver_nodes, solver_nodes=8)
         rules = Rules.of(game)
         if result.proven == 1:
             assert game.solve().win
@@ -133,6 +135,43 @@ def test_every_proof_that_is_backed_up_is_true():
             assert all(after(game, block).solve().win for block in blocks)
         proofs[result.proven] = proofs.get(result.proven, 0) + 1
     assert proofs[1] > 10 and proofs[-1] > 3
+
+
+def test_a_much_visited_node_gets_a_larger_solve():
+    """The root's solver finds only wins, so a loss that needs its budget was proved below."""
+
+    def losses(nodes):
+        results = (
+            search(None, game, 40, root_solver_nodes=nodes, solver_nodes=1) for game in games
+        )
+        return sum(result.proven == -1 for result in results)
+
+    games = list(open_positions(range(12)))
+    assert losses(2_000) > losses(0)
+
+
+@pytest.mark.parametrize(("lead", "chosen"), [(0.05, 0), (0.09, 1)])
+def test_a_better_value_can_outweigh_twice_the_visits(lead, chosen):
+    searcher = Searcher(make_evaluator(None), NO_SOLVER)
+    searcher.search([HexGame.from_moves(QUIET)], 1)
+    (tree,) = searcher._trees.values()
+    children = tree.nodes[tree.nodes[0]["first_child"] :]
+    children["visits"][:2], children["value"][:2] = (200, 100), (0.5, 0.5 + lead)
+    result = result_of(tree.state, tree.nodes)
+    assert result.best == tuple(result.cells[chosen]) and result.policy.argmax() == 0
+
+
+@pytest.mark.parametrize(("dirichlet_epsilon", "power"), [(0, 0.7), (1e-7, 1)])
+def test_the_roots_prior_is_flattened_except_in_self_play(dirichlet_epsilon, power):
+    def graded(observations):
+        logits, values = indifferent(observations)
+        logits[:, 181:184] = 9, 3, 2
+        return logits, values
+
+    game = HexGame.from_moves([(0, 0)])
+    result = search(graded, game, 1, solver_nodes=0, dirichlet_epsilon=dirichlet_epsilon)
+    _, second, third = np.sort(result.policy)[:-4:-1]
+    assert second / third == pytest.approx(np.exp(power), rel=0.01)
 
 
 def test_the_subtree_is_kept_for_the_next_stone():
