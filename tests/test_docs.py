@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOT_RUN = {"mcp.md", "training.md"}  # One needs a running server, and the other trains for minutes.
+NOT_RUN = {"mcp.md"}  # It needs a running server.
 
 
 def found(pattern, page):

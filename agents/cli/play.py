@@ -25,8 +25,8 @@ _SEPARATORS = re.compile(r"[\s,;()\[\]]+")
 
 def play(
     opponent: Annotated[
-        str, typer.Option(metavar="SPEC", help="Such as heuristic, or alphabeta:time=1.")
-    ] = "alphabeta",
+        str, typer.Option(metavar="SPEC", help="Such as orca:level=2, or alphabeta:time=1.")
+    ] = "orca",
     seat: Annotated[Seat, typer.Option(case_sensitive=False, help="Your side. X opens.")] = Seat.X,
     seed: BotSeed = None,
     out: Annotated[

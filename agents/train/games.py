@@ -9,15 +9,14 @@ import numpy as np
 
 from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings
 from agents.mcts.evaluators import WindowEvaluator
-from agents.train.config import SHORTEST_LIMIT, TrainConfig
+from agents.train.config import TrainConfig
 from agents.train.episode import COLONY, HEURISTIC, Decision, Episode
 from agents.train.errors import Stopped
-from agents.train.openings import colony_cells, draw_start
+from agents.train.openings import colony_cells, draw_length, draw_start
 from hexenv.checks import Cell
 from hexenv.policies.baselines import Heuristic
 
 _HEURISTIC_EPSILON = 0.05
-_SHORT_PARTS = 8
 
 
 @dataclass(frozen=True)
@@ -75,12 +74,6 @@ def _stoppable(evaluator: Evaluator, should_stop: Callable[[], bool]) -> Evaluat
     return WindowEvaluator(evaluate)
 
 
-def _draw_length(config: TrainConfig, generator: np.random.Generator) -> int:
-    if config.short_prob and generator.random() < config.short_prob:
-        return max(config.max_stones // _SHORT_PARTS, SHORTEST_LIMIT)
-    return config.max_stones
-
-
 class _Table:
     """One game in progress. Until it is done, it is the network's turn."""
 
@@ -91,7 +84,7 @@ class _Table:
         self._winner: int | None = None
         self._decisions: list[Decision] = []
         self._ends_at_proof = generator.random() >= config.play_out_prob
-        self._last_stone = _draw_length(config, generator)
+        self._last_stone = draw_length(config, generator)
         self._heuristic = Heuristic(_HEURISTIC_EPSILON, int(generator.integers(2**32)))
         self._colony: list[Cell] | None = None
         self._let_opponent_play()

@@ -1,10 +1,10 @@
-"""How self-play games begin."""
+"""How self-play games begin, and how long they may last."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from agents.train.config import TrainConfig
+from agents.train.config import SHORTEST_LIMIT, TrainConfig
 from agents.train.episode import COLONY, HEURISTIC, SELF
 from hexenv import HexGame
 from hexenv.checks import Cell
@@ -15,6 +15,7 @@ _OPENING_SPREAD = 3  # Steps from the first stone.
 _COLONY_SPREAD = 2  # Steps from the colony's first stone.
 _COLONY_STONES = (2, 4)
 _COLONY_DISTANCE = 6  # At least: too far for any window to join it to the other stones.
+_SHORT_PARTS = 8
 
 
 class Start(NamedTuple):
@@ -39,6 +40,13 @@ def draw_start(config: TrainConfig, generator: np.random.Generator) -> Start:
     else:
         opponent = COLONY if generator.random() < config.colony_prob else SELF
     return Start(game, opponent, int(generator.integers(2)))
+
+
+def draw_length(config: TrainConfig, generator: np.random.Generator) -> int:
+    """The stone at which a game is cut off."""
+    if config.short_prob and generator.random() < config.short_prob:
+        return max(config.max_stones // _SHORT_PARTS, SHORTEST_LIMIT)
+    return config.max_stones
 
 
 def colony_cells(game: HexGame, generator: np.random.Generator) -> list[Cell]:

@@ -18,7 +18,7 @@ from agents.train.episode import Decision, Episode
 from agents.train.games import Task
 from agents.train.harvest import Harvest
 from agents.train.observers import Observer
-from agents.train.openings import draw_start
+from agents.train.openings import draw_length, draw_start
 from agents.train.replay import ReplayBuffer
 from agents.train.replay_file import read_entries
 from agents.train.selfplay import SelfPlay
@@ -132,9 +132,10 @@ def _play(
 
 
 def _imitated(player: Policy, config: TrainConfig, should_stop: Stop, seed: int) -> Episode | None:
-    game, decisions = draw_start(config, np.random.default_rng(seed)).game, []
+    generator, decisions = np.random.default_rng(seed), []
+    game, last_stone = draw_start(config, generator).game, draw_length(config, generator)
     reset(player, int(seed))
-    while not game.is_over and game.total_stones < config.max_stones:
+    while not game.is_over and game.total_stones < last_stone:
         if should_stop():
             return None
         cell = checks.cell(f"the move of {player!r}", player.best_move(game.clone()))

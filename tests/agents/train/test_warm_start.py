@@ -63,6 +63,12 @@ def test_a_spec_plays_until_the_buffer_has_enough(train, run_dir, spec, has_poli
     assert (max(map(len, buffer.sample(50, seed=0).policies)) > 1) == has_policies
 
 
+@pytest.mark.parametrize("spec", ["orca:sims=2", "heuristic"])
+def test_a_specs_games_are_cut_short_too(train, run_dir, spec):
+    train(iterations=1, init_games=spec, init_positions=100, max_stones=160, short_prob=1)
+    assert max(map(len, first_buffer(run_dir).sample(200, seed=0).moves)) < 20
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
