@@ -9,6 +9,7 @@ import torch
 from agents import Bot, Ensemble, create_network
 from agents.checkpoints import checkpoint_path, save_checkpoint
 from agents.mcts import make_evaluator
+from agents.mcts.expansion import PRIOR_SHARPNESS
 from hexenv import HexGame, IllegalMoveError, observe
 
 QUIET = [(0, 0), (1, 1), (-1, 2)]
@@ -68,7 +69,7 @@ def test_the_search_uses_the_mean_of_the_members(kind, lines, game):
     bot = Bot(ensemble, sims=1)
     cells = bot._policy.analyse(game).cells.tolist()
     [tree] = bot._policy._searcher._trees.values()
-    root, shares = tree.nodes[0], np.array([policy[q, r] for q, r in cells])
+    root, shares = tree.nodes[0], np.array([policy[q, r] for q, r in cells]) ** PRIOR_SHARPNESS
     priors = tree.nodes["prior"][root["first_child"] :][: len(cells)]
     assert root["estimate"] == pytest.approx(value, abs=1e-6)
     assert priors == pytest.approx(shares / shares.sum(), abs=1e-5)
