@@ -17,7 +17,10 @@ from pathlib import Path
 import numpy as np
 
 from agents import Arena, Bot, Orca
+from agents.bot import DEFAULT_SIMS
 from agents.levels import LEVELS
+from agents.mcts import Searcher, make_evaluator
+from agents.shipped import load_model
 from hexenv import HexGame, load_games, make_policy
 from hexenv.checks import Cell
 
@@ -134,18 +137,24 @@ def _seconds_for_turn(bot: Bot, game: HexGame) -> float:
 
 def bench_people(options: argparse.Namespace) -> None:
     """A turn's stones may come in either order, so its first also matches by its second."""
-    bot, hits = Orca.load(), []
+    searcher, hits = Searcher(make_evaluator(load_model("champion"))), []
     for record in load_games(options.human_games) if options.human_games else ():
         game = HexGame.from_moves(record.moves[:1])
         for ply, cell in enumerate(record.moves[1:], 1):
-            policy, turn = bot.policy(game), record.moves[ply : ply + game.stones_left]
-            choices = sorted(policy, key=policy.__getitem__, reverse=True)[:TOP]
+            choices, turn = _choices(searcher, game), record.moves[ply : ply + game.stones_left]
             hits.append([bool({*own} & {*choices[:n]}) for own in ([cell], turn) for n in (1, TOP)])
             game.place(*cell)
     if hits:
         shares = [f"{share:.1%}" for share in np.mean(hits, axis=0)]
         print(f"{len(hits):,} stones. The next: first choice {shares[0]}, top {TOP} {shares[1]}")
         print(f"Any still to come in the turn: first choice {shares[2]}, top {TOP} {shares[3]}")
+
+
+def _choices(searcher: Searcher, game: HexGame) -> list[Cell]:
+    """The stone that the search plays, and then the others that it tried, most visited first."""
+    result = searcher.search([game], DEFAULT_SIMS)[0]
+    order = np.argsort(-result.policy, kind="stable")[: np.count_nonzero(result.policy)]
+    return list(dict.fromkeys([result.best, *map(tuple, result.cells[order].tolist())]))
 
 
 BENCHMARKS: dict[str, Callable[[argparse.Namespace], None]] = {

@@ -50,8 +50,7 @@ def expand_root(board: Board, tree: Record, nodes: Nodes, count: int) -> None:
     if stone_count(board) == 0:
         tree.cells[0], tree.logits[0], count = ORIGIN, 0.0, 1
     count, is_forced = narrow_to_blocks(board, tree, count)
-    is_self_play = tree.gumbel or tree.noise_share  # Its targets would grow ever flatter.
-    soften(tree.logits, count, 1.0 if is_self_play else PRIOR_SHARPNESS)
+    soften(tree.logits, count, PRIOR_SHARPNESS if tree.flattens_root else 1.0)
     if tree.adjacent_share or tree.far_share:
         _blend_in_heuristic(board, tree, count)
     count = keep_best(tree, count, ROOT_CHILDREN)

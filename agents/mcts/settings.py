@@ -20,6 +20,7 @@ class SearchSettings:
         dirichlet_alpha: How even the root's noise is.
         dirichlet_epsilon: The noise's share of the root's prior.
         gumbel: Search the root by sequential halving with Gumbel noise, instead of PUCT.
+        flatten_root: Flatten the root's prior, as those of the other nodes are.
         blend_adjacent: The heuristic's share of the root's prior, for cells beside a stone.
         blend_distant: The same for other cells.
         distant_prob: The chance that the root gets some extra, distant children.
@@ -34,6 +35,7 @@ class SearchSettings:
     dirichlet_alpha: float = 0.3
     dirichlet_epsilon: float = 0.0
     gumbel: bool = False
+    flatten_root: bool = True
     blend_adjacent: float = 0.0
     blend_distant: float = 0.0
     distant_prob: float = 0.0
@@ -49,6 +51,7 @@ class SearchSettings:
         for share in ("dirichlet_epsilon", "blend_adjacent", "blend_distant", "distant_prob"):
             checks.number(share, getattr(self, share), 0, 1)
         checks.flag("gumbel", self.gumbel)
+        checks.flag("flatten_root", self.flatten_root)
         nearest, farthest = checks.cell("distant_range", self.distant_range)
         checks.integer("the start of distant_range", nearest, 1, DEFAULT_RADIUS)
         checks.integer("the end of distant_range", farthest, nearest, DEFAULT_RADIUS)

@@ -37,6 +37,7 @@ def search_settings(config: TrainConfig) -> SearchSettings:
         dirichlet_alpha=config.dirichlet_alpha,
         dirichlet_epsilon=config.dirichlet_epsilon,
         gumbel=config.gumbel,
+        flatten_root=False,  # The targets would grow ever flatter.
         blend_adjacent=config.c_blend_adjacent,
         blend_distant=config.c_blend_distant,
         distant_prob=config.distant_explore_prob if config.play_style == "distant" else 0.0,

@@ -161,15 +161,15 @@ def test_a_better_value_can_outweigh_twice_the_visits(lead, chosen):
     assert result.best == tuple(result.cells[chosen]) and result.policy.argmax() == 0
 
 
-@pytest.mark.parametrize(("dirichlet_epsilon", "power"), [(0, 0.7), (1e-7, 1)])
-def test_the_roots_prior_is_flattened_except_in_self_play(dirichlet_epsilon, power):
+@pytest.mark.parametrize(("options", "power"), [({}, 0.7), ({"flatten_root": False}, 1)])
+def test_the_roots_prior_is_flattened_unless_that_is_off(options, power):
     def graded(observations):
         logits, values = indifferent(observations)
         logits[:, 181:184] = 9, 3, 2
         return logits, values
 
     game = HexGame.from_moves([(0, 0)])
-    result = search(graded, game, 1, solver_nodes=0, dirichlet_epsilon=dirichlet_epsilon)
+    result = search(graded, game, 1, solver_nodes=0, **options)
     _, second, third = np.sort(result.policy)[:-4:-1]
     assert second / third == pytest.approx(np.exp(power), rel=0.01)
 

@@ -165,3 +165,7 @@ def test_an_iteration_is_split_into_tasks_with_seeds_of_their_own(config):
     tasks = tasks_for(options, state) + tasks_for(options, replace(state, iteration=1))
     assert [task.games for task in tasks] == [3, 3, 1] * 2
     assert len({task.seed for task in tasks}) == 6
+
+
+def test_self_play_without_noise_does_not_flatten_its_targets(config):
+    assert not search_settings(config(**NO_CHANCE, gumbel=False)).flatten_root
