@@ -15,8 +15,9 @@ class SearchSettings:
     Attributes:
         c_puct: How much the prior counts against the values found.
         solver_nodes: The solver's budget at each leaf. 0 turns every use of it off.
-        root_solver_nodes: Its budget at the root. Much visited nodes get up to half of it.
+        root_solver_nodes: Its budget at the root.
         root_solver_turns: The longest win that it looks for there.
+        retry_proofs: Give much visited nodes more of the solver, up to half of the root's budget.
         dirichlet_alpha: How even the root's noise is.
         dirichlet_epsilon: The noise's share of the root's prior.
         gumbel: Search the root by sequential halving with Gumbel noise, instead of PUCT.
@@ -32,6 +33,7 @@ class SearchSettings:
     solver_nodes: int = 48
     root_solver_nodes: int = 2_000
     root_solver_turns: int = 20
+    retry_proofs: bool = True
     dirichlet_alpha: float = 0.3
     dirichlet_epsilon: float = 0.0
     gumbel: bool = False
@@ -50,8 +52,8 @@ class SearchSettings:
         checks.positive("dirichlet_alpha", self.dirichlet_alpha)
         for share in ("dirichlet_epsilon", "blend_adjacent", "blend_distant", "distant_prob"):
             checks.number(share, getattr(self, share), 0, 1)
-        checks.flag("gumbel", self.gumbel)
-        checks.flag("flatten_root", self.flatten_root)
+        for flag in ("retry_proofs", "gumbel", "flatten_root"):
+            checks.flag(flag, getattr(self, flag))
         nearest, farthest = checks.cell("distant_range", self.distant_range)
         checks.integer("the start of distant_range", nearest, 1, DEFAULT_RADIUS)
         checks.integer("the end of distant_range", farthest, nearest, DEFAULT_RADIUS)

@@ -41,7 +41,7 @@ def descend(board: Board, tree: Record, nodes: Nodes, path: Path, solver: Record
     path[0], depth = ROOT, 0
     while tree.is_prepared and depth < MOST_DEPTH:
         node = nodes[path[depth]]
-        if depth and node.proof == OPEN:
+        if tree.retries and depth and node.proof == OPEN:
             _retry_proof(board, tree, node, solver)
         if node.children == 0 or node.proof != OPEN:
             break

@@ -20,7 +20,7 @@ def new_state(settings: SearchSettings) -> Board:
     """One `TREE`."""
     state = np.zeros(1, TREE)
     state["c_puct"], state["gumbel"] = settings.c_puct, settings.gumbel
-    state["flattens_root"] = settings.flatten_root
+    state["flattens_root"], state["retries"] = settings.flatten_root, settings.retry_proofs
     state["noise_share"] = 0 if settings.gumbel else settings.dirichlet_epsilon
     state["adjacent_share"], state["far_share"] = (
         settings.blend_adjacent,

@@ -48,7 +48,7 @@ TREE = np.dtype(
         # The settings.
         *((name, np.float64) for name in ("c_puct", "noise_share", "adjacent_share", "far_share")),
         *((name, np.int64) for name in ("leaf_nodes", "root_nodes", "root_turns", "gumbel")),
-        *((name, np.int64) for name in ("flattens_root", "nearest", "farthest")),
+        *((name, np.int64) for name in ("flattens_root", "retries", "nearest", "farthest")),
         # This search.
         ("budget", np.int64),  # simulations
         ("adds_distant", np.int64),

@@ -34,6 +34,7 @@ def search_settings(config: TrainConfig) -> SearchSettings:
         solver_nodes=config.solver_nodes,
         root_solver_nodes=SearchSettings.root_solver_nodes if config.use_ab_hybrid else 0,
         root_solver_turns=config.ab_hybrid_depth,
+        retry_proofs=False,  # They would slow self-play by a sixth or more.
         dirichlet_alpha=config.dirichlet_alpha,
         dirichlet_epsilon=config.dirichlet_epsilon,
         gumbel=config.gumbel,

@@ -140,14 +140,12 @@ def test_every_proof_that_is_backed_up_is_true(root_solver_nodes):
 def test_a_much_visited_node_gets_a_larger_solve():
     """The root's solver finds only wins, so a loss that needs its budget was proved below."""
 
-    def losses(nodes):
-        results = (
-            search(None, game, 40, root_solver_nodes=nodes, solver_nodes=1) for game in games
-        )
+    def losses(**options):
+        results = (search(None, game, 40, solver_nodes=1, **options) for game in games)
         return sum(result.proven == -1 for result in results)
 
     games = list(open_positions(range(12)))
-    assert losses(2_000) > losses(0)
+    assert losses() > max(losses(root_solver_nodes=0), losses(retry_proofs=False))
 
 
 @pytest.mark.parametrize(("lead", "chosen"), [(0.05, 0), (0.09, 1)])

@@ -169,3 +169,7 @@ def test_an_iteration_is_split_into_tasks_with_seeds_of_their_own(config):
 
 def test_self_play_without_noise_does_not_flatten_its_targets(config):
     assert not search_settings(config(**NO_CHANCE, gumbel=False)).flatten_root
+
+
+def test_self_play_spends_no_time_on_retried_proofs(config):
+    assert not search_settings(config(use_ab_hybrid=True)).retry_proofs
