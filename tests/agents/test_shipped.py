@@ -2,6 +2,7 @@
 
 import pickle
 from itertools import pairwise
+from pathlib import Path
 
 import gymnasium as gym
 import numba
@@ -12,6 +13,9 @@ from agents import Arena, Bot, Orca
 from agents.mcts import notice
 from agents.shipped import SHIPPED
 from hexenv import HexGame, make_policy
+
+# The weights of `hexenv train --config hex-line --minutes 10`.
+TEN_MINUTES = Path(__file__).with_name("ten_minutes.safetensors")
 
 # O is to block X, whose last turn made a threat.
 GAPPED = [(0, 0), (0, 3), (1, 3), (1, 0), (-4, -2), (6, 6), (-6, 5), (3, 0), (4, 0)]
@@ -39,9 +43,13 @@ def test_the_models_are_small():
     assert sum(path.stat().st_size for path in SHIPPED.values()) < 5_000_000
 
 
-def test_the_champion_is_still_strong():
-    """Against the same search on the heuristic's scores."""
-    assert score(Orca.load(sims=64), Bot(sims=64), 60) >= 0.8
+def test_the_champions_weights_are_still_strong():
+    match = Arena(Orca.load(sims=48), Bot.load(TEN_MINUTES, sims=48), 60, seed=0)
+    assert match.play(verbose=False).score >= 0.6
+
+
+def test_the_champions_search_is_still_strong():
+    assert score(Orca.load(sims=64), "alphabeta:depth=4", 40) >= 0.8
 
 
 def test_the_hexnet_is_still_strong():
