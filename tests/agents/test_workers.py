@@ -112,7 +112,6 @@ def test_ctrl_c_stops_the_command_in_mid_turn_and_saves_the_games(tmp_path, work
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         sleeper = next(int(line.split()[1]) for line in process.stderr if "asleep" in line)
         process.send_signal(signal.SIGINT)
