@@ -13,13 +13,14 @@ import numpy as np
 import torch
 
 from agents.cluster.address import LOCAL
+from agents.cores import usable_cores
 from agents.shipped import load_model
 from agents.train import Observer, ReplayBuffer, TrainConfig
 from agents.train.episode import Episode
 from agents.train.harvest import Harvest, tasks_for
 from agents.train.learner import Learner
 from agents.train.ray_selfplay import RaySelfPlay, packed
-from agents.train.resolve import resolve, usable_cores
+from agents.train.resolve import resolve
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import RunState
 

@@ -18,6 +18,7 @@ from agents.arena.referee import GameTask, PlayedGame
 from agents.arena.runners import WorkerError, finished
 from agents.arena.shipping import packed
 from agents.arena.worker import IN_WORKER, send
+from agents.cores import THREADS_VARIABLE, threads_for
 
 _EXIT_SECONDS = 5.0
 _BOOTSTRAP = """\
@@ -60,7 +61,7 @@ class ProcessRunner:
     def _free_worker(self, busy: Iterable["_Worker"]) -> "_Worker":
         if idle := set(self._workers).difference(busy):
             return idle.pop()
-        self._workers.append(_Worker(self._lineup))
+        self._workers.append(_Worker(self._lineup, threads_for(self._size)))
         return self._workers[-1]
 
 
@@ -71,13 +72,13 @@ def _games(busy: "dict[Future[PlayedGame], _Worker]") -> Generator[PlayedGame]:
 
 
 class _Worker:
-    def __init__(self, lineup: bytes) -> None:
+    def __init__(self, lineup: bytes, threads: int) -> None:
         self._unsent = [lineup]
         self._process = subprocess.Popen(
             [sys.executable, "-c", _BOOTSTRAP, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {IN_WORKER: "1"},
+            env=os.environ | {IN_WORKER: "1", THREADS_VARIABLE: str(threads)},
             start_new_session=True,  # Ctrl-C is for the parent to handle.
         )
         assert self._process.stdin and self._process.stdout

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from agents.checkpoints import StrPath
+from agents.cores import threads_for
 from agents.onnx import contract
 from agents.onnx.packages import imported
 
@@ -75,7 +76,8 @@ def _session(data: bytes) -> Any:
     runtime = imported("onnxruntime")
     options = runtime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_LOGS
-    options.intra_op_num_threads = _threads()
+    # Left alone, onnxruntime takes every core of the machine, whichever this process may use.
+    options.intra_op_num_threads = threads_for(1)
     # The search, and other bots, work between two batches.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
@@ -84,14 +86,6 @@ def _session(data: bytes) -> Any:
         )
     except Exception as error:
         raise ValueError(f"onnxruntime refuses it: {_one_line(error)}") from None
-
-
-def _threads() -> int:
-    """Left alone, onnxruntime takes every core of the machine, whichever this process may use."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked):
-        return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
 
 
 def _parameters(proto: Any) -> int:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import Any, TypeVar
 
+from agents.cores import threads_for
 from agents.server.errors import Refusal
 from agents.server.limits import Limits
 from agents.server.workers import Workers
@@ -17,7 +18,7 @@ class Thinking:
     """Runs a few jobs at once, as `Workers.call` does. A thread waits for each."""
 
     def __init__(self, limits: Limits) -> None:
-        self.workers = Workers(limits.stuck_seconds)
+        self.workers = Workers(limits.stuck_seconds, threads_for(limits.thinkers))
         self._limits = limits
         self._threads = ThreadPoolExecutor(limits.thinkers, "hexenv-thinking")
         self._free = asyncio.Semaphore(limits.thinkers)

@@ -14,6 +14,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from agents.cores import THREADS_VARIABLE
 from agents.server.errors import Refusal
 
 Answer = TypeVar("Answer")
@@ -31,8 +32,8 @@ class JobError(RuntimeError):
 class Workers:
     """As many as there have been calls at once. Threads may share it."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, seconds: float, threads: int = 1) -> None:
+        self._seconds, self._threads = seconds, threads
         self._idle: deque[_Worker] = deque()
         self._all: set[_Worker] = set()
         self._is_closed = False
@@ -69,7 +70,7 @@ class Workers:
         return self._new()
 
     def _new(self) -> "_Worker":
-        worker = _Worker()
+        worker = _Worker(self._threads)
         self._all.add(worker)
         if self._is_closed:
             worker.stop()
@@ -77,14 +78,14 @@ class Workers:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, threads: int) -> None:
         context: Any = multiprocessing.get_context("spawn")
         if "forkserver" in multiprocessing.get_all_start_methods():
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload([_WARMED])
         try:
             self._pipe, far_end = context.Pipe()
-            self._process = context.Process(target=_work, args=[far_end], daemon=True)
+            self._process = context.Process(target=_work, args=[far_end, threads], daemon=True)
             with far_end, _without_current_folder():
                 self._process.start()
             self._pipe.recv()  # It is ready.
@@ -130,8 +131,9 @@ def _give_way() -> None:
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def _work(pipe: Connection) -> None:
+def _work(pipe: Connection, threads: int) -> None:
     """Answer until the pipe closes, as it does however the server ends."""
+    os.environ[THREADS_VARIABLE] = str(threads)  # In time: only a bot imports PyTorch.
     import_module(_WARMED).warm_up()  # A second time, to touch the memory shared by the fork.
     _give_way()
     with suppress(EOFError, OSError):

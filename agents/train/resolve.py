@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.checkpoints import checkpoint_path, list_checkpoints
+from agents.cores import usable_cores
 from agents.nets.inference import resolve_device
 from agents.shipped import load_model
 from agents.train.config import AUTO, OPTIONS, SIZES, TrainConfig
@@ -37,12 +38,6 @@ def resolve(keywords: Mapping[str, Any], file: str | os.PathLike[str] | None = N
 def is_under_way(run_dir: Path) -> bool:
     """Whether the folder's run is past its first iteration, and so needs no warm start."""
     return any(path != checkpoint_path(run_dir, 0) for path in list_checkpoints(run_dir))
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _inherited(chosen: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from torch import nn
 
 from agents.checkpoints import checkpoint_path, list_checkpoints
 from agents.cluster.address import checked_address
+from agents.cores import share_of_cores
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
 from agents.shipped import load_model
@@ -26,7 +27,7 @@ from agents.train.logs import MetricsLog
 from agents.train.loop import Loop
 from agents.train.observers import as_observer
 from agents.train.progress import ProgressObserver
-from agents.train.resolve import is_under_way, resolve, usable_cores
+from agents.train.resolve import is_under_way, resolve
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import WEIGHTS, Metrics, RunState
 from agents.train.steering import steered
@@ -194,7 +195,7 @@ def _reporting_disk_errors(folder: Path) -> Iterator[None]:
 def _borrowing_torch(workers: int) -> Iterator[None]:
     """Share the cores among the workers, and leave torch's threads and generator as they were."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, usable_cores() // (workers + 1)))
+    torch.set_num_threads(share_of_cores(workers + 1))
     try:
         with torch.random.fork_rng(devices=[]):
             yield

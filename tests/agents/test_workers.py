@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from agents import Arena, ArenaResult, round_robin
+from agents import Arena, ArenaResult, cores, round_robin
 from agents.arena import WorkerError
 from hexenv import make_policy
 
@@ -34,6 +34,18 @@ def test_an_early_stop_does_not_depend_on_workers():
     )
     assert spread.verdict == "high"
     assert spread.games == alone.games
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("", "2"), ("7", "7")])
+def test_workers_share_the_cores_unless_told_otherwise(tmp_path, monkeypatch, asked, threads):
+    def bot(game):
+        (tmp_path / "threads").write_text(os.environ["OMP_NUM_THREADS"])
+        return game.candidate_moves()[0]
+
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    monkeypatch.setattr(cores, "usable_cores", lambda: 5)
+    Arena(bot, "heuristic", 1, seed=0, workers=2).play(verbose=False)
+    assert (tmp_path / "threads").read_text() == threads
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

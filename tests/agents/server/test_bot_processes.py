@@ -5,6 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from agents.cores import usable_cores
+from agents.server.limits import Limits
+from agents.server.thinking import Thinking
 from agents.server.workers import JobError, Workers
 from tests.agents.server.serving import PATIENCE
 
@@ -20,6 +23,18 @@ def test_an_error_is_reported_and_the_process_is_kept(workers):
     with pytest.raises(JobError, match="ValueError: invalid literal"):
         workers.call(int, "six")
     assert workers.call(os.getpid) == process != os.getpid()
+
+
+def torch_threads():
+    import torch
+
+    return torch.get_num_threads()
+
+
+def test_thinkers_share_the_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with closing(Thinking(Limits(thinkers=usable_cores()))) as thinking:
+        assert thinking.workers.call(torch_threads) == 1
 
 
 def test_a_process_that_dies_is_replaced(workers):
