@@ -42,6 +42,8 @@ async def beat_random(client):
         state = await call(client, "wait_for_turn", game_id=game_id, seat=joined["seat"])
         if state["is_over"]:
             return made["url"], state
+        if state["current_player"] != joined["seat"]:  # The wait ran out while the bot compiled.
+            continue
         stone = bot.best_move(HexGame.from_moves(state["moves"]))
         await call(client, "place_stones", game_id=game_id, token=joined["token"], stones=[stone])
 
