@@ -22,6 +22,7 @@ RUNGS = (
     "heuristic:epsilon=0.2",
     *(f"alphabeta:depth={depth}" for depth in (2, 4)),
     *(f"orca:level={level}" for level in (1, 2, 3, 4)),
+    "orca:sims=24",  # Level 4 sweeps level 3.
 )
 SWEEP = 0.05  # A score this close to 0 or 1 links nothing.
 
