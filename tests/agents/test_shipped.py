@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import pytest
 
-from agents import Arena, Bot, Orca
+from agents import Arena, Bot, Orca, Zoo
 from agents.mcts import notice
 from agents.shipped import SHIPPED
 from hexenv import HexGame, make_policy
@@ -41,6 +41,13 @@ def first_replies(opponent, games, seed=0):
 
 def test_the_models_are_small():
     assert sum(path.stat().st_size for path in SHIPPED.values()) < 5_000_000
+
+
+def test_the_manual_gives_the_ratings_that_the_zoo_lists():
+    page = (Path(__file__).parents[2] / "docs" / "zoo.md").read_text("utf-8")
+    ratings = {model["name"]: model["elo"] for model in Zoo.list()}
+    for name in SHIPPED:
+        assert f"| **`{name}`** | {ratings[name]} |" in page
 
 
 def test_the_champions_weights_are_still_strong():
