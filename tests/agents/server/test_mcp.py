@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from agents.server.stdio import Host
 from hexenv import HexGame, make_policy
-from tests.agents.server.serving import WON, Table, connect, serving
+from tests.agents.server.serving import PATIENCE, WON, Table, connect, serving
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +32,15 @@ def once(url, tool, **arguments):
     return asyncio.run(ask())
 
 
+async def own_turn(client, game_id, seat):
+    """One wait can run out while the bot compiles."""
+    async with asyncio.timeout(PATIENCE):
+        while True:
+            state = await call(client, "wait_for_turn", game_id=game_id, seat=seat)
+            if state["is_over"] or state["current_player"] == seat:
+                return state
+
+
 async def beat_random(client):
     """The game's URL and its last state."""
     assert "random" in [bot["name"] for bot in (await call(client, "list_bots"))["result"]]
@@ -39,11 +48,9 @@ async def beat_random(client):
     game_id, bot = made["game_id"], make_policy("heuristic", 0)
     joined = await call(client, "join_game", game_id=game_id, name="A model")
     while True:
-        state = await call(client, "wait_for_turn", game_id=game_id, seat=joined["seat"])
+        state = await own_turn(client, game_id, joined["seat"])
         if state["is_over"]:
             return made["url"], state
-        if state["current_player"] != joined["seat"]:  # The wait ran out while the bot compiled.
-            continue
         stone = bot.best_move(HexGame.from_moves(state["moves"]))
         await call(client, "place_stones", game_id=game_id, token=joined["token"], stones=[stone])
 
