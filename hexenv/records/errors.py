@@ -1,7 +1,5 @@
 """How the readers say where a file went wrong."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from reprlib import Repr
 
 _BRIEF = Repr()
@@ -17,15 +15,18 @@ class LineError(ValueError):
         self.cause = cause
 
 
-@contextmanager
-def at_line(line: int) -> Iterator[None]:
+class at_line:  # A class, like `contextlib.suppress`, since every game enters it several times.
     """Blames `line` for any bad value that has not been placed more exactly."""
-    try:
-        yield
-    except LineError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise LineError(line, error) from None
+
+    def __init__(self, line: int) -> None:
+        self._line = line
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and isinstance(error, TypeError | ValueError) and not isinstance(error, LineError):
+            raise LineError(self._line, error) from None
 
 
 def brief(value: object) -> str:

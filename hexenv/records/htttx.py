@@ -12,9 +12,10 @@ from hexenv.engine.state import DEFAULT_RADIUS, STONES_PER_TURN
 from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import MAX_ATTRIBUTES, check_stone_count
 from hexenv.records.record import Record
-from hexenv.records.replay import replayed
+from hexenv.records.replay import replay
 from hexenv.records.scanner import Scanner
-from hexenv.records.values import SIGNED, check_numbering, check_version, integer, winner_by_name
+from hexenv.records.values import SIGNED, check_numbering, check_version, integer_in, plain_name
+from hexenv.records.winners import FROM_ZERO, MARKS, Entry, claimed, entry
 from hexenv.render import printable
 
 VERSION = 1
@@ -24,14 +25,19 @@ KEYS = (
     *("name", "platform", "utcdatetime", "playercross", "playercircle", "timecontrol"),
     *("endreason", "datetime"),  # The last is not in the notation's table, but is in its example.
 )
-END_BY_SITE_REASON = {"six-in-a-row": "win", "timeout": "time", "surrender": "resign"}
+RULE_KEYS = {"radius": "radius", "maxstones": "max_stones"}  # Ours, for the options of `HexGame`.
+END_BY_REASON = {
+    **dict.fromkeys(("six-in-a-row", "six"), "win"),
+    **dict.fromkeys(("surrender", "resignation", "resign"), "resign"),
+    "timeout": "time",
+}
 NO_BRACKETS = str.maketrans("[]", "()")  # The notation has no way to escape them.
 
 _CELL = rf"\[\s*({SIGNED})\s*,\s*({SIGNED})\s*\]"
 CELL = re.compile(_CELL)
 TURN = re.compile(rf"([0-9]+)\s*\.((?:\s*{_CELL}){{1,2}}+)(?![\s!]*\[)[\s!]*;?")
 ATTRIBUTE = re.compile(r"([A-Za-z]\w*)\s*\[((?:[^\[\]\n]++|\[[^\[\]\n]*+\])*+)\]\s*;?")
-_KNOWN_KEY = "|".join(("version", "winner", *KEYS))
+_KNOWN_KEY = "|".join(("version", "winner", *KEYS, *RULE_KEYS))
 START = re.compile(rf"[0-9]+\s*\.\s*(?:\[|$)|[a-z]\w*\[|(?:{_KNOWN_KEY})\s*\[", re.IGNORECASE)
 
 
@@ -68,20 +74,26 @@ class _Game:
     def last_turn_is_whole(self) -> bool:
         return len(self.moves) == 1 + STONES_PER_TURN * self.turns
 
-    def record(self) -> Record:
-        self.attributes.pop("version", None)
+    def entry(self) -> Entry:
+        attributes = self.attributes
+        attributes.pop("version", None)
+        claims = claimed("winner", attributes.pop("winner", None), FROM_ZERO)
         with at_line(self.line):
-            winner = winner_by_name(self.attributes.pop("winner", None))
-        record = Record(self.moves, winner, self.attributes)
-        lines = [self.line, *self.move_lines]
-        return replayed(record, self.line, lines, filler=self.last_turn_is_whole)
+            rules = {
+                RULE_KEYS[plain_name(key)]: integer_in(attributes.pop(key), key)
+                for key in list(attributes)
+                if plain_name(key) in RULE_KEYS
+            }
+            record = Record(self.moves, None, attributes, setup=None, **rules)
+            replay(record, self.line, [self.line, *self.move_lines], filler=self.last_turn_is_whole)
+            return entry(record, self.line, claims, MARKS)
 
 
 def recognises(line: str) -> bool:
     return START.match(line) is not None
 
 
-def read(scanner: Scanner) -> Iterator[Record]:
+def read(scanner: Scanner) -> Iterator[Entry]:
     """The games in the text. Each after the first begins with its attributes, or with turn 1."""
     scanner.skip_space_and_comments()
     if scanner.at_end:
@@ -92,17 +104,17 @@ def read(scanner: Scanner) -> Iterator[Record]:
             if attribute := scanner.take(ATTRIBUTE):
                 key = attribute[1].lower()
                 if game.ends_before_attribute(key):
-                    yield game.record()
+                    yield game.entry()
                     game = _Game(line)
                 game.add_attribute(key, attribute[2])
             else:
                 number, cells = _take_turn(scanner)
                 if number == 1 and game.turns > 0:
-                    yield game.record()
+                    yield game.entry()
                     game = _Game(line)
                 game.add_turn(number, cells, line)
         scanner.skip_space_and_comments()
-    yield game.record()
+    yield game.entry()
 
 
 def _take_turn(scanner: Scanner) -> tuple[int, list[Cell]]:
@@ -112,8 +124,8 @@ def _take_turn(scanner: Scanner) -> tuple[int, list[Cell]]:
             "expected a turn such as 1. [0,1][1,0]; or an attribute such as name[...], "
             f"but found {brief(scanner.take_line())}"
         )
-    cells = [(integer(q, "q"), integer(r, "r")) for q, r in CELL.findall(turn[2])]
-    return integer(turn[1], "the turn number"), cells
+    cells = [(integer_in(q, "q"), integer_in(r, "r")) for q, r in CELL.findall(turn[2])]
+    return integer_in(turn[1], "the turn number"), cells
 
 
 def notation(record: Record) -> str:
@@ -140,12 +152,24 @@ def _check_expressible(record: Record) -> None:
 
 
 def _attributes(record: Record) -> dict[str, str]:
-    site_reason = END_BY_SITE_REASON.get(str(record.metadata.get("reason")))
-    known = {"endreason": site_reason} | record.metadata
-    attributes = {"version": str(VERSION)}
-    for key in KEYS:
-        if known.get(key) is not None:
-            attributes[key] = printable(str(known[key])).translate(NO_BRACKETS)
-    if record.winner is not None:
-        attributes["winner"] = PLAYERS[record.winner]
-    return attributes
+    attributes: dict[str, object] = {"version": VERSION, **dict.fromkeys(KEYS), **_ending(record)}
+    attributes |= {key: value for key in KEYS if (value := record.metadata.get(key)) is not None}
+    attributes["winner"] = None if record.winner is None else PLAYERS[record.winner]
+    attributes["radius"] = None if record.radius == DEFAULT_RADIUS else record.radius
+    attributes["maxstones"] = record.max_stones
+    return {
+        key: printable(str(value)).translate(NO_BRACKETS)
+        for key, value in attributes.items()
+        if value is not None
+    }
+
+
+def _ending(record: Record) -> dict[str, object]:
+    """The notation's `endreason`, and our `reason` and `detail` where it does not say it all."""
+    reason, detail = record.metadata.get("reason"), record.metadata.get("detail")
+    end = END_BY_REASON.get(str(reason))
+    is_drawn = record.winner is None and len(record.moves) == record.max_stones
+    ending: dict[str, object] = {"endreason": "draw" if is_drawn else end}
+    if reason is not None and (end is None or detail is not None):
+        ending |= {"reason": reason, "detail": detail}
+    return ending

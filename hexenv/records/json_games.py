@@ -1,116 +1,197 @@
-"""Games in JSON. Each object's keys tell whose format it is in, so a file may mix them."""
+"""Games in JSON. An object is told by its shape, not by its source, so a file may mix them.
+
+The shapes are a list of moves, a position, HTTTX text, and an object with any of these inside.
+"""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
-from hexenv.checks import Cell
-from hexenv.engine.state import DEFAULT_RADIUS, STONES_PER_TURN
+from hexenv.engine.patterns import ARM, WIN_LENGTH
+from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT, STONES_PER_TURN
 from hexenv.game import FORMAT_VERSION
-from hexenv.records import htttx, json_values, site
+from hexenv.records import htttx, json_values, site, stones, turns
 from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import check_stone_count
 from hexenv.records.record import Record
-from hexenv.records.replay import replayed
+from hexenv.records.replay import replay
 from hexenv.records.scanner import Scanner
-from hexenv.records.values import (
-    Fields,
-    agreed_winner,
-    check_version,
-    integer,
-    winner_by_name,
-    winner_by_result,
-)
+from hexenv.records.stones import Moves
+from hexenv.records.values import Fields, check_version, code_of, integer, plain_name
+from hexenv.records.winners import Entry, entry
 
-OUR_KEYS = ("version", "moves", "winner", "result", "max_stones", "radius", "setup", "metadata")
-BOT_WON = {"win": True, "loss": False}
+CONTENT_KEYS = ("winner", "result", "max_stones", "radius", "setup", "metadata")
+WRITTEN_KEYS = Record([]).to_dict().keys()
+RULE_KEYS = ("max_stones", "radius", "game_config")
+POSITION_KEYS = ("cells", "stones")
+SHAPE_KEYS = ("moves", "turns", "games", *POSITION_KEYS)
 
 
-def read(scanner: Scanner) -> Iterator[Record]:
-    for line, value in json_values.read(scanner):
-        with at_line(line):
-            yield from _records(value, line)
+def read(scanner: Scanner) -> Iterator[Entry]:
+    for values in json_values.read(scanner):
+        for line, value in _games(values):
+            with at_line(line):
+                yield from _entries(value, line)
 
 
-def _records(value: Any, line: int) -> Iterator[Record]:
-    game = Fields({"moves": value} if isinstance(value, list) else value, "a game")
+def _games(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """The values, with each bare list as an object, and those that are turns joined."""
+    for are_bare, run in groupby(values, key=lambda item: stones.is_list_of_stones(item[1])):
+        if are_bare:
+            rows = turns.games(turns.Row(line, moves) for line, moves in run)
+            run = ((row.line, row.moves) for row in rows)
+        for line, value in run:
+            yield line, {"moves": value} if isinstance(value, list) else value
+
+
+def _entries(value: Any, line: int) -> Iterator[Entry]:
+    game = Fields(value, "a game")
     if "htttx" in game:
-        yield from _wrapped_htttx(game)
-        return
-    if "gameResult" not in game and "gamePosition" not in game:  # Else any version is the site's.
-        check_version(game.get("version", FORMAT_VERSION), FORMAT_VERSION, "hexenv record")
-    if "moves" in game:
-        check_stone_count(len(game.array("moves")))
-        record = site.finished_game(game) if _is_from_site(game) else _move_list(game)
-        yield replayed(record, line)
-    elif "gamePosition" in game or "cells" in game:
-        yield replayed(site.sandbox_position(game), line)
-    elif "games" in game:
-        yield from _collection(game.array("games"), line)
+        yield from _wrapped_htttx(game, line)
+    elif "moves" in game:
+        yield _move_list(game, "moves", line)
+    elif isinstance(game.get("games"), list):
+        yield from _collection(game, game["games"], line)
+    elif key := next((key for key in POSITION_KEYS if _holds_stones(game.get(key))), None):
+        yield _position(game, key, line)
+    elif isinstance(game.get("turns"), list):
+        yield _move_list(game, "turns", line)
     else:
-        keys = brief(list(value))
-        raise ValueError(f'expected "moves", "gamePosition", "htttx" or "games", but found {keys}')
+        key, inside = _only_content(game)
+        if isinstance(inside, list):
+            yield from _collection(game, inside, line)
+        else:
+            yield from _entries(game.others(key, *inside) | inside, line)
 
 
-def _collection(games: list[Any], line: int) -> Iterator[Record]:
-    for number, game in enumerate(games, start=1):
+# Objects with games inside
+
+
+def _only_content(wrapper: Fields) -> tuple[str, Any]:
+    """The one field that holds a game or a list of games."""
+    fields = wrapper.others()
+    found = {
+        key: value
+        for key, value in fields.items()
+        if (value and _is_game(value[0]) if isinstance(value, list) else _is_game(value))
+    }
+    if len(found) > 1:
+        raise ValueError(f"there are games under more than one key: {brief(list(found))}")
+    if not found:
+        _check_our_version(wrapper)
+        raise ValueError(
+            'expected "moves", "stones", "htttx" or a list of games, '
+            f"but found {brief(list(fields))}"
+        )
+    return found.popitem()
+
+
+def _is_game(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(
+            plain_name(key) in ("htttx", "gameposition")
+            or (plain_name(key) in SHAPE_KEYS and isinstance(inside, list))
+            or (plain_name(key) == "board" and _is_game(inside))
+            for key, inside in value.items()
+        )
+    return bool(value) and _holds_stones(value)
+
+
+def _holds_stones(value: object) -> bool:
+    return isinstance(value, list) and (not value or isinstance(value[0], list | dict))
+
+
+def _collection(wrapper: Fields, games: list[Any], line: int) -> Iterator[Entry]:
+    """Rules that stand beside the list hold for each game that has none of its own."""
+    rules = {key: wrapper[key] for key in RULE_KEYS if key in wrapper}
+    for number, (_, game) in enumerate(_games((line, game) for game in games), start=1):
+        within = f"game {number}: "
+        if rules and isinstance(game, dict):
+            game = Fields(rules, "the rules").others(*game) | game
         try:
-            yield from _records(game, line)
+            for found in _entries(game, line):
+                yield found._replace(within=within + found.within)
         except (TypeError, ValueError) as error:
             cause = error.cause if isinstance(error, LineError) else error
-            raise ValueError(f"game {number}: {cause}") from None
+            raise ValueError(f"{within}{cause}") from None
 
 
-def _wrapped_htttx(wrapper: Fields) -> Iterator[Record]:
+def _wrapped_htttx(wrapper: Fields, line: int) -> Iterator[Entry]:
     text = wrapper["htttx"]
     if not isinstance(text, str):
         raise ValueError(f'"htttx" must be text, not {brief(text)}')
     try:
-        for record in htttx.read(Scanner(io.StringIO(text, newline=None))):
+        for record, _, claims, _ in htttx.read(Scanner(io.StringIO(text, newline=None))):
             record.metadata = wrapper.others("htttx") | record.metadata
-            yield record
+            if record.winner is None and not claims:
+                yield _with_winner(wrapper, record, line, {})
+            else:
+                yield Entry(record, line, claims)
     except LineError as error:
         raise ValueError(f'in the "htttx" text, {error}') from None
 
 
-def _is_from_site(game: Fields) -> bool:
-    moves = game["moves"]
-    return isinstance(moves[0], dict) if moves else "gameResult" in game
+# Lists of moves
 
 
-def _move_list(game: Fields) -> Record:
-    """Our format, or a bare or hexbot one, whose other keys become metadata."""
-    max_stones = game.get("max_stones")
-    return Record(
-        [_cell(move, number) for number, move in enumerate(game["moves"], start=1)],
-        agreed_winner([winner_by_name(game.get("winner")), _winner_by_result(game)]),
-        game.others(*OUR_KEYS) | Fields(game.get("metadata", {}), '"metadata"').others(),
-        max_stones=None if max_stones is None else integer(max_stones, '"max_stones"'),
-        radius=integer(game.get("radius", DEFAULT_RADIUS), '"radius"'),
-        setup=None if game.get("setup") is None else _setup(Fields(game["setup"], '"setup"')),
-    )
+def _move_list(game: Fields, key: str, line: int) -> Entry:
+    _check_our_version(game)
+    items = game.array(key)
+    moves = _all_moves(game, items)
+    if "gameResult" in game or (any(moves.sides) and isinstance(items[0], dict)):
+        _check_move_count(game, len(moves.cells))
+        metadata = game.others(key, "moveCount", *CONTENT_KEYS)
+    else:
+        metadata = game.others(key, "version", *CONTENT_KEYS)
+    if game.get("metadata") is not None:
+        metadata |= Fields(game["metadata"], '"metadata"').others()
+    setup = None if game.get("setup") is None else _our_setup(Fields(game["setup"], '"setup"'))
+    record = Record(moves.cells, None, metadata, setup=setup, **_rules(game))
+    if _is_as_we_write(game):
+        record.winner = game["winner"]
+        replay(record, line, sides=moves.sides)
+        return Entry(record, line, ())
+    return _with_winner(game, record, line, replay(record, line, sides=moves.sides))
 
 
-def _cell(move: object, number: int) -> Cell:
-    try:
-        match move:
-            case [q, r]:
-                return integer(q, "q"), integer(r, "r")
-        raise ValueError(f"expected [q, r], but found {brief(move)}")
-    except ValueError as error:
-        raise ValueError(f"move {number}: {error}") from None
+def _all_moves(game: Fields, items: list[Any]) -> Moves:
+    """Strix, which is told by its `game_config`, leaves out the opening stone."""
+    if _config(game) is not None and "game_config" in game:
+        later = stones.moves_in(items, played=0 if _opens_alone(items) else 1)
+        if htttx.OPENING not in map(tuple, later.cells):
+            return Moves([htttx.OPENING, *later.cells], later.sides and [None, *later.sides])
+    return stones.moves_in(items)
 
 
-def _winner_by_result(game: Fields) -> int | None:
-    """hexbot's logs of online games say "WIN" or "LOSS", for the seat in `my_player`."""
-    bot_won = BOT_WON.get(str(game.get("result")).lower())
-    if bot_won is None:
-        return winner_by_result(game.get("result"))
-    seat = game.integer("my_player")
-    return seat if bot_won else 1 - seat
+def _opens_alone(items: list[Any]) -> bool:
+    return bool(items) and stones.is_list_of_stones(items[0]) and len(items[0]) == 1
 
 
-def _setup(setup: Fields) -> dict[str, Any]:
+def _is_as_we_write(game: Fields) -> bool:
+    """In a line that `save_games` wrote, the winner is a player's number beyond doubt."""
+    winner = game.get("winner")
+    is_player = winner is None or (type(winner) is int and winner in (0, 1))
+    return is_player and game.keys() - {"setup", "metadata"} == WRITTEN_KEYS
+
+
+def _with_winner(game: Fields, record: Record, line: int, sides: dict[Any, int]) -> Entry:
+    seats = site.players_of(game, record, sides)
+    return entry(record, line, site.claims_of(game, record, seats), seats)
+
+
+def _check_our_version(game: Fields) -> None:
+    if "version" in game and "gameResult" not in game and "format" not in game:  # Else not ours.
+        check_version(game.get("version", FORMAT_VERSION), FORMAT_VERSION, "hexenv record")
+
+
+def _check_move_count(game: Fields, count: int) -> None:
+    if game.get("moveCount") is not None and game.integer("moveCount") != count:
+        raise ValueError(f'"moveCount" is {game["moveCount"]}, but there are {count} moves')
+
+
+def _our_setup(setup: Fields) -> dict[str, Any]:
     stones = setup.array("stones")
     check_stone_count(len(stones))
     for stone in stones:
@@ -121,3 +202,58 @@ def _setup(setup: Fields) -> dict[str, Any]:
         "to_move": setup.integer("to_move"),
         "stones_left": integer(setup.get("stones_left", STONES_PER_TURN), '"stones_left"'),
     }
+
+
+# Positions
+
+
+def _position(game: Fields, key: str, line: int) -> Entry:
+    """A game, if the stones are numbered in a legal order that leads here, or else a set-up."""
+    placed, rules = stones.stones_in(game[key]), _rules(game)
+    metadata = game.others(key, *stones.MOVER_KEYS, *stones.STONES_LEFT_KEYS, *rules)
+    if moves := stones.numbered_moves(placed):
+        record, sides = Record(moves.cells, None, metadata, **rules), None
+        with suppress(LineError):
+            sides = replay(record, line, sides=moves.sides)
+        if sides is not None and _leads_to(record, sides, game):
+            return _with_winner(game, record, line, sides)
+    record = Record([], None, metadata, setup=stones.set_up(placed, game), **rules)
+    replay(record, line)
+    return Entry(record, line, ())
+
+
+def _leads_to(record: Record, sides: dict[Any, int], position: Fields) -> bool:
+    """Whether the moves leave the mover and the point in the turn that the position gives."""
+    game = record.game()
+    mover = code_of(position.first(stones.MOVER_KEYS))
+    left = position.first(stones.STONES_LEFT_KEYS, game.stones_left)
+    newcomer = None if 1 in sides.values() else 1  # Player 1, before placing any stone.
+    return game.is_over or (
+        (mover is None or sides.get(mover, newcomer) == game.current_player)
+        and code_of(left) == game.stones_left
+    )
+
+
+# Rules
+
+
+def _rules(game: Fields) -> dict[str, Any]:
+    """The options of `HexGame`, under our names or Strix's."""
+    radius, max_stones = DEFAULT_RADIUS, None
+    if config := _config(game):
+        if integer(config.get("win_length", WIN_LENGTH), '"win_length"') != WIN_LENGTH:
+            raise ValueError(f'"win_length" is {config["win_length"]}, but six in a row wins here')
+        radius = max(ARM, integer(config.get("placement_radius", radius), '"placement_radius"'))
+        later_stones = integer(config.get("max_moves", STONE_LIMIT), '"max_moves"')
+        max_stones = 1 + later_stones if later_stones < STONE_LIMIT else None
+    max_stones = game.get("max_stones", max_stones)
+    return {
+        "max_stones": None if max_stones is None else integer(max_stones, '"max_stones"'),
+        "radius": integer(game.get("radius", radius), '"radius"'),
+    }
+
+
+def _config(game: Fields) -> Fields | None:
+    found = game.first(("game_config", "config"))
+    config = Fields(found, "the config") if isinstance(found, dict) else None
+    return config if config and ("win_length" in config or "placement_radius" in config) else None

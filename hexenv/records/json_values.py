@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from hexenv.records.errors import LineError, at_line, brief
-from hexenv.records.limits import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
+from hexenv.records.limits import MAX_CHARACTERS, MAX_NESTING, TOO_DEEP, TOO_LONG, check_nesting
 from hexenv.records.scanner import Scanner
 
 START = re.compile(r"\{|\[\s*(?:[\[\]{]|$)")
-ARRAY_OF_GAMES = re.compile(r"\[(?!\s*\[\s*[^\s\[\]])")  # But not of cells: that is one game.
+_STONE = r'\[\s*[^\s\[\]{]|\{(?=[^{}\[\]]*+\})[^{}]*"[qxQX]"\s*:'
+LONG_ARRAY = re.compile(rf"\[(?!\s*(?:{_STONE}))")  # Any but one of stones, which is one value.
 ARRAY_END = re.compile(r"\]")
 COMMA = re.compile(",")
 UNTERMINATED = "Unterminated string"
@@ -21,15 +22,20 @@ def recognises(line: str) -> bool:
     return START.match(line) is not None
 
 
-def read(scanner: Scanner) -> Iterator[tuple[int, Any]]:
-    """Each value, with the line on which it starts."""
+def read(scanner: Scanner) -> Iterator[Iterator[tuple[int, Any]]]:
+    """The items of each array, and each run of other values, with the lines on which they start.
+
+    Each series must be read to its end before the next is asked for.
+    """
     scanner.skip_space_and_comments()
     while not scanner.at_end:
         line = scanner.line
-        if scanner.take(ARRAY_OF_GAMES):
-            yield from _items(scanner, line)
-        else:
-            yield line, _take_value(scanner)
+        yield _items(scanner, line) if scanner.take(LONG_ARRAY) else _values(scanner)
+
+
+def _values(scanner: Scanner) -> Iterator[tuple[int, Any]]:
+    while not scanner.at_end and not LONG_ARRAY.match(scanner.text, scanner.position):
+        yield scanner.line, _take_value(scanner)
         _skip_separator(scanner)
 
 
@@ -40,6 +46,7 @@ def _items(scanner: Scanner, line: int) -> Iterator[tuple[int, Any]]:
             raise LineError(line, "the file ends before the list that starts here is closed")
         yield scanner.line, _take_value(scanner)
         _skip_separator(scanner)
+    _skip_separator(scanner)
 
 
 def _skip_separator(scanner: Scanner) -> None:
@@ -58,9 +65,15 @@ def _take_value(scanner: Scanner) -> Any:
             raise ValueError(_explain(error, scanner)) from None
         if end - scanner.position > MAX_CHARACTERS:
             raise ValueError(TOO_LONG)
-        check_nesting(value)
+        if _most_levels(scanner.text[scanner.position : end]) > MAX_NESTING:
+            check_nesting(value)
     scanner.advance_to(end)
     return value
+
+
+def _most_levels(text: str) -> int:
+    """A quick bound on the nesting: a list that follows another is no deeper."""
+    return text.count("{") + text.count("[") - text.count("],[") - text.count("], [")
 
 
 def _explain(error: json.JSONDecodeError, scanner: Scanner) -> str:

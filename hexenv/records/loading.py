@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hexenv.records.errors import LineError, brief
 from hexenv.records.limits import MAX_TITLE_LINES
 from hexenv.records.record import Record
 from hexenv.records.scanner import COMMENT, Scanner
+from hexenv.records.winners import Entry, decided, given_convention
 from hexenv.render import printable
 
 SNIFF = 4096  # Characters of a line that decide the format.
@@ -19,28 +20,38 @@ SNIFF = 4096  # Characters of a line that decide the format.
 DEBRIS = re.compile(r"[0-9] *[,;|\t] *[-+\u2212]?[0-9]|[{}]|\]\s*[\[;,]")
 
 
-def load_games(path: str | os.PathLike[str]) -> Iterator[Record]:
+def load_games(
+    path: str | os.PathLike[str], winners: Sequence[int | float | str] | None = None
+) -> Iterator[Record]:
     """Yields the games in a file, one at a time, each checked by replaying it.
 
-    Reads our JSON Lines, HTTTX, the online game's JSON, and hexbot's JSON, CSV and text.
+    Reads JSON, HTTTX, CSV and text, and tells them apart by content.
+
+    Args:
+        path: A file or a pipe.
+        winners: The codes of the first and the second player, such as `(1, -1)`, for a file
+            that does not settle them.
 
     Raises:
         ValueError: At the first game that cannot be read. The message names file, line and cause.
         OSError: The file cannot be opened.
     """
-    with Path(path).open("rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         try:
-            yield from read_stream(file)
+            yield from read_stream(file, winners)
         except LineError as error:
             raise ValueError(printable(f"{os.fspath(path)}, {error}")) from None
 
 
-def read_stream(file: io.BufferedReader) -> Iterator[Record]:
+def read_stream(
+    file: io.BufferedReader, winners: Sequence[int | float | str] | None = None
+) -> Iterator[Record]:
     """As `load_games`, for a file that is open. Errors name the line and the cause."""
-    return _read(Scanner.decoding(file))
+    given = None if winners is None else given_convention(winners)
+    return decided(_read(Scanner.decoding(file)), given)
 
 
-def _read(scanner: Scanner) -> Iterator[Record]:
+def _read(scanner: Scanner) -> Iterator[Entry]:
     """Passes over any title, and starts the reader that knows the first line below it."""
     titles: dict[int, str] = {}
     scanner.skip_blank_lines()
@@ -58,7 +69,7 @@ def _read(scanner: Scanner) -> Iterator[Record]:
     return iter(())
 
 
-def _reader_for(line: str) -> Callable[[Scanner], Iterator[Record]] | None:
+def _reader_for(line: str) -> Callable[[Scanner], Iterator[Entry]] | None:
     if json_values.recognises(line.lstrip()):
         return json_games.read
     if htttx.recognises(line.lstrip()):

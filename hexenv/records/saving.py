@@ -69,7 +69,7 @@ def save_games(
     Raises:
         ValueError: A game is illegal, or the format cannot hold it. The message names the game.
     """
-    path = Path(path)
+    path = Path(path).expanduser()
     writer = _choose_writer(path, format)
     if isinstance(games, Record | HexGame):
         games = [games]

@@ -89,10 +89,14 @@ class Scanner:
         return self.text[self.position : self.position + count if end < 0 else end]
 
     def take_line(self) -> str:
-        line = self.peek(MAX_CHARACTERS + 1)
+        start = self.position
+        end = self.text.find("\n", start)
+        line = self.text[start:] if end < 0 else self.text[start:end]
         if len(line) > MAX_CHARACTERS:
             raise LineError(self.line, TOO_LONG)
-        self.advance_to(min(self.position + len(line) + 1, len(self.text)))
+        self.line += end >= 0
+        self.position = len(self.text) if end < 0 else end + 1
+        self._fill()
         return line
 
     def lines(self) -> Iterator[str]:

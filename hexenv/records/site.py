@@ -1,94 +1,106 @@
-"""The JSON of the online game: finished games and sandbox positions."""
+"""Who played a game in JSON, and how it ended, as the online game and other programs tell it."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from hexenv.checks import Cell
 from hexenv.records.errors import brief
-from hexenv.records.limits import check_stone_count
 from hexenv.records.record import Record
-from hexenv.records.values import Fields, check_numbering, plain_name
+from hexenv.records.values import Code, Fields, code_of
+from hexenv.records.winners import CODES, FROM_ZERO, MARKS, SCORE, Claim, claimed, declare
 
-SANDBOX_PLAYERS = {"player1": 0, "player2": 1}
 NAME_KEYS = ("playercross", "playercircle")  # As in HTTTX, so that conversion keeps the names.
+WINNER_ID_KEYS = ("winningPlayerId", "winnerPlayerId", "winnerId")
+BOT_WON: dict[Code | None, bool] = {"win": True, "loss": False}
 
 
-def finished_game(game: Fields) -> Record:
-    """Whoever opened is Player 0."""
-    moves = _in_order([Fields(move, "a move") for move in game.array("moves")])
-    if game.get("moveCount") is not None and game.integer("moveCount") != len(moves):
-        raise ValueError(f'"moveCount" is {game["moveCount"]}, but there are {len(moves)} moves')
-    names = _names_by_id(game)
-    seats = _seats(moves, list(names))
-    result = Fields(game.get("gameResult", {}), '"gameResult"')
-    metadata = game.others("moves", "moveCount")
-    for key, player in zip(NAME_KEYS, seats, strict=False):
-        if names.get(player) is not None:
-            metadata[key] = names[player]
-    if "reason" in result:
-        metadata["reason"] = result["reason"]
-    winner = _seat(result.get("winningPlayerId"), seats) if moves else None
-    return Record(map(_cell, moves), winner, metadata)
-
-
-def sandbox_position(document: Fields) -> Record:
-    """A set-up position, in which the site's `player-1` is Player 0."""
-    position = document
-    if "gamePosition" in document:
-        position = Fields(document["gamePosition"], '"gamePosition"')
-    check_stone_count(len(position.array("cells")))
-    cells = [Fields(cell, "a cell") for cell in position.array("cells")]
-    setup = {
-        "stones": sorted([*_cell(cell), _sandbox_player(cell["player"])] for cell in cells),
-        "to_move": _sandbox_player(position["currentTurnPlayer"]),
-        "stones_left": position.integer("placementsRemaining"),
-    }
-    metadata = document.others("gamePosition", "cells", "currentTurnPlayer", "placementsRemaining")
-    return Record([], metadata=metadata, setup=setup)
-
-
-def _in_order(moves: list[Fields]) -> list[Fields]:
-    if not any("moveNumber" in move for move in moves):
-        return moves
-    moves = sorted(moves, key=lambda move: move.integer("moveNumber"))
-    for expected, move in enumerate(moves, start=moves[0].integer("moveNumber")):
-        check_numbering(move.integer("moveNumber"), expected, "moveNumber")
-    return moves
-
-
-def _names_by_id(game: Fields) -> dict[str, Any]:
-    entries = game.array("players") if game.get("players") else []
-    players = [Fields(entry, "a player") for entry in entries if isinstance(entry, dict)]
-    return {str(p["playerId"]): p.get("displayName") for p in players if "playerId" in p}
-
-
-def _seats(moves: list[Fields], listed: list[str]) -> list[str]:
-    """The ids of Player 0 and Player 1, as far as the moves tell. Checks who made each move."""
-    if not moves:
-        return []
-    movers = [str(move["playerId"]) for move in moves]
-    seats = list(dict.fromkeys(movers + listed))[:2]
-    for played, mover in enumerate(movers):
-        seat = (played + 1) // 2 % 2
-        if seat >= len(seats) or mover != seats[seat]:
-            raise ValueError(f"move {played + 1}: it is not the turn of {brief(mover)}")
+def players_of(game: Fields, record: Record, sides: Mapping[Code, int]) -> dict[Code, int]:
+    """The player for each side, id and name that the game has. The names go into the metadata."""
+    seats = dict(sides)
+    if game.get("players"):
+        listed = _listed_players(game["players"])
+        unseated = [side for side in listed if side not in seats]
+        if len(set(seats.values())) == 1 and unseated:  # One of them never moved.
+            seats.setdefault(unseated[0], 1 - next(iter(seats.values())))
+        for side, seat in (seats or MARKS).items():
+            if listed.get(side) is not None:
+                record.metadata.setdefault(NAME_KEYS[seat], listed[side])
+    names = [code_of(record.metadata.get(key)) for key in NAME_KEYS]
+    for seat, name in enumerate(names):
+        if isinstance(name, str) and name not in CODES and names[0] != names[1]:
+            seats.setdefault(name, seat)
     return seats
 
 
-def _seat(player: object, seats: list[str]) -> int | None:
-    if player is None:
-        return None
-    if str(player) not in seats:
-        raise ValueError(f"the winner {brief(player)} is not one of the players {brief(seats)}")
-    return seats.index(str(player))
+def claims_of(game: Fields, record: Record, seats: Mapping[Code, int]) -> list[Claim]:
+    """What the game says of its winner. Whatever needs no convention goes into `record`."""
+    claims = _named_winner(game, record, seats)
+    reason = game.get("resultReason")
+    for key in ("gameResult", "result" if "result" in game or claims else "outcome"):
+        result = game.get(key)
+        if isinstance(result, dict):
+            inner = Fields(result, f'"{key}"')
+            if key == "result" and inner.others("reason") and not _has_winner(game, inner):
+                raise ValueError(f'"result" has no "winner": {brief(result)}')
+            claims += _named_winner(inner, record, seats)
+            reason = inner.get("reason", reason)
+        elif result is not None:
+            claims += _result(game, key, record, seats)
+    if reason is not None:
+        record.metadata.setdefault("reason", reason)
+    return claims
 
 
-def _cell(stone: Fields) -> Cell:
-    q, r = ("q", "r") if "q" in stone else ("x", "y")
-    return stone.integer(q), stone.integer(r)
+def _listed_players(players: object) -> dict[Code, Any]:
+    """Names by side, from a list of players with their ids, or an object with a key for each."""
+    if isinstance(players, list):
+        entries = [Fields(player, "a player") for player in players if isinstance(player, dict)]
+        pairs = [(entry.first(("playerId", "id", "slot")), _name(entry)) for entry in entries]
+    elif isinstance(players, dict):
+        pairs = [
+            (side, _name(Fields(player, "a player")) if isinstance(player, dict) else player)
+            for side, player in players.items()
+        ]
+    else:
+        pairs = []
+    return {code: name for side, name in pairs if (code := code_of(side)) is not None}
 
 
-def _sandbox_player(name: object) -> int:
-    player = SANDBOX_PLAYERS.get(plain_name(str(name)))
-    if player is None:
-        raise ValueError(f'a player must be "player-1" or "player-2", not {brief(name)}')
-    return player
+def _name(player: Fields) -> Any:
+    return player.first(("displayName", "name"))
+
+
+def _has_winner(*objects: Fields) -> bool:
+    return any(key in fields for fields in objects for key in ("winner", *WINNER_ID_KEYS))
+
+
+def _named_winner(fields: Fields, record: Record, seats: Mapping[Code, int]) -> list[Claim]:
+    player = fields.first(WINNER_ID_KEYS)
+    if record.moves and (side := code_of(player)) is not None:
+        if side in seats:
+            declare(record, seats[side])
+        elif seats:
+            raise ValueError(
+                f"the winner {brief(player)} is not one of the players {brief(list(seats))}"
+            )
+        elif "winner" not in fields:
+            return claimed("winner", player, None)
+    return claimed("winner", fields.get("winner"), FROM_ZERO)
+
+
+def _result(game: Fields, key: str, record: Record, seats: Mapping[Code, int]) -> list[Claim]:
+    """hexbot reads an integer as a player's number, and any other number as Player 0's score."""
+    result = game[key]
+    code = code_of(result)
+    if code in BOT_WON and "my_player" in game:  # Its logs of online games.
+        seat = game.integer("my_player")
+        if seat not in (0, 1):
+            raise ValueError(f'"my_player" must be 0 or 1, not {seat}')
+        declare(record, seat if BOT_WON[code] else 1 - seat)
+        return []
+    names_nobody = isinstance(code, str) and code not in CODES and code not in seats
+    if names_nobody and (key == "outcome" or _has_winner(game)):  # It says how the game ended.
+        record.metadata.setdefault(key, result)
+        return []
+    if code in BOT_WON:
+        raise ValueError(f'the result {brief(result)} needs "my_player", to say whose it is')
+    return claimed("result", result, None if type(result) is int else SCORE)

@@ -11,20 +11,12 @@ from typing import NamedTuple
 from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import check_stone_count
 from hexenv.records.record import Record
-from hexenv.records.replay import replayed
+from hexenv.records.replay import replay
 from hexenv.records.scanner import COMMENT, Scanner
-from hexenv.records.values import (
-    agreed_winner,
-    check_numbering,
-    integer,
-    plain_name,
-    whole_number,
-    winner_by_name,
-    winner_by_result,
-)
+from hexenv.records.values import check_numbering, integer_in, plain_name, whole_number
+from hexenv.records.winners import BOTH_PLAYERS, FROM_ZERO, SCORE, Claim, Entry, claimed, entry
 
 DELIMITERS = ",;\t|"
-DISTINCT_CELLS = 1024  # Millions of rows repeat a few values, so each is parsed only once.
 STANDARD_COLUMNS = ("game_id", "move_num", "q", "r", "result")
 REQUIRED_COLUMNS = STANDARD_COLUMNS[:4]
 SPELLINGS = {
@@ -34,6 +26,7 @@ SPELLINGS = {
     "r": ("r", "y"),
     "result": ("result", "outcome"),
     "winner": ("winner",),
+    "player": ("player", "playerid", "side"),
 }
 COLUMN_BY_SPELLING = {word: column for column, words in SPELLINGS.items() for word in words}
 
@@ -50,7 +43,8 @@ class Move(NamedTuple):
     line: int
     q: int
     r: int
-    winner: int | None
+    side: str | None
+    claims: tuple[Claim, ...]
 
 
 def layout_of(line: str) -> Layout | None:
@@ -70,7 +64,7 @@ def is_header(line: str) -> bool:
     return layout is not None and layout.has_header
 
 
-def read(scanner: Scanner, layout: Layout) -> Iterator[Record]:
+def read(scanner: Scanner, layout: Layout) -> Iterator[Entry]:
     """The games, in the order of their first rows.
 
     Rows may come in any order. A first pass counts each game's rows, so that the second can let
@@ -85,13 +79,17 @@ def read(scanner: Scanner, layout: Layout) -> Iterator[Record]:
     for line, row in _rows(scanner, layout):
         pending.setdefault(row["game_id"], []).append(_move(line, row))
         while pending and len(pending[oldest := next(iter(pending))]) == sizes[oldest]:
-            yield _record(oldest, pending.pop(oldest))
+            yield _entry(oldest, pending.pop(oldest))
     if pending:
         raise LineError(scanner.line, "the file changed while it was being read")
 
 
 def _columns(header: list[str]) -> tuple[str, ...]:
-    return tuple(COLUMN_BY_SPELLING.get(plain_name(cell), "") for cell in header)
+    """Of several columns that name the mover, such as `player` and `side`, the first is read."""
+    columns = [COLUMN_BY_SPELLING.get(plain_name(cell), "") for cell in header]
+    while columns.count("player") > 1:
+        columns[columns.index("player", columns.index("player") + 1)] = ""
+    return tuple(columns)
 
 
 def _is_standard_row(cells: list[str]) -> bool:
@@ -130,9 +128,10 @@ def _rows(scanner: Scanner, layout: Layout) -> Iterator[tuple[int, dict[str, str
             continue
         if any(cells[len(layout.columns) :]):
             raise LineError(line, f"more than {len(layout.columns)} values in {brief(cells)}")
-        for column in REQUIRED_COLUMNS:
-            if not row.get(column):
-                raise LineError(line, f"no {column} in the row {brief(cells)}")
+        if not all(map(row.get, REQUIRED_COLUMNS)):
+            column = next(column for column in REQUIRED_COLUMNS if not row.get(column))
+            raise LineError(line, f"no {column} in the row {brief(cells)}")
+        row["game_id"] = _game_id(row["game_id"])
         yield line, row
 
 
@@ -141,7 +140,7 @@ def _split(scanner: Scanner, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     lines = (text.rstrip(" ") + "\n" for text in scanner.lines())
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
-            yield line, [cell.strip() for cell in cells]
+            yield line, list(map(str.strip, cells))
             line = scanner.line
     except csv.Error as error:
         raise LineError(line, f"invalid CSV, perhaps from a stray quote: {error}") from None
@@ -149,32 +148,46 @@ def _split(scanner: Scanner, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _move(line: int, row: dict[str, str]) -> Move:
     try:
-        number = _integer(row["move_num"], "move_num")
-        q, r = _integer(row["q"], "q"), _integer(row["r"], "r")
-        return Move(number, line, q, r, _winner(row.get("result"), row.get("winner")))
+        number = integer_in(row["move_num"], "move_num")
+        q, r = integer_in(row["q"], "q"), integer_in(row["r"], "r")
+        claims = _claims(row.get("result"), row.get("winner"))
+        return Move(number, line, q, r, row.get("player"), claims)
     except ValueError as error:
         raise LineError(line, error) from None
 
 
-@lru_cache(maxsize=DISTINCT_CELLS)
-def _integer(text: str, column: str) -> int:
-    return integer(text, column)
+@lru_cache(maxsize=16)
+def _game_id(text: str) -> str:
+    """`1.0` is how a spreadsheet may write the id `1`. `01` and `1e3` are names."""
+    number = whole_number(text) if "." in text or "," in text else None
+    return text if number is None else str(number)
 
 
-@lru_cache(maxsize=DISTINCT_CELLS)
-def _winner(result: str | None, winner: str | None) -> int | None:
-    return agreed_winner([winner_by_result(result), winner_by_name(winner)])
+@lru_cache(maxsize=16)
+def _claims(result: str | None, winner: str | None) -> tuple[Claim, ...]:
+    return *claimed("result", result, SCORE), *claimed("winner", winner, FROM_ZERO)
 
 
-def _record(game_id: str, moves: list[Move]) -> Record:
+def _entry(game_id: str, moves: list[Move]) -> Entry:
     moves.sort()
-    winner = None
+    claims: list[Claim] = []
     for expected, move in enumerate(moves, start=0 if moves[0].number == 0 else 1):
         try:
             check_numbering(move.number, expected, "move_num")
-            if move.winner != winner:
-                winner = agreed_winner([winner, move.winner])
+            for claim in move.claims:
+                if claim not in claims:
+                    _check_agrees(claim, claims)
+                    claims.append(claim)
         except ValueError as error:
             raise LineError(move.line, f"game {brief(game_id)}: {error}") from None
-    record = Record([(move.q, move.r) for move in moves], winner, {"game_id": game_id})
-    return replayed(record, moves[0].line, [move.line for move in moves])
+    record = Record([(move.q, move.r) for move in moves], None, {"game_id": game_id})
+    line, sides = moves[0].line, [move.side for move in moves]
+    seats = replay(record, line, [move.line for move in moves], sides=sides if any(sides) else ())
+    with at_line(line):
+        return entry(record, line, claims, seats)
+
+
+def _check_agrees(claim: Claim, earlier: list[Claim]) -> None:
+    """A column names one winner in a game. A 0 on other rows may be just a blank."""
+    if claim.code != 0 and any(c.field == claim.field and c.code != 0 for c in earlier):
+        raise ValueError(BOTH_PLAYERS)

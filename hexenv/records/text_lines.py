@@ -1,39 +1,50 @@
-"""One game to a line: cells, then an optional result. `0,0 1,0 2,0 -1`"""
+"""A game or a turn to a line: cells, then an optional result. `0,0 1,0 2,0 -1`"""
 
 import re
 from collections.abc import Iterator
 
-from hexenv.records.errors import at_line, brief
+from hexenv.records import turns
+from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import check_stone_count
 from hexenv.records.record import Record
-from hexenv.records.replay import replayed
+from hexenv.records.replay import replay
 from hexenv.records.scanner import Scanner
-from hexenv.records.values import SIGNED, integer, winner_by_result
+from hexenv.records.values import SIGNED, integer_in
+from hexenv.records.winners import SCORE, Entry, claimed
 
 _PAIR = rf"({SIGNED})\s*,\s*({SIGNED})"
 CELL = re.compile(rf"(?:{_PAIR}(?!\s*,)(?:[\s;]+|$)|\(\s*{_PAIR}\s*\)[\s;,]*)")
+EXPECTED = "expected a cell such as 1,-2 or a final result, but found"
 
 
 def recognises(line: str) -> bool:
     return CELL.match(line) is not None
 
 
-def read(scanner: Scanner) -> Iterator[Record]:
+def read(scanner: Scanner) -> Iterator[Entry]:
+    for line, moves, result, move_lines in turns.games(_rows(scanner)):
+        if not moves:
+            raise LineError(line, f"{EXPECTED} {brief(result)}")
+        record = Record(moves)
+        replay(record, line, move_lines)
+        yield Entry(record, line, tuple(claimed("result", result, SCORE)))
+
+
+def _rows(scanner: Scanner) -> Iterator[turns.Row]:
     while not scanner.at_end:
-        line = scanner.line
-        with at_line(line):
-            record = _record(scanner.take_line().partition("#")[0].strip())
-        yield replayed(record, line)
+        with at_line(line := scanner.line):
+            row = _row(line, scanner.take_line().partition("#")[0].strip())
+        yield row
         scanner.skip_space_and_comments()
 
 
-def _record(text: str) -> Record:
+def _row(line: int, text: str) -> turns.Row:
     moves, position = [], 0
     while cell := CELL.match(text, position):
-        moves.append([integer(number, "a coordinate") for number in cell.groups() if number])
+        moves.append([integer_in(number, "a coordinate") for number in cell.groups() if number])
         check_stone_count(len(moves))
         position = cell.end()
     rest = text[position:].rstrip(";")
-    if not moves or "," in rest or len(rest.split()) > 1:
-        raise ValueError(f"expected a cell such as 1,-2 or a final result, but found {brief(rest)}")
-    return Record(moves, winner_by_result(rest))
+    if "," in rest or len(rest.split()) > 1:
+        raise ValueError(f"{EXPECTED} {brief(rest)}")
+    return turns.Row(line, moves, rest)

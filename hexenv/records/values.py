@@ -1,7 +1,7 @@
-"""Names, numbers and results, in the ways that people and spreadsheets spell them."""
+"""Names, numbers and players, in the ways that people and spreadsheets spell them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, KeysView, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -11,9 +11,13 @@ SIGNED = r"(?:[-+\u2212]\s*)?[0-9]+"
 # "3.0" and "3,00" are 3, but "3.000" is three thousand in much of the world.
 WHOLE_NUMBER = re.compile(r"([-+]?)\s*([0-9]{1,18})(?:[.,](?!000$)0+)?")
 SCIENTIFIC = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?e[-+]?[0-9]{1,2}")  # As `numpy.savetxt` writes.
-WINNER_BY_RESULT = {1: 0, -1: 1, 0: None}
-WINNER_BY_NAME = {"0": 0, "1": 1, "x": 0, "o": 1, "cross": 0, "circle": 1}
-NOBODY = {"", "none", "null", "draw", "na", "n/a", "nan"}
+NOBODY = {"", "none", "null", "draw", "tie", "unfinished", "na", "n/a", "nan"}
+SYNONYMS = {
+    **{"cross": "x", "circle": "o", "first": "x", "second": "o"},
+    **{f"{word}{number}": f"p{number}" for word in ("p", "player") for number in range(3)},
+}
+
+Code = int | str  # How a file names a player, in one spelling: 1, -1, "x", "p1", or an id.
 
 
 class Fields:
@@ -24,23 +28,36 @@ class Fields:
             raise ValueError(f"{what} must be a JSON object, not {brief(data)}")
         self._data: Mapping[str, Any] = data
         self._what = what
-        self._spellings: dict[str, list[str]] = {}
-        for key in data:
-            self._spellings.setdefault(plain_name(key), []).append(key)
+        self._spellings = _spellings(tuple(data))
 
     def __contains__(self, name: str) -> bool:
-        return self._key(name) is not None
+        return plain_name(name) in self._spellings
 
     def __getitem__(self, name: str) -> Any:
-        key = self._key(name)
-        if key is None:
+        keys = self._spellings.get(plain_name(name))
+        if keys is None:
             raise ValueError(f'{self._what} has no "{name}"')
-        return self._data[key]
+        if len(keys) > 1:
+            raise ValueError(f'{self._what} has "{name}" twice: {brief(keys)}')
+        return self._data[keys[0]]
+
+    def keys(self) -> KeysView[str]:
+        """The keys, spelled as in the file."""
+        return self._data.keys()
 
     def get(self, name: str, default: Any = None) -> Any:
         """The value, or `default` if it is missing or null."""
-        key = self._key(name)
-        return default if key is None or self._data[key] is None else self._data[key]
+        if plain_name(name) not in self._spellings:
+            return default
+        value = self[name]
+        return default if value is None else value
+
+    def first(self, names: Iterable[str], default: Any = None) -> Any:
+        """As `get`, for a field that has several names."""
+        for name in names:
+            if plain_name(name) in self._spellings and (value := self[name]) is not None:
+                return value
+        return default
 
     def integer(self, name: str) -> int:
         return integer(self[name], f'"{name}"')
@@ -56,11 +73,14 @@ class Fields:
         known = set(map(plain_name, names))
         return {key: value for key, value in self._data.items() if plain_name(key) not in known}
 
-    def _key(self, name: str) -> str | None:
-        keys = self._spellings.get(plain_name(name), [])
-        if len(keys) > 1:
-            raise ValueError(f'{self._what} has "{name}" twice: {brief(keys)}')
-        return keys[0] if keys else None
+
+@lru_cache(maxsize=16)
+def _spellings(keys: tuple[str, ...]) -> dict[str, list[str]]:
+    """The keys by their plain names. A file's objects repeat a few sets of keys."""
+    spellings: dict[str, list[str]] = {}
+    for key in keys:
+        spellings.setdefault(plain_name(key), []).append(key)
+    return spellings
 
 
 @lru_cache(maxsize=256)
@@ -88,30 +108,24 @@ def integer(value: object, what: str) -> int:
     return number
 
 
-def winner_by_result(result: object) -> int | None:
-    """+1 is a win for Player 0, and -1 for Player 1. Zero or a blank leaves it to the board."""
-    text = _plain_text(result)
+@lru_cache(maxsize=1024)
+def integer_in(text: str, what: str) -> int:
+    """As `integer`. Millions of cells repeat a few values, so each is parsed only once."""
+    return integer(text, what)
+
+
+def code_of(value: object) -> Code | None:
+    """The same for `1`, `1.0` and `+1`, or `P1` and `player-1`. None for a blank or a draw."""
+    return None if value is None else value if type(value) is int else _code(str(value))
+
+
+@lru_cache(maxsize=64)
+def _code(spelling: str) -> Code | None:
+    text = _plain_text(spelling)
     if text in NOBODY:
         return None
     number = whole_number(text.removesuffix(".000"))
-    if number is None or number not in WINNER_BY_RESULT:
-        raise ValueError(f"the result must be 1, -1 or 0, not {brief(result)}")
-    return WINNER_BY_RESULT[number]
-
-
-def winner_by_name(winner: object) -> int | None:
-    text = _plain_text(winner).removesuffix(".0")
-    if text not in NOBODY and text not in WINNER_BY_NAME:
-        raise ValueError(f"the winner must be 0, 1, cross or circle, not {brief(winner)}")
-    return WINNER_BY_NAME.get(text)
-
-
-def agreed_winner(claims: Iterable[int | None]) -> int | None:
-    """The winner, where a game names one in several places."""
-    winners = set(claims) - {None}
-    if len(winners) > 1:
-        raise ValueError("both players are given as the winner")
-    return winners.pop() if winners else None
+    return SYNONYMS.get(plain_name(text), text) if number is None else number
 
 
 def check_version(version: object, newest: int, of_what: str) -> None:

@@ -9,12 +9,12 @@ from hexenv.records import load_games
 def load(tmp_path):
     """Loads text, bytes or JSON data from a file whose name gives no hint of its format."""
 
-    def load(content):
+    def load(content, **options):
         if not isinstance(content, str | bytes):
             content = json.dumps(content)
         path = tmp_path / "games.dat"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(load_games(path))
+        return list(load_games(path, **options))
 
     return load
 
@@ -23,9 +23,9 @@ def load(tmp_path):
 def refusal(load, tmp_path):
     """The message for a file that must not load, less the file's name, which it must start with."""
 
-    def refusal(content):
+    def refusal(content, **options):
         with pytest.raises(ValueError) as caught:
-            load(content)
+            load(content, **options)
         name, _, message = str(caught.value).partition(", ")
         assert name == str(tmp_path / "games.dat")
         return message

@@ -53,6 +53,36 @@ def test_a_broken_row_is_named(refusal, row, cause):
     assert cause in message
 
 
+@pytest.mark.parametrize("ids", [("1", "1.0"), ("1.0", "1"), ("1", '"1,0"'), ("1.0e+00", "1")])
+def test_an_id_may_be_written_as_a_decimal(load, ids):
+    text = HEADER + "{},0,0,0,0\n{},1,1,0,0\n".format(*ids)
+    assert load(text) == [Record([(0, 0), (1, 0)], None, {"game_id": "1"})]
+
+
+def test_ids_that_only_resemble_one_number_stay_apart(load):
+    ids = ["1", "01", "1.1", "1.10", "1e0"]
+    games = load(HEADER + "".join(f"{name},0,0,0,0\n" for name in ids))
+    assert [game.metadata["game_id"] for game in games] == ids
+
+
+def table_of(sides, winner):
+    rows = (f"a,{n},{n},0,{side},{winner}\n" for n, side in enumerate(sides))
+    return "game,move,q,r,Player,winner\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("sides", "winner"),
+    [("0110", "1"), ("1221", "2"), ("2112", "1"), ("XooX", "O"), (["Ann", "Bo", "bo", ""], "Bo")],
+)
+def test_the_player_column_tells_who_the_winner_is(load, sides, winner):
+    assert load(table_of(sides, winner))[0].winner == 1
+
+
+@pytest.mark.parametrize("sides", ["0101", "XOZX"])
+def test_the_player_column_is_checked(refusal, sides):
+    assert refusal(table_of(sides, "")) == f"line 4: move 3: it is not the turn of '{sides[2]}'"
+
+
 def test_a_header_must_name_each_column_once(refusal):
     assert refusal("game_id,q,r\n") == "line 1: the header has no move_num column"
     assert refusal("game,move,q,r,x\n") == "line 1: the header has more than one q column"
@@ -77,7 +107,7 @@ def test_text_lines_load_the_same(load, line):
         ("0,0 1,x 2,0", "found '1,x 2,0'"),
         ("0,0 1 2,0", "found '1 2,0'"),
         ("0,0 1,0,2", "found '1,0,2'"),
-        ("0,0 1,0 2", "the result must be 1, -1 or 0, not '2'"),
+        ("0,0 1,0 3", "the result 3 fits no known way"),
         ("-1", "expected a cell"),
     ],
 )

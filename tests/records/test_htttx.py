@@ -52,7 +52,9 @@ def test_an_error_in_wrapped_text_names_both_lines(refusal):
     ("text", "message"),
     [
         ("version[2];", "line 1: HTTTX version 2 is newer"),
-        ("winner[blue];", "line 1: the winner must be"),
+        ("winner[blue];", "line 1: the winner 'blue' fits no known way"),
+        ("radius[wide];", "line 1: radius must be a whole number"),
+        ("radius[5];\n1. [6,0];", "line 2: move 2: cannot place at (6, 0)"),
         ("name[a;\n1. [1,0][2,0];", "line 1: expected a turn"),
         ("1. [1,0][2,0];\n3. [3,0][4,0];", "line 2: expected turn 2, but found turn 3"),
         ("1. [1,0];\n2. [3,0][4,0];", "line 1: turn 1 has only one stone"),

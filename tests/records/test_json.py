@@ -45,7 +45,7 @@ def test_keys_may_be_in_any_case(load):
 
 
 @pytest.mark.parametrize(
-    ("result", "winner"), [(1, 0), (1.0, 0), ("+1", 0), (-1, 1), (-1.0, 1), (0, None), (None, None)]
+    ("result", "winner"), [(1.0, 0), ("+1", 0), (-1, 1), (-1.0, 1), (0.0, None), (None, None)]
 )
 def test_hexbot_results_are_for_player_0(load, result, winner):
     assert load(FIRST | {"result": result})[0].winner == winner
@@ -79,13 +79,13 @@ def test_games_may_be_collected_in_any_way(load, text):
         ('{"moves": [[0, 0], [9, 0]]}', "out of reach"),
         ('{"moves": [[0, 0], [1.5, 0]]}', "move 2: q must be a whole number, not 1.5"),
         ('{"moves": [[0, true]]}', "r must be a whole number, not True"),
-        ('{"moves": [[0, 0, 1]]}', "move 1: expected [q, r]"),
+        ('{"moves": [[0, 0, 1, 1]]}', "move 1: expected [q, r]"),
         ('{"moves": null}', '"moves" must be a list'),
         ('{"moves": [], "moves": []}', "'moves' appears twice"),
         ('{"moves": [], "Moves": []}', '"moves" twice'),
-        ('{"moves": [], "winner": -1}', "the winner must be"),
-        ('{"moves": [], "result": 0.5}', "the result must be 1, -1 or 0"),
-        ('{"moves": [], "winner": 1, "result": 1}', "both players"),
+        ('{"moves": [], "winner": 3}', "the winner 3 fits no known way"),
+        ('{"moves": [], "result": 0.5}', "the result '0.5' fits no known way"),
+        ('{"moves": [], "winner": "X", "result": -1}', "the winner 'x' with the result -1"),
         ('{"moves": [], "radius": 2}', "radius"),
         ('{"moves": [], "setup": {"stones": [[0, 0]], "to_move": 0}}', "[q, r, player]"),
         ('{"games": [{"moves": []}, {"moves": [[0, 0], [0, 0]]}]}', "game 2: move 2"),

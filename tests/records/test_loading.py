@@ -14,6 +14,7 @@ SAMPLES = {
     "htttx": "version[1]winner[circle];\n1. [1,-1];\nversion[1];\n1. [2,0];\n",
     "csv": "game_id,move_num,q,r,result\n1,0,0,0,-1\n1,1,1,-1,-1\n2,0,0,0,0\n2,1,2,0,0\n",
     "text": "0,0 1,-1 -1\n0,0 2,0\n",
+    "turns": "0,0\n1,-1 -1\n0,0\n2,0\n",
 }
 GAMES = [([(0, 0), (1, -1)], 1), ([(0, 0), (2, 0)], None)]
 WAYS_TO_SAVE = {
@@ -150,11 +151,13 @@ def test_lines_are_counted_across_refills(small_buffer, refusal, text):
     [
         '{"moves": [[0, 0], [1, 0]]}\n' * 2000,
         json.dumps([{"moves": [[0, 0], [1, 0]]}] * 2000),
+        '{"moves": [[0, 0], [1, 0]], "winner": 1}\n' * 2000,
         "version[1];1. [1,0];" * 2000,
         "0,0 1,0\n" * 2000,
+        "0,0\n1,0 2,0\n" * 2000,
         "".join(f"{game},0,0,0\n{game},1,1,0\n" for game in range(2000)),
     ],
-    ids=["jsonl", "array", "htttx", "text", "csv"],
+    ids=["jsonl", "array", "winner in doubt", "htttx", "text", "turns", "csv"],
 )
 def test_games_are_not_kept_while_reading(small_buffer, tmp_path, text):
     path = tmp_path / "games"

@@ -75,6 +75,38 @@ def test_htttx_opens_at_the_origin(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("format", ["htttx", "htttx-json"])
+@pytest.mark.parametrize(
+    "record",
+    [
+        Record([(0, 0), (1, 0)], radius=5),
+        Record([(0, 0), (1, 0)], radius=12, max_stones=200),
+        Record(
+            [(0, 0), (1, 0)], None, {"endreason": "draw", "reason": "stone-limit"}, max_stones=2
+        ),
+        Record([(0, 0)], 0, {"reason": "illegal-move", "detail": "(0, 0) is occupied"}),
+        Record([(0, 0)], 0, {"endreason": "time", "reason": "timeout", "detail": "took 3 s"}),
+        Record([(0, 0)], 1, {"reason": "disconnect"}),
+    ],
+)
+def test_htttx_keeps_the_rules_and_the_ending(path, record, format):
+    save_games(path, [record, OPENING, record], format)
+    assert list(load_games(path)) == [record, OPENING, record]
+
+
+def test_htttx_calls_a_game_at_its_stone_limit_a_draw(path):
+    save_games(path, HexGame.from_moves([(0, 0), (1, 0), (2, 0)], max_stones=3), "htttx")
+    assert path.read_text() == "version[1]endreason[draw]maxstones[3];\n1. [1,0][2,0];\n"
+    assert next(load_games(path)).game().is_over
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    save_games("~/games.jsonl", OPENING)
+    assert list(load_games("~/games.jsonl")) == list(load_games(tmp_path / "games.jsonl"))
+
+
 @pytest.mark.parametrize(
     ("game", "format", "cause"),
     [

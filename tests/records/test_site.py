@@ -95,10 +95,32 @@ def test_a_sandbox_position_is_a_set_up(load, position):
     assert load(position)[0].game().current_player == 1
 
 
+def sandbox(moves, mover="player-2", left=1):
+    """The site's second colour opens, and the cells are listed in another order."""
+    cells = [
+        {"x": x, "y": y, "player": f"player-{2 - (n + 1) // 2 % 2}", "moveId": n + 1}
+        for n, (x, y) in enumerate(moves)
+    ]
+    position = {"cells": cells[::-1], "currentTurnPlayer": mover, "placementsRemaining": left}
+    return {"name": "A", "gamePosition": position}
+
+
+def test_a_sandbox_in_a_legal_order_is_a_game(load, won):
+    assert load(sandbox(MOVES)) == [Record(MOVES, None, {"name": "A"})]
+    assert load(sandbox(MOVES[:1], "player-1", 2))[0].moves == MOVES[:1]
+    assert load(sandbox(won)) == [Record(won, 0, {"name": "A"})]
+
+
+@pytest.mark.parametrize(("mover", "left"), [(0, 1), (1, 2)])
+def test_a_sandbox_whose_moves_leave_another_mover_is_a_set_up(load, mover, left):
+    [record] = load(sandbox(MOVES, f"player-{mover + 1}", left))
+    assert (record.moves, record.setup["to_move"], record.setup["stones_left"]) == ([], mover, left)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"currentTurnPlayer": "player-3"}, "not 'player-3'"),
+        ({"currentTurnPlayer": "player-3"}, "'player-3'"),
         ({"placementsRemaining": 3}, "stones_left"),
         ({"cells": [{"x": 0, "player": "player-1"}]}, 'a cell has no "y"'),
         ({"cells": [{"x": 0, "y": 0, "player": "player-1"}] * 2}, "two stones on one cell"),
