@@ -71,6 +71,9 @@ def _entries(value: Any, line: int) -> Iterator[Entry]:
 
 def _only_content(wrapper: Fields) -> tuple[str, Any]:
     """The one field that holds a game or a list of games."""
+    for key in ("gamePosition", "board"):  # Whatever solutions may stand beside these.
+        if isinstance(wrapper.get(key), dict):
+            return key, wrapper[key]
     fields = wrapper.others()
     found = {
         key: value

@@ -14,7 +14,16 @@ from hexenv.records.record import Record
 from hexenv.records.replay import replay
 from hexenv.records.scanner import COMMENT, Scanner
 from hexenv.records.values import check_numbering, integer_in, plain_name, whole_number
-from hexenv.records.winners import BOTH_PLAYERS, FROM_ZERO, SCORE, Claim, Entry, claimed, entry
+from hexenv.records.winners import (
+    BOTH_PLAYERS,
+    CODES,
+    FROM_ZERO,
+    SCORE,
+    Claim,
+    Entry,
+    claimed,
+    entry,
+)
 
 DELIMITERS = ",;\t|"
 STANDARD_COLUMNS = ("game_id", "move_num", "q", "r", "result")
@@ -189,5 +198,11 @@ def _entry(game_id: str, moves: list[Move]) -> Entry:
 
 def _check_agrees(claim: Claim, earlier: list[Claim]) -> None:
     """A column names one winner in a game. A 0 on other rows may be just a blank."""
-    if claim.code != 0 and any(c.field == claim.field and c.code != 0 for c in earlier):
-        raise ValueError(BOTH_PLAYERS)
+    for other in earlier:
+        if other.field == claim.field and 0 not in (other.code, claim.code):
+            if {claim.code, other.code} <= CODES:
+                raise ValueError(BOTH_PLAYERS)
+            raise ValueError(
+                f"the {claim.field} is {brief(claim.code)} here, "
+                f"but {brief(other.code)} on an earlier move"
+            )

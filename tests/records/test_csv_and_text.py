@@ -38,6 +38,7 @@ def test_a_game_id_that_looks_like_a_comment_is_a_game(load):
         ("a,0,3,0,-1", "expected move_num 1, but found move_num 0"),
         ("b,2,3,0,-1", "game 'b': expected move_num 1"),
         ("a,1,3,0,1", "both players are given as the winner"),
+        ("a,1,3,0,#DIV/0!", "the result is '#div/0!' here, but -1 on an earlier move"),
         ("a,1,0,0,-1", "move 2: cannot place at (0, 0)"),
         ("a,1,one,0,-1", "q must be a whole number, not 'one'"),
         ("a,1,1.000,0,-1", "q must be a whole number, not '1.000'"),

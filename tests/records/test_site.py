@@ -92,6 +92,7 @@ def test_a_sandbox_position_is_a_set_up(load, position):
     assert load({"name": "Far", "gamePosition": position}) == [
         Record([], None, {"name": "Far"}, setup=setup)
     ]
+    assert load({"gamePosition": position, "solutions": [[[1, 1]]]})[0].setup == setup
     assert load(position)[0].game().current_player == 1
 
 
