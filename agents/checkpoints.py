@@ -79,17 +79,13 @@ class Checkpoint:
 
     def network(self, device: "str | torch.device" = "cpu") -> "nn.Module":
         """The PyTorch module with these weights, in eval mode."""
-        from agents import nets
         from agents.nets.devices import resolve_device
+        from agents.nets.registry import admit_network
         from agents.nets.weights import blank_network, weight_shapes
 
         name, sizes = self.architecture["name"], self.architecture["sizes"]
         target = resolve_device(device)
-        if name not in nets.network_names():
-            raise ValueError(
-                f"{self._label} holds the unknown network {quote(name)}: "
-                f"call agents.register_network({quote(name)}, factory) first"
-            )
+        admit_network(name, self._label)
         try:
             shapes = weight_shapes(name, sizes)
         except (TypeError, ValueError) as error:
@@ -117,6 +113,11 @@ class Checkpoint:
         """How many weights training sets: all but batch normalisation's statistics."""
         weights = self.weights.items()
         return sum(array.size for name, array in weights if not name.endswith(_STATISTICS))
+
+    @property
+    def _sha256(self) -> str:
+        """Of the network alone. A run rewrites its files, to drop their optimiser's state."""
+        return _checksum(self.architecture, self.weights)
 
     @property
     def _label(self) -> str:
@@ -159,16 +160,16 @@ def save_checkpoint(
         extra=dict(checkpoint.extra if extra is None else extra),
         path=None,
     )
-    _write_atomically(Path(path), checkpoint_to_bytes(checkpoint, path))
+    _write_atomically(checks.path("path", path), checkpoint_to_bytes(checkpoint, path))
 
 
 def load_checkpoint(path: StrPath) -> Checkpoint:
     """The checkpoint in a file, or a run folder's newest one that is not damaged."""
-    if not Path(path).is_dir():
-        return _load_file(Path(path))
+    if not (path := checks.path("path", path)).is_dir():
+        return _load_file(path)
     files = list_checkpoints(path)
     if not files:
-        raise FileNotFoundError(f"there is no checkpoint in {Path(path) / _FOLDER}")
+        raise FileNotFoundError(f"there is no checkpoint in {path / _FOLDER}")
     for file in reversed(files[1:]):
         try:
             return _load_file(file)
@@ -179,14 +180,15 @@ def load_checkpoint(path: StrPath) -> Checkpoint:
 
 def checkpoint_path(run_dir: StrPath, number: int) -> Path:
     """Where a run keeps its checkpoint `number`."""
-    return Path(run_dir) / _FOLDER / f"checkpoint-{checks.integer('number', number, 0)}.safetensors"
+    name = f"checkpoint-{checks.integer('number', number, 0)}.safetensors"
+    return checks.path("run_dir", run_dir) / _FOLDER / name
 
 
 def list_checkpoints(run_dir: StrPath) -> list[Path]:
     """A run's checkpoint files by number, the newest last."""
     numbered = [
         (int(match[1]), file)
-        for file in (Path(run_dir) / _FOLDER).glob("*")
+        for file in (checks.path("run_dir", run_dir) / _FOLDER).glob("*")
         if (match := _NUMBERED.fullmatch(file.name))
     ]
     return [file for _, file in sorted(numbered)]
@@ -283,7 +285,20 @@ def _encoded(checkpoint: Checkpoint) -> bytes:
         "architecture": json.dumps(checkpoint.architecture),
         "metadata": json.dumps(checkpoint.metadata, default=_plain),
     }
-    return safetensors.numpy.save(arrays, header | {"sha256": _checksum(header, arrays)})
+    data = safetensors.numpy.save(arrays, header | {"sha256": _checksum(header, arrays)})
+    return _with_sorted_header(data)
+
+
+def _with_sorted_header(data: bytes) -> bytes:
+    """Safetensors writes the metadata in an order that differs from call to call."""
+    end = _header_end(data)
+    header = json.dumps(json.loads(data[_LENGTH_BYTES:end]), sort_keys=True, separators=(",", ":"))
+    header += " " * (-len(header) % _LENGTH_BYTES)  # Keeps the tensors aligned.
+    return len(header).to_bytes(_LENGTH_BYTES, "little") + header.encode() + data[end:]
+
+
+def _header_end(data: bytes) -> int:
+    return _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
 
 
 def _plain(value: Any) -> Any:
@@ -323,9 +338,8 @@ def _decoded(data: bytes) -> tuple[dict[str, str], Arrays]:
 
 
 def _header(data: bytes) -> dict[str, str]:
-    end = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
     with contextlib.suppress(KeyError, TypeError, ValueError, RecursionError):
-        header = json.loads(data[_LENGTH_BYTES:end])["__metadata__"]
+        header = json.loads(data[_LENGTH_BYTES : _header_end(data)])["__metadata__"]
         if header["format"] == FORMAT and int(header["version"]) > 0:
             return header
     raise DamagedCheckpointError("it is damaged, or is not a hexenv checkpoint")
@@ -343,14 +357,3 @@ def _write_atomically(path: Path, data: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(data)
-    _sync_folder(target.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a rename survive a power cut, where the system can."""
-    with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -16,12 +16,12 @@ def load_net(model: StrPath) -> Checkpoint | OnnxModel:
     """An `.onnx` file, a shipped model by its name, a checkpoint, or a run folder's newest."""
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"a model must be a name or a path, not {quote(model)}")
-    path = path_of(model).expanduser()
+    path = path_of(model)
     suffix = None if path.is_dir() else path.suffix.lower()
     if suffix == SB3_SUFFIX:
         raise ValueError(
-            f"{model} is refused here, since a .zip unpickles code: "
-            "use a checkpoint or an .onnx file"
+            f"{model} is a Stable-Baselines3 model, which plays only as a spec of its own: "
+            "use a checkpoint or an .onnx file here"
         )
     if model == "" or not path.exists():
         raise FileNotFoundError(

@@ -4,6 +4,7 @@ from typing import Any
 
 from agents.bot import DEFAULT_SIMS, Bot, StrPath
 from agents.mcts.player import DEFAULT_SOLVER_NODES
+from agents.shipped import SHIPPED
 
 
 class Orca:
@@ -38,4 +39,7 @@ def orca_policy(
 ) -> Bot:
     """The `orca` spec."""
     options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
-    return Bot.orca(None if model is None else str(model), sims, level=level, seed=seed, **options)
+    return Bot.orca(model, sims, level=level, seed=seed, **options)
+
+
+vars(orca_policy)["model_names"] = tuple(SHIPPED)  # For the advice on a spec such as `hexnet`.

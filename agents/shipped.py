@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from agents.checkpoints import Checkpoint, load_checkpoint
+from hexenv import checks
 
 _FOLDER = Path(__file__).with_name("models")
 SHIPPED = {name: _FOLDER / f"{name}.safetensors" for name in ("champion", "hexnet")}
@@ -12,7 +13,7 @@ CHAMPION = SHIPPED["champion"]
 
 def path_of(model: str | os.PathLike[str]) -> Path:
     """A shipped model's file by its name, or else the path itself."""
-    return Path(SHIPPED.get(model, model) if isinstance(model, str) else model)
+    return checks.path("a model", SHIPPED.get(model, model) if isinstance(model, str) else model)
 
 
 def load_model(model: str | os.PathLike[str]) -> Checkpoint:

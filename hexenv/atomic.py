@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     Links are followed and permissions kept. Pipes and devices cannot be replaced, so they are
     written to directly.
     """
-    if (path.exists() and not path.is_file()) or os.fspath(path).startswith(_DESCRIPTORS):
+    if is_stream(path):
         with path.open("ab") as stream:
             yield stream
         return
@@ -30,8 +31,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 shutil.copymode(target, draft)
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         draft.replace(target)
+        _sync_folder(target.parent)
     except OSError as error:
         if error.errno and error.filename in (None, os.fspath(draft)):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
@@ -47,5 +49,55 @@ def write_atomically(path: Path, pieces: Iterable[str]) -> None:
         file.writelines(piece.encode() for piece in pieces)
 
 
+def is_stream(path: Path) -> bool:
+    """Whether `path` is a pipe, a device or one of this process's own descriptors."""
+    return (path.exists() and not path.is_file()) or os.fspath(path).startswith(_DESCRIPTORS)
+
+
+def check_writable(path: Path, *inputs: Path) -> None:
+    """Refuse now a file that could not be written once the work is done, or that the work reads."""
+    if has_content(path) and any(each.exists() and path.samefile(each) for each in inputs):
+        raise ValueError(f"cannot write {path}: it is this command's own input")
+    if path.is_dir():
+        raise ValueError(f"cannot write {path}: it is a folder")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ValueError(f"cannot write {path}: it is read-only")
+    if not is_stream(path):
+        draft = draft_for(path)
+        try:
+            draft.touch()
+        except OSError as error:
+            raise ValueError(f"cannot write {path}: {error.strerror}") from None
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def has_content(path: Path) -> bool:
+    """Whether replacing `path` would lose anything."""
+    return not is_stream(path) and path.exists() and path.stat().st_size > 0
+
+
 def draft_for(path: Path) -> Path:
     return path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # Network file systems lack it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut, where the system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,9 +1,11 @@
 """Checks on what callers pass in. Each gives a clean value, or raises an error that names it."""
 
 import math
+import os
 from collections.abc import Collection, Mapping, Set
 from numbers import Real
 from operator import index
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -81,6 +83,13 @@ def cell(name: str, value: Any) -> Cell:
         return integer("q", q), integer("r", r)
     except (TypeError, ValueError):
         raise TypeError(f"{name} must be a pair of integers (q, r), not {quote(value)}") from None
+
+
+def path(name: str, value: Any) -> Path:
+    """`value` as a `Path`, with `~` expanded. A name such as `~notes`, of no user, stays."""
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a path, not {quote(value)}")
+    return Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def has_keys(what: str, data: Any, *keys: str) -> None:

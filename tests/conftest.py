@@ -1,6 +1,38 @@
 """Set-up for the whole suite."""
 
+import io
+import shlex
 import signal
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from hexenv import imports
 
 # A shell starts its background jobs with SIGINT ignored, and the tests' children would inherit it.
+# So it is with SIGHUP under `nohup`.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.fixture(autouse=True)
+def nothing_brought_in(monkeypatch):
+    monkeypatch.setattr(imports, "_named", set())
+    monkeypatch.setattr(imports, "_requested", [])
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+
+@pytest.fixture
+def hexenv(capsys, monkeypatch):
+    """Runs a command line in this process."""
+    from agents.cli import main
+
+    def run(arguments, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        status = main(shlex.split(arguments))
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run

@@ -21,3 +21,13 @@ def test_standard_output_that_is_appended_to_a_file_keeps_that_file(tmp_path):
     with path.open("a") as file:
         subprocess.run([sys.executable, "-c", code], stdout=file, check=True)
     assert path.read_text() == "old new"
+
+
+def test_macos_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch):
+    fcntl, asked = pytest.importorskip("fcntl"), []
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: asked.append(command))
+    with replacing(tmp_path / "file") as file:
+        file.write(b"new")
+    assert asked == [51, 51]  # For the file, and for its folder.

@@ -1,9 +1,10 @@
 """What every network shares: its outputs, and a description from which it can be rebuilt."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from hexenv import checks
@@ -13,6 +14,7 @@ WINDOW = DEFAULT_SIZE
 CELLS = WINDOW * WINDOW
 THREAT_COUNTS = 4  # Own fours, own fives, the opponent's fours, the opponent's fives.
 WIDEST, DEEPEST = 4096, 128
+_COMPUTING_METHODS = ("__call__", "forward", "_rows")
 
 Outputs = tuple[Tensor, Tensor, Tensor]  # Logits, value, threat counts.
 
@@ -32,13 +34,37 @@ _SIZE_CHECKS: dict[str, Callable[[str, Any], Any]] = {
 
 
 class Network(nn.Module):
-    """A built-in network. Its sizes are checked before any layer is made.
-
-    Attributes:
-        architecture: `{"name": ..., "sizes": {...}}`, for `create_network(name, **sizes)`.
-    """
+    """A built-in network. Its sizes are checked before any layer is made."""
 
     def __init__(self, name: str, **sizes: Any) -> None:
         super().__init__()
         sizes = {size: _SIZE_CHECKS[size](size, value) for size, value in sizes.items()}
-        self.architecture: dict[str, Any] = {"name": name, "sizes": sizes}
+        self._base_architecture: dict[str, Any] = {"name": name, "sizes": sizes}
+
+    @cached_property
+    def architecture(self) -> dict[str, Any]:
+        """`{"name": ..., "sizes": {...}}`, for `create_network(name, **sizes)`.
+
+        A subclass that computes something else has none, unless `create_network` made it.
+        """
+        if self.departure():
+            raise AttributeError("architecture")
+        return self._base_architecture
+
+    def departure(self) -> str | None:
+        """How a user's subclass differs from the built-in class in what it computes, if it does."""
+        own = type(self)
+        base: Any = next(kind for kind in own.__mro__ if kind.__module__.startswith("agents.nets."))
+        if own is base:
+            return None
+        for name in _COMPUTING_METHODS:
+            if getattr(own, name, None) is not getattr(base, name, None):
+                return f"it overrides {name}"
+        with torch.device("meta"):
+            usual = base(**self._base_architecture["sizes"])
+        return None if _layers(self) == _layers(usual) else "it has other layers"
+
+
+def _layers(net: nn.Module) -> list[Any]:
+    kinds = [(name, type(layer)) for name, layer in net.named_modules() if name]
+    return [*kinds, *((name, weight.shape) for name, weight in net.state_dict().items())]

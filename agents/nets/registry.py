@@ -16,6 +16,7 @@ from agents.nets.hybrid import HybridNet
 from agents.nets.multiscale import MultiscaleNet
 from agents.nets.resnet import HexNet
 from agents.nets.transformer import TransformerHexNet
+from hexenv import imports
 from hexenv.checks import quote
 
 Factory = Callable[..., nn.Module]
@@ -64,6 +65,19 @@ def register_network(name: str, factory: Factory) -> None:
     _factories[name] = factory
 
 
+def admit_network(name: str, origin: object) -> None:
+    """Refuse a network that the file `origin` names, unless the user has brought it in."""
+    if name in _factories:
+        return
+    module, colon, factory = name.partition(":")
+    if not colon:
+        raise ValueError(
+            f"{origin} holds the unknown network {quote(name)}: call "
+            f"agents.register_network({quote(name)}, factory) first, or --import a module that does"
+        )
+    register_network(name, imports.brought_in(module, factory, origin))
+
+
 def network_names() -> list[str]:
     """The registered names, built-in ones first."""
     return list(_factories)
@@ -88,6 +102,7 @@ def _imported(name: str) -> Factory:
             f"unknown network {quote(name)}: choose {', '.join(_factories)} or module:factory"
         )
     try:
+        imports.import_named(name.partition(":")[0])
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"cannot import the network {quote(name)}: {error}") from error

@@ -6,7 +6,6 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from agents.onnx import contract
 from agents.onnx.check import agree, check_answers, sample_positions
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
 from agents.onnx.packages import imported
+from hexenv import checks
 from hexenv.atomic import replacing
 from hexenv.checks import quote
 
@@ -32,7 +32,7 @@ def export_model(net: Any, path: StrPath) -> float:
     Nothing is written unless the result keeps the contract and agrees with PyTorch. Gives the
     greatest difference between the two on the positions that were tried.
     """
-    if Path(path).suffix.lower() != ONNX_SUFFIX:
+    if (path := checks.path("path", path)).suffix.lower() != ONNX_SUFFIX:
         raise ValueError(f"cannot export to {path}: the name must end in {ONNX_SUFFIX}")
     module = _module(net)
     observations, legal = sample_positions()
@@ -44,7 +44,7 @@ def export_model(net: Any, path: StrPath) -> float:
     difference = float(np.abs(wanted[wanted != got] - got[wanted != got]).max(initial=0))
     if not agree(got, wanted):
         raise model.refusal(f"it differs from PyTorch by {difference:.2g}")
-    with replacing(Path(path)) as file:
+    with replacing(path) as file:
         file.write(model.data)
     return difference
 

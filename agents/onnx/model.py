@@ -2,7 +2,6 @@
 
 import math
 import os
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from agents.checkpoints import StrPath
 from agents.cores import threads_for
 from agents.onnx import contract
 from agents.onnx.packages import imported
+from hexenv import checks
 
 ONNX_SUFFIX = ".onnx"
 
@@ -43,7 +43,7 @@ class OnnxModel:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        return cls(Path(path).read_bytes(), path)
+        return cls(checks.path("path", path).read_bytes(), path)
 
     def __call__(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         try:

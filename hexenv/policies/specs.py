@@ -1,7 +1,5 @@
 """From a spec, `SOURCE[:key=value,...]`, to a policy."""
 
-import importlib
-import importlib.util
 import inspect
 import os
 import pkgutil
@@ -10,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, reduce, update_wrapper
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any
 
-from hexenv import checks
+from hexenv import checks, imports
 from hexenv.checks import quote
 from hexenv.policies.files import FilePolicy, import_file
+from hexenv.policies.grammar import Spec
 from hexenv.policies.protocol import Policy, as_policy, reset
 
 ENTRY_POINT_GROUP = "hexenv.policies"
@@ -28,44 +26,61 @@ _BUILT_IN = {
 }
 _REMOTE = "hexenv.policies.remote:RemoteBot"
 _SB3_LOADER = "hexenv.sb3.saved:SavedPolicy"
-_MODEL_POLICY = "orca"  # the registered name that opens checkpoints and run folders
+MODEL_POLICY = "orca"  # the registered name that opens checkpoints and run folders
 
-_WITH_OPTIONS = re.compile(r"(?P<source>.+?):\s*(?P<options>[A-Za-z_]\w*\s*=.*)", re.DOTALL)
-_CODE = re.compile(r"(?P<place>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
-_URL = re.compile(r"https?://", re.IGNORECASE)
 _WORDS = {"true": True, "false": False, "none": None}
+_TEXT_TYPE = re.compile(r"\b(str|\w*Path\w*)\b")
+_OTHER_TYPE = re.compile(r"\b(int|float|bool)\b")
+
+_named_urls: set[str] = set()
 
 
 def make_policy(spec: Any, seed: int | None = None) -> Policy:
     """The policy that `spec` names, such as `"heuristic:epsilon=0.2"`.
 
     `spec` may also be a path, a function of the game, or an object with `best_move` or
-    `best_turn`. A spec can import code and open files or URLs: never take one from an untrusted
-    source.
+    `best_turn`. Like an `import` statement, a spec runs the code that it names.
     """
     seed = checks.seed(seed)
     if isinstance(spec, os.PathLike):
         return as_policy(_from_file(os.fspath(spec), {}, seed))
     if not isinstance(spec, str):
         return _seeded(spec, seed)
-    source, options = _parse(spec.strip())
-    if _URL.match(source):
+    parsed, factories = Spec.parse(spec), _factories()
+    source, options = parsed.source, parsed.options
+    if parsed.is_url:
+        _named_urls.add(source)
         return _build(source, partial(pkgutil.resolve_name(_REMOTE), source), options, seed)
-    factories = _factories()
     if source in factories:
         return as_policy(_build(source, pkgutil.resolve_name(factories[source]), options, seed))
     name = source.partition(":")[0]
     if name in factories:
         raise ValueError(f"the options in {quote(spec)} must be written {name}:key=value,...")
-    if code := _CODE.fullmatch(source):
-        policy = _from_code(source, _import(code["place"], code["name"]), options, seed)
-        return FilePolicy(code["place"], policy) if code["place"].endswith(".py") else policy
-    if source and (Path(source).suffix or os.sep in source or os.path.exists(source)):  # noqa: PTH110
+    if code := parsed.code:
+        policy = _from_code(source, _import(*code), options, seed)
+        return FilePolicy(code[0], policy) if code[0].endswith(".py") else policy
+    if names_a_file(parsed):
         return as_policy(_from_file(source, options, seed))
-    raise ValueError(
-        f"unknown policy {quote(spec)}: use one of {', '.join(sorted(factories))}, "
-        "a model's path, package.module:name, file.py:name or an HTTTX bot's URL"
-    )
+    raise ValueError(f"unknown policy {quote(spec)}: {_advice(parsed)}")
+
+
+def names_a_file(spec: Spec) -> bool:
+    """Whether the source is the path of a model or of a run folder."""
+    if not spec.source or spec.is_url or spec.code or spec.source in _factories():
+        return False
+    path = checks.path("a spec", spec.source)
+    return bool(path.suffix) or os.sep in spec.source or os.path.exists(path)  # noqa: PTH110
+
+
+def check_received(spec: str, origin: object) -> None:
+    """Refuse a spec from the file `origin` if it would run code, or reach a host, unasked."""
+    parsed = Spec.parse(spec)
+    if parsed.is_url and parsed.source not in _named_urls:
+        raise ValueError(
+            f"{origin} names the server {quote(parsed.source)}. If you trust it, name it yourself"
+        )
+    if parsed.code:
+        imports.brought_in(*parsed.code, origin)
 
 
 def _factories() -> dict[str, str]:
@@ -73,26 +88,16 @@ def _factories() -> dict[str, str]:
     return registered | _BUILT_IN
 
 
-def _parse(spec: str) -> tuple[str, dict[str, Any]]:
-    match = _WITH_OPTIONS.fullmatch(spec)
-    if match is None:
-        return spec, {}
-    options: dict[str, Any] = {}
-    for option in match["options"].split(","):
-        key, equals, text = (part.strip() for part in option.partition("="))
-        if not (key.isidentifier() and equals and text):
-            raise ValueError(f"{quote(option)} in {quote(spec)} is not key=value")
-        if key in options:
-            raise ValueError(f"{key} is given twice in {quote(spec)}")
-        options[key] = _value(text)
-    return match["source"].strip(), options
-
-
-def _value(text: str) -> Any:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return _WORDS.get(text.lower(), text)
+def _advice(unknown: Spec) -> str:
+    factories = _factories()
+    opener = factories.get(MODEL_POLICY)
+    if opener and unknown.source in getattr(pkgutil.resolve_name(opener), "model_names", ()):
+        meant = Spec(MODEL_POLICY, {"model": unknown.source, **unknown.options})
+        return f"that is a model, which plays as {meant}"
+    return (
+        f"use one of {', '.join(sorted(factories))}, "
+        "a model's path, package.module:name, file.py:name or an HTTTX bot's URL"
+    )
 
 
 def _seeded(bot: Any, seed: int | None) -> Policy:
@@ -103,51 +108,70 @@ def _seeded(bot: Any, seed: int | None) -> Policy:
 
 
 def _build(
-    source: str, factory: Callable[..., Any], options: dict[str, Any], seed: int | None
+    source: str, factory: Callable[..., Any], options: dict[str, str], seed: int | None
 ) -> Any:
     """Call `factory` with the spec's options, and with the seed if it takes one."""
-    if "seed" in _check_options(source, factory, options):
-        return factory(**{"seed": seed, **options})
-    return _seeded(factory(**options), seed)
+    arguments = _arguments(source, factory, options)
+    if "seed" in inspect.signature(factory).parameters:
+        return factory(**{"seed": seed, **arguments})
+    return _seeded(factory(**arguments), seed)
 
 
-def _check_options(source: str, function: Callable[..., Any], options: dict[str, Any]) -> list[str]:
-    """The names that `function` takes, which must cover `options`."""
+def _arguments(
+    source: str, function: Callable[..., Any], options: dict[str, str]
+) -> dict[str, Any]:
+    """The values of `options`, all of which `function` must take."""
     parameters = inspect.signature(function).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in options:
             if key not in parameters:
                 known = ", ".join(parameters) or "none"
                 raise ValueError(f"{source} has no option {key!r}; its options: {known}")
-    return list(parameters)
+    return {key: _value(text, parameters.get(key)) for key, text in options.items()}
 
 
-def _from_file(path: str, options: dict[str, Any], seed: int | None) -> Any:
-    file = Path(path).expanduser()
+def _value(text: str, parameter: inspect.Parameter | None) -> Any:
+    """A number, a switch or None if it reads as one. Where text is declared, `2026_12` is text."""
+    if text.lower() == "none" or not (parameter and _takes_text(parameter)):
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(text)
+        if text.lower() in _WORDS:
+            return _WORDS[text.lower()]
+    return os.fspath(checks.path("an option", text)) if text.startswith("~") else text
+
+
+def _takes_text(parameter: inspect.Parameter) -> bool:
+    annotation = str(parameter.annotation)  # It may be a string to begin with.
+    return bool(_TEXT_TYPE.search(annotation)) and not _OTHER_TYPE.search(annotation)
+
+
+def _from_file(path: str, options: dict[str, str], seed: int | None) -> Any:
+    file = checks.path("a spec", path)
     if not file.exists():
         raise FileNotFoundError(f"there is no policy file at {path}")
     if file.suffix == ".py":
         raise ValueError(f"name the class or function to play, as in {path}:MyBot")
-    loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factories().get(_MODEL_POLICY)
+    loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factories().get(MODEL_POLICY)
     if loader is None:
         raise ValueError(f"no installed package can open {path}: install hexenv with pip")
     return _build(path, partial(pkgutil.resolve_name(loader), file), options, seed)
 
 
-def _from_code(source: str, found: Any, options: dict[str, Any], seed: int | None) -> Policy:
+def _from_code(source: str, found: Any, options: dict[str, str], seed: int | None) -> Policy:
     if isinstance(found, type):
         return as_policy(_build(source, found, options, seed))
     if options:
         if not inspect.isfunction(found):
             raise ValueError(f"{source} takes no options: it is neither a class nor a function")
-        _check_options(source, found, options)
-        found = update_wrapper(partial(found, **options), found)
+        found = update_wrapper(partial(found, **_arguments(source, found, options)), found)
     return _seeded(found, seed)
 
 
 def _import(place: str, name: str) -> Any:
+    imports.search_current_folder()
     try:
-        module = import_file(place) if place.endswith(".py") else importlib.import_module(place)
+        module = import_file(place) if place.endswith(".py") else imports.import_named(place)
     except ModuleNotFoundError as error:
         raise ValueError(f"cannot load the policy {place}:{name}: {error}") from None
     try:

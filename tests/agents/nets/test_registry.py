@@ -86,7 +86,7 @@ def test_a_wrong_registration_is_refused():
 def test_only_the_user_imports_a_factory():
     weights = {"weight": np.ones((2, 4), np.float32), "bias": np.ones(2, np.float32)}
     checkpoint = Checkpoint({"name": "own_network:build", "sizes": {"width": 4}}, weights)
-    with pytest.raises(ValueError, match=r"register_network\('own_network:build', factory\)"):
+    with pytest.raises(ValueError, match="add --import own_network"):
         checkpoint.network()
     assert "own_network" not in sys.modules
     assert create_network("own_network:build", width=4).architecture == checkpoint.architecture
