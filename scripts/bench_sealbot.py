@@ -9,14 +9,12 @@ import argparse
 import importlib
 import math
 import sys
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from agents.arena import ArenaResult, WorkerError
-from agents.arena.arena import play_match
-from agents.arena.players import Lineup
+from agents.arena import ArenaResult, BrokenBotError, WorkerError
+from agents.arena.contest import Contest
 from agents.arena.settings import Settings
 from hexenv import HexGame
 from hexenv.checks import Cell
@@ -83,12 +81,12 @@ def distance(a: Cell, b: Cell) -> int:
 
 def report(result: ArenaResult) -> str:
     """The result without the games that SealBot could not finish, and what became of those."""
-    failed = {record.metadata["game"]: record.metadata for record in result._forfeited_by(1)}
+    failed = {game.index + 1: game.cause for game in result._forfeited_by(1)}
     played = [game for game in result._played if game.index + 1 not in failed]
     fair = ArenaResult(result._players, result._settings, played, None, result.interrupted)
     lines = [str(fair), f"Left out because SealBot could not finish them: {len(failed)} games"]
     if failed:
-        lines += ["  game {game}: {detail}".format_map(notes) for notes in failed.values()]
+        lines += [f"  game {number}: {cause}" for number, cause in failed.items()]
         worst = fair.score * fair.total_games / result.total_games
         lines.append(f"Score with those counted as losses: {worst:.1%}")
     return "\n".join(lines)
@@ -106,7 +104,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def play(options: argparse.Namespace) -> ArenaResult:
-    folder = options.sealbot.resolve()
+    folder = options.sealbot.expanduser().resolve()
     try:
         import_sealbot(folder)
     except ImportError as error:
@@ -115,9 +113,9 @@ def play(options: argparse.Namespace) -> ArenaResult:
         raise ValueError("--time and --workers must be more than 0")
     bots = [options.bot or f"alphabeta:time={options.time}", SealBot(folder, options.time)]
     settings = Settings.checked(options.games, options.seed).with_openings()
-    openings = tuple(opening | {"radius": RADIUS} for opening in settings.openings)
-    settings = replace(settings, openings=openings)
-    return play_match(Lineup(bots, options.seed), settings, options.workers, show_progress=True)
+    openings = [opening | {"radius": RADIUS} for opening in settings.openings]
+    contest = Contest(bots, vars(settings) | {"openings": openings}, workers=options.workers)
+    return contest.play(show_progress=True)
 
 
 def main() -> None:
@@ -126,7 +124,7 @@ def main() -> None:
     except WorkerError as error:
         print(report(error.result))
         sys.exit(f"error: {error}")
-    except (ValueError, OSError) as error:
+    except (BrokenBotError, ValueError, OSError) as error:
         sys.exit(f"error: {error}")
 
 

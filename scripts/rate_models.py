@@ -9,11 +9,9 @@ a gap is wide, so a model gets a rating only if closer matches link it to the he
 import argparse
 import re
 from itertools import combinations
-from pathlib import Path
 
 from agents import round_robin
 from agents.arena import RoundRobinResult
-from agents.cli.files import check_writable
 from agents.shipped import SHIPPED
 
 SIMS = 200
@@ -67,17 +65,21 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=100, help="for each pairing")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=Path, help="save the round robin, with its games")
+    parser.add_argument("--out", help="save the round robin, and each game as it ends")
+    parser.add_argument("--resume", action="store_true", help="go on with the one in --out")
     options = parser.parse_args()
     try:
         bots = dict.fromkeys([ANCHOR, *RUNGS, *options.rung, *map(at_fixed_sims, options.models)])
-        if options.out:
-            check_writable(options.out)
-        result = round_robin(list(bots), options.games, seed=options.seed, workers=options.workers)
+        result = round_robin(
+            list(bots),
+            options.games,
+            seed=options.seed,
+            workers=options.workers,
+            out=options.out,
+            resume=options.resume,
+        )
     except (OSError, TypeError, ValueError) as error:
         parser.error(str(error))
-    if options.out:
-        result.save(options.out)
     if result.interrupted:
         parser.exit(1, "The round robin was cut short, so it rates nothing.\n")
     if forfeited := [match.names for match in result.matches if any(match.forfeits)]:

@@ -1,15 +1,14 @@
-"""`Arena`: a match between two bots."""
+"""`Arena`, a match between two bots, and `round_robin` among more."""
 
-from contextlib import closing
+from collections.abc import Sequence
 from typing import Any, Self
 
-from agents.arena.match import run_match
-from agents.arena.players import Lineup, Player
-from agents.arena.progress import progress
+from agents.arena.contest import Contest
 from agents.arena.result import ArenaResult
-from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
-from agents.arena.venue import checked_workers, runner_for
-from agents.cluster.address import checked_address
+from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES
+from agents.arena.tournament import RoundRobinResult
+from agents.checkpoints import StrPath
+from hexenv.checks import quote
 
 
 class Arena:
@@ -28,6 +27,8 @@ class Arena:
         time_limit: A bot that takes more seconds than this for a turn forfeits the game.
         sprt: Two Elo differences, such as `(0, 50)`. The match stops as soon as a sequential
             test can choose between them.
+        out: The file to which each game is saved as it ends.
+        resume: Go on with the match in `out`, if there is one.
     """
 
     def __init__(
@@ -43,10 +44,13 @@ class Arena:
         max_stones: int | None = DEFAULT_MAX_STONES,
         time_limit: float | None = None,
         sprt: tuple[float, float] | None = None,
+        out: StrPath | None = None,
+        resume: bool = False,
     ) -> None:
-        self._settings = Settings.checked(num_games, seed, max_stones, time_limit, sprt, openings)
-        self._workers, self._ray = checked_workers(workers), checked_address(ray)
-        self._lineup = Lineup([bot1, bot2], self._settings.seed)
+        options = _options(num_games, seed, max_stones, time_limit, openings) | {"sprt": sprt}
+        self._contest = Contest(
+            [bot1, bot2], options, workers=workers, ray=ray, out=out, resume=resume
+        )
 
     @classmethod
     def from_result(
@@ -60,12 +64,14 @@ class Arena:
     ) -> Self:
         """The arena that repeats `result`, with its own bots unless others are given.
 
-        A spec can import code: give both bots if the result comes from someone you do not trust.
+        Raises:
+            ValueError: A bot's file is gone or has changed, or the result names code that the
+                program has not imported.
         """
         first, second = result._players
         return cls(
-            _spec_of(first, "bot1") if bot1 is None else bot1,
-            _spec_of(second, "bot2") if bot2 is None else bot2,
+            first.repeatable("bot1") if bot1 is None else bot1,
+            second.repeatable("bot2") if bot2 is None else bot2,
             workers=workers,
             ray=ray,
             **vars(result._settings),
@@ -78,30 +84,52 @@ class Arena:
             verbose: Whether to show progress, and print the result.
 
         Raises:
+            BrokenBotError: A bot raised an exception in each of its first games.
             WorkerError: A worker process died. The error's `result` has the finished games.
         """
-        result = play_match(self._lineup, self._settings, self._workers, verbose, self._ray)
-        if verbose:
-            print(result)
-        return result
+        return _played(self._contest, verbose)
 
 
-def play_match(
-    lineup: Lineup,
-    settings: Settings,
-    workers: int | None,
-    show_progress: bool,
+def round_robin(
+    bots: Sequence[Any],
+    num_games: int = DEFAULT_GAMES,
+    *,
+    seed: int | None = None,
+    workers: int | None = None,
     ray: str | None = None,
-) -> ArenaResult:
-    first, second = lineup.players
-    with (
-        closing(runner_for(lineup, workers, ray)) as runner,
-        progress(first, second, settings.num_games, show_progress) as on_game,
-    ):
-        return run_match(runner, settings, on_game=on_game)
+    openings: Any = None,
+    max_stones: int | None = DEFAULT_MAX_STONES,
+    time_limit: float | None = None,
+    out: StrPath | None = None,
+    resume: bool = False,
+    verbose: bool = True,
+) -> RoundRobinResult:
+    """Play `num_games` between every two of `bots`, always on the same openings.
+
+    The options, Ctrl-C and the errors are as for `Arena`.
+    """
+    if isinstance(bots, str) or not isinstance(bots, Sequence):
+        raise TypeError(f"bots must be a list, not {quote(bots)}")
+    if len(bots) < 2:
+        raise ValueError(f"a round robin needs at least two bots, not {len(bots)}")
+    options = _options(num_games, seed, max_stones, time_limit, openings)
+    contest = Contest(
+        bots, options, is_round_robin=True, workers=workers, ray=ray, out=out, resume=resume
+    )
+    return _played(contest, verbose)
 
 
-def _spec_of(player: Player, argument: str) -> str:
-    if player.spec is None:
-        raise ValueError(f"the result has no spec for {player.name}: pass that bot as {argument}")
-    return player.spec
+def _options(
+    num_games: int, seed: Any, max_stones: Any, time_limit: Any, openings: Any
+) -> dict[str, Any]:
+    """A seed and openings that would be drawn are left out, so that a resumed match has its own."""
+    drawn = {"seed": seed, "openings": openings}
+    given = {name: value for name, value in drawn.items() if value is not None}
+    return {"num_games": num_games, "max_stones": max_stones, "time_limit": time_limit, **given}
+
+
+def _played(contest: Contest, verbose: bool) -> Any:
+    result = contest.play(verbose)
+    if verbose:
+        print(result)
+    return result

@@ -1,64 +1,134 @@
 """The one match runner: schedules the games, collects them, and knows when to stop."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing
+from itertools import combinations, product
 
 from agents.arena.pairing import group_of, identity, seat_of
 from agents.arena.players import Player
-from agents.arena.referee import GameTask, PlayedGame
+from agents.arena.referee import ERROR, GameTask, PlayedGame
 from agents.arena.result import ArenaResult
-from agents.arena.runners import Runner, WorkerError
+from agents.arena.runners import Runner
 from agents.arena.seeding import derived_seeds
 from agents.arena.sequential import SequentialTest
 from agents.arena.settings import GAMES_PER_PAIR, Settings
 from hexenv.records.site import NAME_KEYS
 
+FIRST_GAMES = 4  # A bot that raises in each of so many is broken.
 
-def run_match(
-    runner: Runner,
-    settings: Settings,
-    bots: tuple[int, int] = (0, 1),
-    on_game: Callable[[PlayedGame], None] | None = None,
-) -> ArenaResult:
-    """Play a match between two of the runner's bots. Ctrl-C ends it with the games it has."""
-    settings = settings.with_openings()
-    ledger = _Ledger((runner.players[bots[0]], runner.players[bots[1]]), settings)
-    try:
-        with closing(runner.play(_schedule(settings, bots))) as games:
-            for game in games:
+Pairing = tuple[int, int]  # Two places in the lineup, the lower first.
+
+
+class BrokenBotError(RuntimeError):
+    """A bot raised in each of its first games. The error's note is the bot's traceback."""
+
+
+class Matches:
+    """A match between every two players. They advance together, an opening at a time.
+
+    `earlier` has the games that are already played, in the order of `pairings`.
+    """
+
+    def __init__(
+        self, players: Sequence[Player], settings: Settings, earlier: Sequence[ArenaResult] = ()
+    ) -> None:
+        self.pairings = list(combinations(range(len(players)), 2))
+        self._players, self._settings = players, settings.with_openings()
+        self._ledgers = {
+            (first, second): _Ledger((players[first], players[second]), self._settings)
+            for first, second in self.pairings
+        }
+        for ledger, match in zip(self._ledgers.values(), earlier, strict=False):
+            for game in match._played:
                 ledger.add(game)
+        # The bots that have yet to get through a game, and the games in which each raised.
+        self._errors: dict[int, list[PlayedGame]] = {bot: [] for bot in range(len(players))}
+        self._unreviewed = self._order()
+        self._next = next(self._unreviewed, None)
+
+    def play(
+        self, runner: Runner, on_game: Callable[[Pairing, PlayedGame], None] | None = None
+    ) -> None:
+        """Play what is missing. After an exception, `results` has the finished games."""
+        with closing(runner.play(self._schedule())) as games:
+            for game in games:
+                pairing = min(game.bots), max(game.bots)
+                self._ledgers[pairing].add(game)
+                self._review()
                 if on_game:
-                    on_game(game)
-                if ledger.verdict:
+                    on_game(pairing, game)
+                if self._ledgers[pairing].verdict:
                     break
-    except KeyboardInterrupt:
-        return ledger.result(interrupted=True)
-    except WorkerError as error:
-        error.result = ledger.result(interrupted=True)
-        raise
-    return ledger.result(interrupted=False)
+        self._review()
+        self._refuse_broken_bots(1)
+
+    def results(self) -> list[ArenaResult]:
+        return [ledger.result() for ledger in self._ledgers.values()]
+
+    def is_in_doubt(self, game: PlayedGame) -> bool:
+        """Whether the game was forfeited by a bot that may yet prove to be broken."""
+        return any(_raised(game, seat) and game.bots[seat] in self._errors for seat in (0, 1))
+
+    def _order(self) -> Iterator[tuple[Pairing, int]]:
+        games = self._settings.num_games
+        for start in range(0, games, GAMES_PER_PAIR):
+            yield from product(self.pairings, range(start, min(start + GAMES_PER_PAIR, games)))
+
+    def _schedule(self) -> Iterator[GameTask]:
+        settings = self._settings
+        for pairing, index in self._order():
+            if self._ledgers[pairing].verdict or index in self._ledgers[pairing].games:
+                continue
+            global_seed, seed_0, seed_1 = derived_seeds(settings.seed, index, 3)
+            yield GameTask(
+                index,
+                _seated(pairing, index),
+                (seed_0, seed_1),
+                global_seed,
+                settings.openings[index // GAMES_PER_PAIR % len(settings.openings)],
+                settings.time_limit,
+            )
+
+    def _review(self) -> None:
+        """Look at the games in the schedule's order: from workers, failed ones arrive first."""
+        while self._errors and self._next:
+            pairing, index = self._next
+            if (game := self._ledgers[pairing].games.get(index)) is None:
+                return
+            for seat, bot in enumerate(_seated(pairing, index)):
+                if bot in self._errors and _raised(game, seat):
+                    self._errors[bot].append(game)
+                elif game.seconds[seat]:
+                    self._errors.pop(bot, None)
+            self._next = next(self._unreviewed, None)
+            self._refuse_broken_bots(FIRST_GAMES)
+
+    def _refuse_broken_bots(self, enough: int) -> None:
+        for bot, games in self._errors.items():
+            if len(games) >= enough:
+                which = f"each of its first {len(games)} games" if games[1:] else "its only game"
+                error = BrokenBotError(
+                    f"{self._players[bot].name} raised an error in {which}: {games[-1].cause}"
+                )
+                error.add_note(games[-1].traceback)
+                raise error
 
 
-def _schedule(settings: Settings, bots: tuple[int, int]) -> Iterator[GameTask]:
-    for index in range(settings.num_games):
-        global_seed, seed_0, seed_1 = derived_seeds(settings.seed, index, 3)
-        yield GameTask(
-            index,
-            (bots[seat_of(0, index)], bots[seat_of(1, index)]),
-            (seed_0, seed_1),
-            global_seed,
-            settings.openings[index // GAMES_PER_PAIR % len(settings.openings)],
-            settings.time_limit,
-        )
+def _seated(pairing: Pairing, index: int) -> tuple[int, int]:
+    return pairing[seat_of(0, index)], pairing[seat_of(1, index)]
+
+
+def _raised(game: PlayedGame, seat: int) -> bool:
+    return game.record.metadata["reason"] == ERROR and game.record.winner != seat
 
 
 class _Ledger:
-    """The finished games. The sequential test sees them in order, however they arrive."""
+    """A match's finished games. The sequential test sees them in order, however they arrive."""
 
     def __init__(self, players: tuple[Player, Player], settings: Settings) -> None:
         self.verdict: str | None = None
+        self.games: dict[int, PlayedGame] = {}
         self._players, self._settings = players, settings
-        self._games: dict[int, PlayedGame] = {}
         self._test = SequentialTest(*settings.sprt) if settings.sprt else None
         self._tested = 0
         self._seen: set[Hashable] = set()
@@ -67,7 +137,7 @@ class _Ledger:
         game.record.metadata["game"] = game.index + 1
         for side, player in enumerate(self._players):
             game.record.metadata[NAME_KEYS[seat_of(side, game.index)]] = player.name
-        self._games[game.index] = game
+        self.games[game.index] = game
         while self._test and not self.verdict and (pair := self._next_pair()):
             self._tested += GAMES_PER_PAIR
             key = tuple(identity(game.record) for game in pair)
@@ -75,12 +145,13 @@ class _Ledger:
                 self._seen.add(key)
                 self.verdict = self._test.add(group_of(pair))
 
-    def result(self, interrupted: bool) -> ArenaResult:
-        indices = range(self._tested) if self.verdict else sorted(self._games)
-        games = [self._games[index] for index in indices]
+    def result(self) -> ArenaResult:
+        indices = range(self._tested) if self.verdict else sorted(self.games)
+        games = [self.games[index] for index in indices]
+        interrupted = not self.verdict and len(games) < self._settings.num_games
         return ArenaResult(self._players, self._settings, games, self.verdict, interrupted)
 
     def _next_pair(self) -> list[PlayedGame]:
         indices = range(self._tested, self._tested + GAMES_PER_PAIR)
-        is_complete = all(index in self._games for index in indices)
-        return [self._games[index] for index in indices] if is_complete else []
+        is_complete = all(index in self.games for index in indices)
+        return [self.games[index] for index in indices] if is_complete else []

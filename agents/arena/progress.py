@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from agents.arena.pairing import winning_side
-from agents.arena.players import Player
 from agents.arena.referee import PlayedGame
+from agents.arena.result import ArenaResult
 from hexenv.render import printable
 
 _SECONDS_PER_LINE = 10.0
@@ -21,22 +21,23 @@ Display = Callable[[int, str], None]  # Takes the number of games played, and th
 
 
 @contextmanager
-def progress(
-    first: Player, second: Player, total: int, shown: bool
-) -> Iterator[Callable[[PlayedGame], None] | None]:
-    """Gives the function to call with each finished game, or None if nothing is to be shown."""
+def progress(matches: Sequence[ArenaResult], shown: bool) -> Iterator[Callable[[PlayedGame], None]]:
+    """Gives the function to call with each further game of `matches`."""
     if not shown:
-        yield None
+        yield lambda _: None
         return
-    title = printable(f"{first.name} vs {second.name}")
+    is_single = len(matches) == 1
+    title = printable(" vs ".join(matches[0].names)) if is_single else "Round robin"
+    total = sum(match._settings.num_games for match in matches)
+    tally = Counter(winning_side(game) for match in matches for game in match._played)
     console = Console(stderr=True)
     is_live = console.is_interactive or console.is_jupyter
-    tally: Counter[int | None] = Counter()
     with _bar(title, total, console) if is_live else _lines(title, total) as display:
 
         def on_game(game: PlayedGame) -> None:
             tally[winning_side(game)] += 1
-            display(tally.total(), f"won {tally[0]}, lost {tally[1]}, drawn {tally[None]}")
+            decided = f"won {tally[0]}, lost {tally[1]}, " if is_single else ""
+            display(tally.total(), f"{decided}drawn {tally[None]}")
 
         yield on_game
 

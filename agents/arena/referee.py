@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from time import perf_counter
-from traceback import extract_tb
+from traceback import extract_tb, format_exception
 
 from agents.arena.alarm import Alarm, alarm_after
 from agents.arena.seeding import seeded_globals
@@ -36,16 +36,31 @@ class GameTask:
 
 @dataclass(frozen=True)
 class PlayedGame:
-    """A finished game. Its record's metadata has the `reason`, and for a forfeit the `detail`."""
+    """A finished game. Its record's metadata has the `reason`, and for a forfeit the `detail`.
+
+    An exception's `message` and `traceback` can hold anything, so they are never saved or served.
+    """
 
     index: int
     record: Record
     seconds: tuple[list[float], list[float]]  # By seat, for each turn.
+    bots: tuple[int, int] = (0, 1)  # As in its task.
+    message: str = ""
+    traceback: str = ""
+
+    @property
+    def cause(self) -> str:
+        """Of a forfeit, for the user who ran the match."""
+        return ": ".join(filter(None, (self.record.metadata["detail"], self.message)))
 
 
 class _Forfeit(Exception):
-    def __init__(self, seat: int, reason: str, detail: str) -> None:
+    def __init__(
+        self, seat: int, reason: str, detail: str, error: BaseException | None = None
+    ) -> None:
         self.seat, self.reason, self.detail = seat, reason, detail[:_LONGEST_DETAIL]
+        self.message = "" if error is None else str(error)[:_LONGEST_DETAIL]
+        self.traceback = "" if error is None else "".join(format_exception(error)).rstrip()
 
 
 def play_game(task: GameTask, policies: list[Policy]) -> PlayedGame:
@@ -62,10 +77,12 @@ def play_game(task: GameTask, policies: list[Policy]) -> PlayedGame:
     except _Forfeit as forfeit:
         notes = {"reason": forfeit.reason, "detail": forfeit.detail}
         record = Record.from_game(game, 1 - forfeit.seat, notes)
-    else:
-        reason = STONE_LIMIT if game.winner is None else SIX
-        record = Record.from_game(game, metadata={"reason": reason})
-    return PlayedGame(task.index, record, seconds)
+        return PlayedGame(
+            task.index, record, seconds, task.bots, forfeit.message, forfeit.traceback
+        )
+    reason = STONE_LIMIT if game.winner is None else SIX
+    record = Record.from_game(game, metadata={"reason": reason})
+    return PlayedGame(task.index, record, seconds, task.bots)
 
 
 def warm_up(policy: Policy, task: GameTask) -> None:
@@ -118,7 +135,7 @@ def _blaming(seat: int, limit: float | None) -> Iterator[None]:
             raise KeyboardInterrupt from None
         if _comes_from(error, Alarm):
             raise _Forfeit(seat, TIMEOUT, f"was still thinking long after {limit:g} s") from None
-        raise _Forfeit(seat, ERROR, _describe(error)) from None
+        raise _Forfeit(seat, ERROR, _describe(error), error) from None
 
 
 def _comes_from(error: BaseException | None, kind: type[BaseException]) -> bool:
@@ -130,4 +147,4 @@ def _comes_from(error: BaseException | None, kind: type[BaseException]) -> bool:
 
 def _describe(error: BaseException) -> str:
     frame = extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} in {frame.name}, line {frame.lineno}: {error}"
+    return f"{type(error).__name__} in {frame.name}, line {frame.lineno}"

@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from agents.arena.tournament import RoundRobinResult
 
 
-def match_report(result: "ArenaResult") -> str:
+def match_report(result: "ArenaResult", is_public: bool = False) -> str:
+    """A public report leaves out the messages of the bots' exceptions."""
     first, second = result.names
+    if not result.total_games:
+        return printable(f"{first} vs {second}: interrupted before any game had ended")
     wins, losses = result.wins
     lines = [
         f"{first} vs {second}: won {wins}, lost {losses}, drawn {result.draws}",
@@ -21,13 +24,14 @@ def match_report(result: "ArenaResult") -> str:
         f"{result.total_games} games, {result.distinct_games} distinct, "
         f"{result.avg_length:.1f} stones on average, seed {result.seed}",
         *_times(result),
-        *_forfeits(result),
+        *_forfeits(result, is_public),
         *_ending(result),
     ]
     return "\n".join(map(printable, lines))
 
 
-def round_robin_report(result: "RoundRobinResult") -> str:
+def round_robin_report(result: "RoundRobinResult", is_public: bool = False) -> str:
+    ratings = result.ratings
     standings = [
         (
             rating.name,
@@ -36,7 +40,7 @@ def round_robin_report(result: "RoundRobinResult") -> str:
             f"{rating.score:.1%}",
             str(rating.games),
         )
-        for rating in result.ratings
+        for rating in ratings
     ]
     matches = [
         (
@@ -45,13 +49,16 @@ def round_robin_report(result: "RoundRobinResult") -> str:
             "{:.1%} to {:.1%}".format(*match.score_interval),
         )
         for match in result.matches
+        if match.total_games
     ]
+    rated = {rating.name for rating in ratings}
     lines = [
         *_table(("Bot", "Elo", "95% interval", "Score", "Games"), standings),
         "",
         *_table(("Match", "Won", "Lost", "Drawn", "Distinct", "Score, 95% interval"), matches),
         "",
-        *(line for match in result.matches for line in _forfeits(match)),
+        *(line for match in result.matches for line in _forfeits(match, is_public)),
+        *(f"{name} has not played" for name in result.names if name not in rated),
         f"Elo is relative to the field's average. Seed {result.seed}",
         *(["Interrupted before all games were played"] if result.interrupted else []),
     ]
@@ -70,10 +77,12 @@ def _times(result: "ArenaResult") -> Iterator[str]:
     return _table(("Milliseconds a turn", "mean", "99%", "max"), rows)
 
 
-def _forfeits(result: "ArenaResult") -> Iterator[str]:
+def _forfeits(result: "ArenaResult", is_public: bool) -> Iterator[str]:
     for side, name in enumerate(result.names):
         if games := result._forfeited_by(side):
-            first = "game {game}, {reason}: {detail}".format_map(games[0].metadata)
+            notes = games[0].record.metadata
+            cause = notes["detail"] if is_public else games[0].cause
+            first = f"game {notes['game']}, {notes['reason']}: {cause}"
             yield f"{name} forfeited {len(games)} of {result.total_games} games; first in {first}"
 
 

@@ -1,23 +1,26 @@
 """`ArenaResult`: what a match showed."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from agents.arena import storage
 from agents.arena.pairing import identity, sample_of, seat_of, winning_side
-from agents.arena.players import Player
-from agents.arena.referee import FORFEITS, PlayedGame
+from agents.arena.players import Player, players_from
+from agents.arena.referee import ERROR, FORFEITS, PlayedGame
 from agents.arena.report import match_report
 from agents.arena.settings import Settings
 from agents.arena.statistics import Interval, Sample
 from hexenv import checks
 from hexenv.records import Record
+from hexenv.records.site import NAME_KEYS
 
 _SIDES = (0, 1)
+_WITH_MESSAGE = re.compile(r"(.*?, line \d+): (.*)", re.DOTALL)  # A `detail` in the first files.
 
 
 class TurnTimes(NamedTuple):
@@ -33,7 +36,7 @@ class ArenaResult:
 
     Attributes:
         verdict: "low" or "high" if the sequential test chose one of its bounds, else None.
-        interrupted: Whether Ctrl-C or a dead worker cut the match short.
+        interrupted: Whether the match was cut short, or is still being played.
     """
 
     def __init__(
@@ -119,15 +122,11 @@ class ArenaResult:
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, the settings and the games, fit for JSON."""
-        return self._summary() | {
-            "openings": list(self._settings.openings),
-            "turn_seconds": [list(game.seconds) for game in self._played],
-            "games": [record.to_dict() for record in self.games],
-        }
+        return self._to_dict(Path.cwd())
 
     def save(self, path: storage.StrPath) -> None:
         """Write `to_dict()` as JSON. If that fails, an existing file stays as it was."""
-        storage.write(path, self.to_dict())
+        storage.write(path, self._to_dict)
 
     @classmethod
     def load(cls, path: storage.StrPath) -> Self:
@@ -145,18 +144,26 @@ class ArenaResult:
     def _sample(self) -> Sample:
         return sample_of(self._played)
 
-    def _forfeited_by(self, side: int) -> list[Record]:
-        lost = (game.record for game in self._played if winning_side(game) == 1 - side)
-        return [record for record in lost if record.metadata["reason"] in FORFEITS]
+    def _forfeited_by(self, side: int) -> list[PlayedGame]:
+        lost = (game for game in self._played if winning_side(game) == 1 - side)
+        return [game for game in lost if game.record.metadata["reason"] in FORFEITS]
 
     def _seconds(self, side: int) -> list[float]:
         return [turn for game in self._played for turn in game.seconds[seat_of(side, game.index)]]
 
-    def _summary(self) -> dict[str, Any]:
+    def _to_dict(self, folder: Path) -> dict[str, Any]:
+        """For a file in `folder`."""
+        return self._summary(folder) | {
+            "openings": list(self._settings.openings),
+            "turn_seconds": [list(game.seconds) for game in self._played],
+            "games": [record.to_dict() for record in self.games],
+        }
+
+    def _summary(self, folder: Path) -> dict[str, Any]:
         """`to_dict` without its long lists."""
         settings = self._settings
         return storage.header(storage.MATCH) | {
-            "players": [asdict(player) for player in self._players],
+            "players": [player.to_dict(folder) for player in self._players],
             "settings": {
                 "num_games": settings.num_games,
                 "seed": settings.seed,
@@ -181,12 +188,29 @@ class ArenaResult:
         }
 
     @classmethod
-    def _from_dict(cls, data: dict[str, Any]) -> Self:
-        first, second = (Player(player["name"], player["spec"]) for player in data["players"])
+    def _from_dict(cls, data: storage.Data, appended: list[storage.Data], folder: Path) -> Self:
+        return cls._between(players_from(data["players"], folder), data, appended)
+
+    @classmethod
+    def _between(
+        cls, players: list[Player], data: storage.Data, appended: list[storage.Data]
+    ) -> Self:
+        first, second = players
         settings = Settings.checked(**data["settings"], openings=data["openings"])
-        games = zip(data["games"], data["turn_seconds"], strict=True)
-        played = [_played_game(game, *seconds) for game, seconds in games]
-        return cls((first, second), settings, played, data["verdict"], data["interrupted"])
+        games = [
+            *zip(data["games"], data["turn_seconds"], strict=True),
+            *((line, line["turn_seconds"]) for line in appended),
+        ]
+        read = (_played_game(game, seconds, (first, second)) for game, seconds in games)
+        played = {game.index: game for game in read}
+        in_order = [played[index] for index in sorted(played)]
+        interrupted = data["interrupted"] and len(played) < settings.num_games
+        return cls((first, second), settings, in_order, data["verdict"], interrupted)
+
+
+def game_line(game: PlayedGame, match: int) -> storage.Data:
+    """What is added to a result's file when a game ends. `match` is its place in a round robin."""
+    return game.record.to_dict() | {"match": match, "turn_seconds": list(game.seconds)}
 
 
 def _turn_times(seconds: list[float]) -> TurnTimes:
@@ -195,8 +219,16 @@ def _turn_times(seconds: list[float]) -> TurnTimes:
     return TurnTimes(float(np.mean(seconds)), float(np.percentile(seconds, 99)), max(seconds))
 
 
-def _played_game(data: dict[str, Any], first: list[float], second: list[float]) -> PlayedGame:
+def _played_game(
+    data: storage.Data, seconds: list[list[float]], players: tuple[Player, Player]
+) -> PlayedGame:
     options = {name: data[name] for name in ("max_stones", "radius", "setup") if name in data}
     record = Record(data["moves"], data["winner"], data["metadata"], **options)
-    number = checks.integer("a game's number", record.metadata["game"], 1)
-    return PlayedGame(number - 1, record, (first, second))
+    notes, message = record.metadata, ""
+    index = checks.integer("a game's number", notes["game"], 1) - 1
+    for side, player in enumerate(players):
+        notes[NAME_KEYS[seat_of(side, index)]] = player.name
+    if notes["reason"] == ERROR and (parts := _WITH_MESSAGE.fullmatch(notes["detail"])):
+        notes["detail"], message = parts.groups()
+    first, second = seconds
+    return PlayedGame(index, record, (first, second), message=message)

@@ -22,7 +22,8 @@ from agents.cli import (
     train,
     zoo,
 )
-from agents.cli.terminal import FAILED, describe, note
+from agents.cli.terminal import FAILED, INTERRUPTED, describe, note
+from agents.signals import interrupt, on_interrupt
 
 __all__ = ["main"]
 
@@ -46,13 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name may not fit the terminal's encoding.
-    if "" not in sys.path:
-        sys.path.append("")  # So that a spec finds modules in the current folder.
     try:
-        with warnings.catch_warnings():
+        with on_interrupt(interrupt), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"hexenv: warning: {message}")
             command, arguments = typer.main.get_command(_app), list(arguments) or ["--help"]
             return command.main(arguments, "hexenv", standalone_mode=False) or 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except (Exception, SystemExit) as error:  # A bot's file may exit, even with 0.
         is_unread = isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError)
         if not is_unread:  # As after `| head`, where Typer exits.

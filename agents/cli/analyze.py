@@ -19,6 +19,7 @@ from agents.cli.terminal import (
     INTERRUPTED,
     MARKS,
     AsJson,
+    Imports,
     counted,
     note,
     print_json,
@@ -42,10 +43,12 @@ def analyze(
     max_nodes: Annotated[
         int, whole_number("The solver's budget for each position.")
     ] = DEFAULT_MAX_NODES,
+    winners: files.Winners = None,
+    _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
     """Go through a game: values, better turns, missed wins and the losing turn."""
-    record = files.read_record(file, game)
+    record = files.read_record(file, game, winners)
     analyst = Analyst(model, sims, max_nodes)
     review, progress = begin_review(record)
     end, outlook, is_whole = record.game(), None, False

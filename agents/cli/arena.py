@@ -7,17 +7,19 @@ from typing import Annotated
 
 import typer
 
-from agents.arena import ArenaResult, RoundRobinResult, WorkerError
-from agents.arena.arena import play_match
-from agents.arena.players import Lineup
-from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
-from agents.arena.tournament import play_round_robin
+from agents.arena import BrokenBotError, WorkerError
+from agents.arena.contest import Contest, Result, matches_in
+from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES
 from agents.arena.venue import MOST_WORKERS
-from agents.cli.files import check_writable
-from agents.cli.terminal import INTERRUPTED, AsJson, print_json, whole_number
-from agents.cluster.address import checked_address
-
-Result = ArenaResult | RoundRobinResult
+from agents.cli.terminal import (
+    INTERRUPTED,
+    AsJson,
+    Imports,
+    note,
+    path_option,
+    print_json,
+    whole_number,
+)
 
 
 def arena(
@@ -27,7 +29,9 @@ def arena(
             metavar="A B [C ...]", help="Specs, such as heuristic, alphabeta:depth=6 or bot.py:Bot."
         ),
     ],
-    games: Annotated[int, whole_number("Games between each two bots.")] = DEFAULT_GAMES,
+    games: Annotated[
+        int | None, whole_number(f"Games between each two bots.  [default: {DEFAULT_GAMES}]")
+    ] = None,
     seed: Annotated[int | None, whole_number("By default it is drawn, and reported.", 0)] = None,
     workers: Annotated[
         int | None,
@@ -37,12 +41,10 @@ def arena(
         str | None,
         typer.Option(metavar="ADDRESS", help="Play on Ray: local, auto or a head's HOST:PORT."),
     ] = None,
-    openings: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Start from these games, not drawn ones.")
-    ] = None,
+    openings: Annotated[Path | None, path_option("Start from these games, not drawn ones.")] = None,
     max_stones: Annotated[
-        int, typer.Option(metavar="N", help="A game with this many stones is a draw.")
-    ] = DEFAULT_MAX_STONES,
+        int | None, whole_number(f"So many stones are a draw.  [default: {DEFAULT_MAX_STONES}]")
+    ] = None,
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="A longer turn forfeits the game.")
     ] = None,
@@ -51,8 +53,12 @@ def arena(
         typer.Option(metavar="LOW HIGH", help="Stop once a test can choose between these Elos."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the result and its games as JSON.")
+        Path | None, path_option("Save the result as JSON, and each game as it ends.")
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the match in --out, and with its options.")
+    ] = False,
+    _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
     """Play a match between two bots, or a round robin among more."""
@@ -60,36 +66,36 @@ def arena(
         raise ValueError("name at least two bots, as in: hexenv arena heuristic random")
     if sprt and len(bots) > 2:
         raise ValueError("--sprt is for a match between two bots")
-    if out:
-        check_writable(out)
-    settings = Settings.checked(games, seed, max_stones, time_limit, sprt, openings)
+    options = {"num_games": games, "seed": seed, "openings": openings, "max_stones": max_stones}
+    given = options | {"time_limit": time_limit, "sprt": sprt}
+    with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
+        contest = Contest(
+            bots,
+            {name: value for name, value in given.items() if value is not None},
+            is_round_robin=len(bots) > 2,
+            workers=workers,
+            ray=ray,
+            out=out,
+            resume=resume,
+        )
     try:
-        result = _play(bots, settings, workers, checked_address(ray))
-    except WorkerError as error:
-        _deliver(error.result, out, as_json)
+        with redirect_stdout(sys.stderr):
+            contest.play(show_progress=True)
+    except BrokenBotError as error:
+        for line in error.__notes__[0].splitlines():
+            note(line)
         raise
-    _deliver(result, out, as_json)
-    if result.interrupted:
+    except (OSError, WorkerError):  # The games so far are not lost with the file or the worker.
+        if any(match.total_games for match in matches_in(contest.result)):
+            _print(contest.result, as_json)
+        raise
+    _print(contest.result, as_json)
+    if contest.result.interrupted:
         raise typer.Exit(INTERRUPTED)
 
 
-def _play(bots: list[str], settings: Settings, workers: int | None, ray: str | None) -> Result:
-    with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
-        if len(bots) > 2:
-            return play_round_robin(bots, settings, workers, show_progress=True, ray=ray)
-        return play_match(
-            Lineup(bots, settings.seed), settings, workers, show_progress=True, ray=ray
-        )
-
-
-def _deliver(result: Result, out: Path | None, as_json: bool) -> None:
-    """Save and print. Neither is lost when the other fails."""
-    matches = result.matches if isinstance(result, RoundRobinResult) else [result]
-    try:
-        if out and any(match.total_games for match in matches):
-            result.save(out)
-    finally:
-        if as_json:
-            print_json(result._summary())
-        else:
-            print(result)
+def _print(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result._summary(Path.cwd()))
+    else:
+        print(result)

@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from agents import onnx
-from agents.cli.terminal import AsJson, counted, print_json
+from agents.cli.terminal import AsJson, counted, path_argument, print_json
 from hexenv.render import printable
 
 
 def check_model(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An .onnx file.")],
+    file: Annotated[Path, path_argument("FILE", "An .onnx file.")],
     as_json: AsJson = False,
 ) -> None:
     """Check that an ONNX file keeps the contract, and so can play."""

@@ -6,30 +6,29 @@ from typing import Annotated
 
 import typer
 
-from agents.cli.files import check_writable, read_games
-from agents.cli.terminal import AsJson, counted, note, print_json
+from agents.cli.files import Winners, check_games_output, read_games
+from agents.cli.terminal import AsJson, counted, note, path_argument, print_json
 from hexenv.records import Record, save_games
 from hexenv.records.saving import WRITERS
 
 
 def convert(
-    source: Annotated[
-        Path, typer.Argument(metavar="IN", help="Games in any format, or a saved arena result.")
-    ],
-    target: Annotated[Path, typer.Argument(metavar="OUT", help="A .jsonl, .json or .htttx file.")],
+    source: Annotated[Path, path_argument("IN", "Games in any format, or a saved arena result.")],
+    target: Annotated[Path, path_argument("OUT", "A .jsonl, .json or .htttx file.")],
     format: Annotated[
         str | None,
         typer.Option(metavar="NAME", help=f"One of {', '.join(WRITERS)}, whatever OUT's suffix."),
     ] = None,
+    winners: Winners = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the games of one file in another format."""
-    check_writable(target)
+    check_games_output(target, source)
     count = 0
 
     def records() -> Iterator[Record]:
         nonlocal count
-        for record in read_games(source):
+        for record in read_games(source, winners):
             count += 1
             yield record
         if not count:

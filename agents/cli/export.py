@@ -5,21 +5,25 @@ from typing import Annotated
 
 import typer
 
-from agents.cli.files import check_writable
-from agents.cli.terminal import AsJson, note, print_json
+from agents.cli.files import begins_with, check_output
+from agents.cli.terminal import AsJson, Imports, note, path_argument, print_json
 from agents.loading import load_net
 from agents.onnx import export_model
+from agents.shipped import path_of
+
+_ONNX_START = b"\x08"  # The tag of `ir_version`, its first field.
 
 
 def export(
     model: Annotated[
         str, typer.Argument(metavar="MODEL", help="A checkpoint, a run folder, or hexnet.")
     ],
-    target: Annotated[Path, typer.Argument(metavar="OUT", help="An .onnx file.")],
+    target: Annotated[Path, path_argument("OUT", "An .onnx file.")],
+    _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a window network as an ONNX file, which plays without torch."""
-    check_writable(target)
+    check_output(target, "an ONNX file", begins_with(_ONNX_START), path_of(model))
     difference = export_model(load_net(model), target)
     if as_json:
         print_json({"out": str(target), "difference": difference})

@@ -1,21 +1,26 @@
 """The files that commands read and write."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from agents.arena import ArenaResult, RoundRobinResult, storage
-from agents.cli.terminal import counted, note
+from agents.arena import storage
+from agents.arena.contest import load_result, matches_in
+from agents.cli.terminal import counted, note, path_argument
 from hexenv import HexGame
-from hexenv.atomic import draft_for
+from hexenv.atomic import check_writable, has_content
 from hexenv.records import Record, load_games
 
-GameFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="Games in any format, or a saved arena result.")
+GameFile = Annotated[Path, path_argument("FILE", "Games in any format, or a saved arena result.")]
+Winners = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FIRST,SECOND",
+        help="The file's codes for a win by each player, such as 1,-1, where it leaves them open.",
+    ),
 ]
 GameNumber = Annotated[
     int | None,
@@ -31,19 +36,16 @@ StoneNumber = Annotated[
 ]
 
 
-def read_games(path: Path) -> Iterator[Record]:
+def read_games(path: Path, winners: str | None = None) -> Iterator[Record]:
     """As `load_games`, but a saved result may be larger than its limit for one JSON value."""
-    match storage.kind_of(path):
-        case storage.MATCH:
-            return iter(ArenaResult.load(path).games)
-        case storage.ROUND_ROBIN:
-            return (game for match in RoundRobinResult.load(path).matches for game in match.games)
-    return load_games(path)
+    if result := load_result(path):
+        return (game for match in matches_in(result) for game in match.games)
+    return load_games(path, winners=None if winners is None else _codes(winners))
 
 
-def read_record(path: Path, number: int | None) -> Record:
+def read_record(path: Path, number: int | None, winners: str | None) -> Record:
     """Game `number` of the file, from 1. By default the first, with a word if more follow."""
-    records, count = read_games(path), 0
+    records, count = read_games(path, winners), 0
     for count, record in enumerate(records, 1):
         if count == (number or 1):
             with suppress(ValueError):  # A fault further on is no fault of this game.
@@ -63,16 +65,35 @@ def position_in(record: Record, stone: int | None) -> HexGame:
     return game
 
 
-def check_writable(path: Path) -> None:
-    """Refuse now a file that could not be written once the work is done."""
-    if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise ValueError(f"cannot write {path}: it is read-only")
-    if path.is_file() or not path.exists():
-        draft = draft_for(path)
-        try:
-            draft.touch()
-        except OSError as error:
-            raise ValueError(f"cannot write {path}: {error.strerror}") from None
-        draft.unlink()
+def check_output(path: Path, kind: str, is_of_kind: Callable[[Path], bool], *inputs: Path) -> None:
+    """Refuse, before the work, to replace one of the `inputs` or a file of another `kind`."""
+    check_writable(path, *inputs)
+    if has_content(path) and not is_of_kind(path):
+        raise ValueError(f"{path} exists and is not {kind}: choose another name, or delete it")
+
+
+def check_games_output(path: Path, *inputs: Path) -> None:
+    check_output(path, "a plain file of games", _holds_games, *inputs)
+
+
+def begins_with(*signatures: bytes) -> Callable[[Path], bool]:
+    def is_of_kind(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(max(map(len, signatures))).startswith(signatures)
+
+    return is_of_kind
+
+
+def _holds_games(path: Path) -> bool:
+    """A saved match has games too, but would lose all else."""
+    try:
+        return storage.kind_of(path) is None and next(load_games(path), None) is not None
+    except ValueError:
+        return False
+
+
+def _codes(winners: str) -> tuple[str, str]:
+    first, _, second = map(str.strip, winners.partition(","))
+    if not first or not second or "," in second:
+        raise ValueError(f"--winners takes two codes with a comma, such as 1,-1, not {winners!r}")
+    return first, second

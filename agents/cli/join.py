@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from agents.cli.files import check_writable
-from agents.cli.remote_table import TOKEN, RemoteTable, View
+from agents.cli.remote_table import RemoteTable, View
 from agents.cli.seats import BotSeed, Seat, legal_choice, new_bot
-from agents.cli.terminal import MARKS, AsJson, note, print_json, written
+from agents.cli.terminal import MARKS, AsJson, Imports, note, path_option, print_json, written
+from agents.cli.tokens import seated
 from hexenv import Policy
+from hexenv.policies.grammar import public_name
 from hexenv.render.plain import printable, shortened
 
 _LONGEST_NAME = 40  # that a server takes
-_OWNER_ONLY = 0o600
 
 
 def join(
@@ -30,47 +30,28 @@ def join(
     seed: BotSeed = None,
     token_file: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Keeps the seat's token, so that a rerun reclaims it."),
+        path_option("Keep the seat's token here.  [default: in hexenv's folder in your home]"),
     ] = None,
+    _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
-    """Seat a local bot at a table on a hexenv server, and play to the end."""
+    """Seat a local bot at a table on a hexenv server, and play to the end.
+
+    The same command takes the seat again after a stop.
+    """
     table = RemoteTable(game_url)
     with redirect_stdout(sys.stderr):  # Whatever the bot prints.
         policy = new_bot(bot, seed)
-        name = shortened(name or Path(bot).name, _LONGEST_NAME)  # A spec's folders stay private.
-        number = _sit(table, None if seat is None else seat.number, name, token_file)
-        note(f"{name} is {MARKS[number]}.")
-        end = _play(table, policy, number, name)
+        name = shortened(name or public_name(bot), _LONGEST_NAME)
+        with seated(table, None if seat is None else seat.number, name, token_file) as number:
+            note(f"{name} is {MARKS[number]}.")
+            end = _play(table, policy, number, name)
     if as_json:
         result = {"seat": number, "winner": end.winner, "ending": end.ending}
         print_json(result | {"moves": end.game.moves})
     else:
         outcome = {number: "won", None: "drew"}.get(end.winner, "lost")
         print(printable(f"{name} {outcome}: {end.ending}, after {end.game.total_stones} stones."))
-
-
-def _sit(table: RemoteTable, seat: int | None, name: str, token_file: Path | None) -> int:
-    if token_file and token_file.exists():
-        return table.reclaim(_saved_token(token_file))
-    if token_file:
-        check_writable(token_file)
-    open_seats = table.look().open_seats
-    if not open_seats:
-        raise ValueError("that game has no open seat")
-    seat = open_seats[0] if seat is None else seat
-    token = table.claim(seat, name)
-    if token_file:
-        token_file.touch(_OWNER_ONLY)
-        token_file.write_text(token + "\n")
-    return seat
-
-
-def _saved_token(file: Path) -> str:
-    token = file.read_text(errors="replace").strip()
-    if not TOKEN.fullmatch(token):
-        raise ValueError(f"{file} does not hold a token: name a new file")
-    return token
 
 
 def _play(table: RemoteTable, policy: Policy, seat: int, name: str) -> View:

@@ -1,5 +1,6 @@
 """`hexenv play`: a game in the terminal."""
 
+import io
 import re
 import sys
 from contextlib import suppress
@@ -8,14 +9,17 @@ from typing import Annotated
 
 import typer
 
-from agents.cli.files import check_writable
+from agents.cli.files import check_games_output
 from agents.cli.seats import BotSeed, Seat, legal_choice, new_bot
-from agents.cli.terminal import MARKS, note, print_board, written
+from agents.cli.terminal import MARKS, Imports, note, path_option, print_board, written
 from hexenv import HexGame, Policy
+from hexenv.atomic import has_content, replacing
 from hexenv.checks import Cell, quote
 from hexenv.game import scene_of
-from hexenv.records import Record, save_games
-from hexenv.records.saving import FORMAT_BY_SUFFIX
+from hexenv.policies.grammar import public_name
+from hexenv.records import Record, load_games
+from hexenv.records.loading import read_stream
+from hexenv.records.saving import FORMAT_BY_SUFFIX, WRITERS
 from hexenv.records.site import NAME_KEYS
 from hexenv.render import printable
 
@@ -31,21 +35,43 @@ def play(
     seed: BotSeed = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save the game, finished or not: .jsonl, .json, .htttx."),
+        path_option("Add the game, finished or not, to this .jsonl, .json or .htttx file."),
     ] = None,
+    _imports: Imports = None,
 ) -> None:
     """Play against a bot in the terminal."""
     if out:
         if out.suffix.lower() not in FORMAT_BY_SUFFIX:
             raise ValueError(f"cannot write {out}: the name must end in .jsonl, .json or .htttx")
-        check_writable(out)
-    table = _Table(new_bot(opponent, seed), printable(opponent), seat.number)
+        check_games_output(out)
+        _with_game(out, Record([(0, 0)]))
+    table = _Table(new_bot(opponent, seed), printable(public_name(opponent)), seat.number)
     try:
         table.run()
     finally:
         if out and table.game.moves:
-            save_games(out, [table.record()])
+            content = _with_game(out, table.record())
+            with replacing(out) as file:
+                file.write(content)
             note(f"Saved the game to {out}")
+
+
+def _with_game(path: Path, record: Record) -> bytes:
+    """The file's content with one more game. What it holds now stays as it was written."""
+    writer = WRITERS[FORMAT_BY_SUFFIX[path.suffix.lower()]]
+    last = (writer.encode(record) + writer.end).encode()
+    if not has_content(path):
+        return writer.start.encode() + last
+    earlier = path.read_bytes().rstrip().removesuffix(writer.end.strip().encode()).rstrip()
+    content = earlier + (writer.between if writer.end else "\n" + writer.between).encode() + last
+    games = list(load_games(path))
+    with suppress(ValueError):
+        *kept, added = read_stream(io.BufferedReader(io.BytesIO(content)))
+        if kept == games and (added.moves, added.winner) == (record.moves, record.winner):
+            return content
+    raise ValueError(
+        f"cannot add a game to {path} as it is written: convert it, or name a new file"
+    )
 
 
 class _Table:

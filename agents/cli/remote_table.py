@@ -35,7 +35,7 @@ class RemoteTable:
         web.check_url(game_url)
         if not (match := _GAME_URL.fullmatch(game_url)):
             raise ValueError(f"{quote(game_url)} is not a game's URL: it should end in /games/ID")
-        self._url = f"{match['server']}/api/games/{match['id']}"
+        self.url = f"{match['server']}/api/games/{match['id']}"
         self._token: str | None = None
 
     def look(self) -> View:
@@ -46,7 +46,7 @@ class RemoteTable:
         answer = self._ask(f"/seats/{seat}", {"name": name})
         token = answer.get("token") if isinstance(answer, dict) else None
         if not (isinstance(token, str) and TOKEN.fullmatch(token)):
-            raise ValueError(f"{self._url} did not answer with a token")
+            raise ValueError(f"{self.url} did not answer with a token")
         self._token = token
         return token
 
@@ -93,7 +93,7 @@ class RemoteTable:
 
     def _ask(self, path: str, body: Any = None) -> Any:
         headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
-        return web.ask(self._url + path, _TIMEOUT_SECONDS, body, headers)
+        return web.ask(self.url + path, _TIMEOUT_SECONDS, body, headers)
 
     def _view(self, state: Any) -> View:
         try:
@@ -106,7 +106,7 @@ class RemoteTable:
                 str(state["ending"]),
             )
         except (LookupError, TypeError, ValueError) as error:
-            raise ValueError(f"{self._url} did not answer with a game: {error!r}") from None
+            raise ValueError(f"{self.url} did not answer with a game: {error!r}") from None
 
 
 def _is_passing(error: OSError) -> bool:

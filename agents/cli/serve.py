@@ -7,19 +7,15 @@ from typing import Annotated
 import typer
 from platformdirs import user_data_path
 
-from agents.cli.terminal import note, whole_number
+from agents.cli.terminal import INTERRUPTED, Imports, note, path_option, whole_number
+from agents.signals import on_interrupt
 
 DataFolder = Annotated[
     Path | None,
-    typer.Option(
-        metavar="DIR", help="Where games are kept.  [default: hexenv's folder in your home]"
-    ),
+    path_option("Where games are kept.  [default: hexenv's folder in your home]", metavar="DIR"),
 ]
 ModelsFolder = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR", exists=True, file_okay=False, help="Offer the models in it as opponents."
-    ),
+    Path | None, path_option("Offer the models in it as opponents.", metavar="DIR", is_folder=True)
 ]
 
 
@@ -31,15 +27,13 @@ def serve(
     data: DataFolder = None,
     models: ModelsFolder = None,
     runs: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", exists=True, file_okay=False, help="Show the training runs in it."
-        ),
+        Path | None, path_option("Show the training runs in it.", metavar="DIR", is_folder=True)
     ] = None,
     allow_host: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Also answer to this host name. May be repeated."),
     ] = None,
+    _imports: Imports = None,
 ) -> None:
     """Play and study in the browser, and serve the HTTP, HTTTX and MCP interfaces."""
     from agents.server.running import Server
@@ -49,8 +43,10 @@ def serve(
     with Server(data, host, port, models, runs, allow_host or ()) as server:
         note("Loading the bots. The first time, they compile for about a minute.")
         server.warm_up()
-        note(f"Serving on {server.url} with the games in {data}. Ctrl-C stops.")
-        server.run()
+        with on_interrupt(server.stop):
+            note(f"Serving on {server.url} with the games in {data}. Ctrl-C stops.")
+            server.run()
+    raise typer.Exit(INTERRUPTED)
 
 
 def data_folder(given: Path | None) -> Path:

@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from PIL import Image
 from rich.console import Console
 from rich.progress import track
 
 from agents.cli import files
-from agents.cli.terminal import MARKS, note, print_board
+from agents.cli.terminal import MARKS, note, path_option, print_board
 from hexenv import HexGame, render
 from hexenv.atomic import replacing
 from hexenv.game import scene_of
 from hexenv.records import Record
 from hexenv.records.site import NAME_KEYS
 
+_SIGNATURES = (b"<svg", b"<?xml", b"\x89PNG", b"GIF8")
 _PNG_SIZE, _GIF_SIZE = (1024, 1024), (512, 512)
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 400, 3000
 _MOST_FRAMES = 1_000  # All are held in memory until the film is written.
@@ -28,17 +28,18 @@ def show(
     file: files.GameFile,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="PICTURE", help="A .svg or .png, or a .gif of the moves so far."),
+        path_option("A .svg or .png, or a .gif of the moves so far.", metavar="PICTURE"),
     ] = None,
     game: files.GameNumber = None,
     stone: files.StoneNumber = None,
+    winners: files.Winners = None,
 ) -> None:
     """Draw a game: in the terminal, or as a picture."""
     if out:
         if out.suffix.lower() not in _PAINTERS:
             raise ValueError(f"cannot draw {out}: the name must end in {', '.join(_PAINTERS)}")
-        files.check_writable(out)
-    record = files.read_record(file, game)
+        files.check_output(out, "a picture", files.begins_with(*_SIGNATURES), file)
+    record = files.read_record(file, game, winners)
     position = files.position_in(record, stone)
     if out:
         with replacing(out) as picture:

@@ -35,10 +35,11 @@ def solve(
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Give up after this long.")
     ] = _DEFAULT_SECONDS,
+    winners: files.Winners = None,
     as_json: AsJson = False,
 ) -> None:
     """Look for a forced win for the player to move, and print its line."""
-    position = files.position_in(files.read_record(file, game), stone)
+    position = files.position_in(files.read_record(file, game, winners), stone)
     if position.is_over:
         raise ValueError("the game is over: choose an earlier position, as with --stone -6")
     solution = position.solve(max_turns=max_turns, max_nodes=max_nodes, time_limit=time_limit)

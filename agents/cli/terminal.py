@@ -3,13 +3,14 @@
 import json
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
-from hexenv import render
+from hexenv import checks, imports, render
 from hexenv.checks import Cell
 from hexenv.render.drawing import PLAYERS
 
@@ -20,6 +21,35 @@ MARKS = "XO"
 _SELF_EXPLAINING = (ValueError, TypeError, OSError, RuntimeError, ImportError)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Imports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="MODULE",
+        callback=lambda modules: imports.request(*modules or ()),
+        help="Import your module first, so that files may name its code. May be repeated.",
+    ),
+]
+
+
+def path_option(help: str, *flags: str, metavar: str = "FILE", is_folder: bool = False) -> Any:
+    """An option, for `Annotated`. With `is_folder`, it must name one that exists."""
+    return typer.Option(*flags, metavar=metavar, help=help, parser=_folder if is_folder else path)
+
+
+def path_argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, parser=path)
+
+
+def path(text: str | Path) -> Path:
+    """A shell leaves the `~` in `--out=~/file`, and in quotes."""
+    return checks.path("a path", text)
+
+
+def _folder(text: str | Path) -> Path:
+    if not (folder := path(text)).is_dir():
+        raise typer.BadParameter(f"the folder {folder} does not exist")
+    return folder
 
 
 def whole_number(help: str, least: int = 1, most: int | None = None) -> Any:

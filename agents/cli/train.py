@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agents.cli.terminal import INTERRUPTED, AsJson, counted, print_json
+from agents.cli.terminal import INTERRUPTED, AsJson, Imports, counted, path_option, print_json
 from agents.train.config import OPTIONS
 from agents.train.options import Option, Range, Texts
 
@@ -20,12 +20,13 @@ _OWN_METAVARS = {"ray": "ADDRESS"}
 def train(
     file: Annotated[
         Path | None,
-        typer.Option("--file", metavar="FILE", help="A TOML file of options. Flags win over it."),
+        path_option("A TOML file of options. Flags win over it.", "--file"),
     ] = None,
+    _imports: Imports = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Train a network by self-play. The same command resumes the run.
+    """Train a network by self-play. A run that is in the folder resumes, with its own options.
 
     A preset replaces some of the defaults shown here.
     """

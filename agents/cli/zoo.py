@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agents.cli.terminal import AsJson, print_json
+from agents.cli.terminal import AsJson, Imports, path_option, print_json
 from agents.zoo import Zoo
 from hexenv.render import printable
 
@@ -51,8 +51,9 @@ def package(
     ] = None,
     folder: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="A folder to publish.  [default: the cache]"),
+        path_option("A folder to publish.  [default: the cache]", metavar="DIR"),
     ] = None,
+    _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a model to the cache, or to a folder and its index, and print its path."""

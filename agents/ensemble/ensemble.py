@@ -57,7 +57,7 @@ class Ensemble:
 
     @classmethod
     def from_latest(cls, n: int = 3, run_dir: StrPath | None = None, **options: Any) -> Self:
-        """A run's `n` newest checkpoints. By default, the run under `runs` that saved last."""
+        """A run's `n` newest trained checkpoints. By default, of the latest run under `runs`."""
         return cls(latest_checkpoints(checks.integer("n", n, 1), run_dir), **options)
 
     def evaluate(self, game: HexGame) -> Evaluation:

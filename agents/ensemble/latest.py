@@ -7,19 +7,22 @@ from agents.checkpoints import (
     Checkpoint,
     DamagedCheckpointError,
     StrPath,
+    checkpoint_path,
     list_checkpoints,
     load_checkpoint,
 )
+from hexenv import checks
 
 _RUNS = Path("runs")  # where the trainer puts a run unless told
 _CALLER = 3  # the stack level of whoever called `Ensemble.from_latest`
 
 
 def latest_checkpoints(count: int, run_dir: StrPath | None) -> list[Checkpoint]:
-    """Up to `count`, the newest first. It warns of damaged ones, and of too few."""
-    run_dir = _newest_run() if run_dir is None else Path(run_dir).expanduser()
+    """Up to `count` trained ones, the newest first. It warns of damaged ones, and of too few."""
+    run_dir = _newest_run() if run_dir is None else checks.path("run_dir", run_dir)
     found: list[Checkpoint] = []
-    for file in reversed(list_checkpoints(run_dir)):
+    untrained = checkpoint_path(run_dir, 0)
+    for file in reversed([file for file in list_checkpoints(run_dir) if file != untrained]):
         try:
             found.append(load_checkpoint(file))
         except DamagedCheckpointError as error:
@@ -27,7 +30,7 @@ def latest_checkpoints(count: int, run_dir: StrPath | None) -> list[Checkpoint]:
         if len(found) == count:
             return found
     if not found:
-        raise FileNotFoundError(f"there is no checkpoint in the run folder {run_dir}")
+        raise FileNotFoundError(f"there is no trained checkpoint in the run folder {run_dir}")
     warnings.warn(f"{run_dir} has only {len(found)} of {count} checkpoints", stacklevel=_CALLER)
     return found
 

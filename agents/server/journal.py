@@ -117,7 +117,8 @@ def _prepare(database: sqlite3.Connection) -> None:
             raise ValueError("it is another program's database")
         database.executescript(_SCHEMA)
     database.execute("PRAGMA journal_mode = WAL")
-    database.execute("PRAGMA synchronous = FULL")  # A commit outlives a power cut too.
+    database.execute("PRAGMA synchronous = FULL")  # A commit outlives a power cut too,
+    database.execute("PRAGMA fullfsync = ON")  # which on macOS takes this as well.
 
 
 def _encode(state: State) -> _Row:

@@ -1,6 +1,11 @@
 """What the server refuses to go past. docs/server.md states each limit."""
 
-from dataclasses import dataclass
+import logging
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+_SPARE_FILES = 2_000  # Beside the listeners: other connections, the journal and the workers' pipes.
 
 
 @dataclass(frozen=True)
@@ -30,3 +35,24 @@ class Limits:
 
     rate: Rate = Rate(burst=300, per_second=50)
     loopback_rate: Rate = Rate(burst=2_000, per_second=500)
+
+
+def within_open_files(limits: Limits) -> Limits:
+    """Raise the process's limit on open files to fit the listeners, or else allow fewer of them."""
+    if sys.platform == "win32":
+        return limits
+    import resource
+
+    wanted = limits.listeners + _SPARE_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return limits
+    with suppress(OSError, ValueError):  # macOS has a ceiling below its hard limit.
+        raised = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+        soft = raised
+    if (listeners := soft * limits.listeners // wanted) < limits.listeners:
+        logging.getLogger(__name__).warning(
+            "The system allows %d open files, so the server takes %d listeners", soft, listeners
+        )
+    return replace(limits, listeners=listeners)

@@ -14,7 +14,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-from agents.arena import ArenaResult, RoundRobinResult, storage
+from agents.arena import RoundRobinResult, storage
+from agents.arena.contest import load_result, matches_in
+from agents.arena.report import match_report, round_robin_report
 from hexenv import Record, load_games
 from hexenv.render import printable
 
@@ -93,11 +95,12 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 @lru_cache(maxsize=_FILES_KEPT)
 def _match(file: Path, _stamps: object) -> Contents:
-    if storage.kind_of(file) == storage.MATCH:
-        match = ArenaResult.load(file)
-        return Contents(match.games, {}, {}, str(match))
-    table = RoundRobinResult.load(file)
-    return Contents([game for each in table.matches for game in each.games], {}, {}, str(table))
+    if (result := load_result(file)) is None:
+        raise ValueError(f"{file} is no longer a saved match")
+    games = [game for match in matches_in(result) for game in match.games]
+    if isinstance(result, RoundRobinResult):
+        return Contents(games, {}, {}, round_robin_report(result, is_public=True))
+    return Contents(games, {}, {}, match_report(result, is_public=True))
 
 
 @lru_cache(maxsize=_FILES_KEPT)

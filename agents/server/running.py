@@ -13,7 +13,7 @@ import uvicorn
 
 from agents.server.app import create_app
 from agents.server.data_folder import entering
-from agents.server.limits import Limits
+from agents.server.limits import Limits, within_open_files
 from agents.server.turns import warm_up
 
 _BACKLOG = 2_048
@@ -41,6 +41,7 @@ class Server(uvicorn.Server):
             self._socket = held.enter_context(_listen(host, port))
             self.url = _url(host, self._socket.getsockname()[1])
             url_file.write_text(self.url)
+            limits = within_open_files(limits or Limits())
             self.app = create_app(data, models, runs, limits, [host, *hosts])
             self._held = held.pop_all()
         config = uvicorn.Config(
@@ -68,6 +69,10 @@ class Server(uvicorn.Server):
         gc.freeze()  # A full collection of all that Numba has loaded would stall every table.
         gc.set_threshold(*_COLLECTIONS)  # So would frequent ones of all open connections.
 
+    def stop(self) -> None:
+        """Have `run` finish its requests and return."""
+        self.should_exit = True
+
     @contextmanager
     def in_background(self) -> Iterator[None]:
         """Answer on a thread for the length of the block."""
@@ -76,7 +81,7 @@ class Server(uvicorn.Server):
         try:
             yield
         finally:
-            self.should_exit = True
+            self.stop()
             thread.join()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

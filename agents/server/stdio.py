@@ -1,7 +1,7 @@
 """MCP over standard input and output, on the tables of a data folder."""
 
-import signal
 import threading
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -59,6 +59,15 @@ class Host:
 def serve_stdio(data: Path, models: Path | None) -> None:
     with closing(Host(data, models)) as host:
         host.url()  # A folder that cannot be used is reported now.
-        # The SDK's reader cannot be interrupted, and every game is on disk: Ctrl-C ends at once.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        ended: Future[None] = Future()
+        # The SDK's reader cannot be interrupted, so it has a thread that Ctrl-C leaves behind.
+        threading.Thread(target=_answer, args=[host, ended], daemon=True).start()
+        ended.result()
+
+
+def _answer(host: Host, ended: Future[None]) -> None:
+    try:
         mcp_server(host.connect).run("stdio")
+        ended.set_result(None)
+    except BaseException as error:
+        ended.set_exception(error)

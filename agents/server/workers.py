@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from agents.cores import THREADS_VARIABLE
 from agents.server.errors import Refusal
+from hexenv import imports
 
 Answer = TypeVar("Answer")
 
@@ -85,7 +86,9 @@ class _Worker:
             context.set_forkserver_preload([_WARMED])
         try:
             self._pipe, far_end = context.Pipe()
-            self._process = context.Process(target=_work, args=[far_end, threads], daemon=True)
+            self._process = context.Process(
+                target=_work, args=[far_end, threads, imports.requested()], daemon=True
+            )
             with far_end, _without_current_folder():
                 self._process.start()
             self._pipe.recv()  # It is ready.
@@ -131,9 +134,10 @@ def _give_way() -> None:
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def _work(pipe: Connection, threads: int) -> None:
+def _work(pipe: Connection, threads: int, modules: list[str]) -> None:
     """Answer until the pipe closes, as it does however the server ends."""
     os.environ[THREADS_VARIABLE] = str(threads)  # In time: only a bot imports PyTorch.
+    imports.request(*modules)
     import_module(_WARMED).warm_up()  # A second time, to touch the memory shared by the fork.
     _give_way()
     with suppress(EOFError, OSError):

@@ -33,7 +33,7 @@ _MODULES = {
     "TrainResult": "trainer",
     "TrainingError": "errors",
 }
-_EXTRA = {"torch", "tensorboard", "filelock"}
+_EXTRA = {"torch", "tensorboard"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,9 @@
 """`TrainConfig`: every option of the trainer."""
 # ruff: noqa: RUF009 (`option` makes a dataclass field)
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from agents.train.options import POSITIVE, Range, Texts, option, options_of
 from agents.train.presets import PRESETS
 from agents.train.priorities import BLOCKING_BOOST, SURVIVAL_BOOST
 from agents.train.replay import DEFAULT_CAPACITY
+from hexenv import checks
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 
 AUTO = "auto"
@@ -162,3 +165,19 @@ class TrainConfig:
 
 
 OPTIONS = options_of(TrainConfig)
+
+
+def checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Each value as the config holds it. None stands for an option that is not given."""
+    checks.has_keys("a table of options", options)
+    for name in options:
+        if name not in OPTIONS:
+            raise TypeError(f"there is no training option {name!r}{_hint(name)}")
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: OPTIONS[name].checked(value) for name, value in given.items()}
+
+
+def _hint(name: str) -> str:
+    meanings = {each.flag: each.name for each in OPTIONS.values()} | {key: key for key in OPTIONS}
+    close = get_close_matches(name, meanings, n=1)
+    return f"; did you mean {meanings[close[0]]!r}?" if close else ""

@@ -1,42 +1,80 @@
-"""Options as TOML."""
+"""Options as TOML. Every line of a file takes effect.
+
+A run's `config.toml` has three parts: the options that the user set, `[derived]` for the rest, and
+an empty `[added]`, under which lines fall that are appended. A derived line counts as set once it
+has been edited. Until then it follows the preset, and the curriculum and the tuner may change it.
+"""
 
 import json
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from agents.train.config import OPTIONS, TrainConfig
+from agents.train.config import AUTO, OPTIONS, TrainConfig, checked_options
+from agents.train.presets import PRESETS, recipe
 
-_DERIVED = "derived"
-_ALWAYS_STATED = {"preset", "net_config"}
+_DERIVED, _ADDED = "derived", "added"
+_ALWAYS_STATED = {"preset", "net_config", "seed"}
 _NOT_STATED = {"run_dir", "resume", "ray"}  # They belong to one command, not to the recipe.
+_OF_THE_MACHINE = {"device", "num_workers"}  # Unless they were set, each machine finds its own.
+
+Options = dict[str, Any]
 
 
-def read_options(path: Path) -> dict[str, Any]:
-    """The options in a file, not yet checked."""
+def read_options(path: Path, is_resumed: bool = False) -> Options:
+    """The options that a file sets, checked. `is_resumed` for the file of the run itself."""
     try:
-        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        stated = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
-    options.pop(_DERIVED, None)
-    return options
+    try:
+        lists_the_machine = _ADDED not in stated  # as the first files do
+        derived, added = (checked_options(stated.pop(name, {})) for name in (_DERIVED, _ADDED))
+        if is_resumed and lists_the_machine:
+            derived = {name: derived[name] for name in derived.keys() - _OF_THE_MACHINE}
+        return _with_edits(checked_options(stated), derived) | added
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{path}: {error}") from None
 
 
 def config_text(config: TrainConfig) -> str:
     """A file that repeats the run, and also lists every value that it used."""
     names = [name for name in OPTIONS if name not in _NOT_STATED]
     names = [name for name in names if getattr(config, name) is not None]
-    stated = config.chosen | _ALWAYS_STATED | {"seed"}
+    stated = config.chosen | _ALWAYS_STATED
     lines = [
         "# To repeat this run: hexenv train --file THIS_FILE --run-dir NEW_FOLDER",
         *(_line(config, name) for name in names if name in stated),
         "",
-        "# From the preset and the defaults. This table is ignored when the file is read.",
+        "# From the preset and the defaults. A line that you edit counts as set.",
         f"[{_DERIVED}]",
-        *(_line(config, name) for name in names if name not in stated),
+        *(_line(config, name) for name in names if name not in stated | _OF_THE_MACHINE),
+        "",
+        "# A line that you add below wins over those above.",
+        f"[{_ADDED}]",
     ]
     return "\n".join(lines) + "\n"
 
 
 def _line(config: TrainConfig, name: str) -> str:
     return f"{name} = {json.dumps(getattr(config, name), ensure_ascii=False)}"
+
+
+def _with_edits(stated: Options, derived: Options) -> Options:
+    """The table is held against the preset that it fits best, as `preset` may have been edited."""
+    origin = {name: value for name, value in stated.items() if name not in derived}
+    named = stated.get("preset", AUTO)
+    presets = sorted(PRESETS, key=lambda preset: preset != named)
+    edits = min((_edits(derived, recipe(preset, origin)) for preset in presets), key=len)
+    for name in edits.keys() & stated.keys():
+        if edits[name] != stated[name]:
+            raise ValueError(f"{name} is set twice, to {stated[name]} and to {edits[name]}")
+    return stated | edits
+
+
+def _edits(derived: Options, usual: Options) -> Options:
+    return {
+        name: value
+        for name, value in derived.items()
+        if value != usual.get(name, OPTIONS[name].default)
+    }

@@ -59,7 +59,8 @@ class RunFolder:
     def set_aside(self) -> Path | None:
         """Move any run, or other files that one would overwrite, into a new subfolder."""
         files = (CONFIG, PLOT, GAMES, LINES)
-        if not list_checkpoints(self.path) and not any((self.path / f).exists() for f in files):
+        has_files = any((self.path / name).exists() for name in files)
+        if not (has_files or list_checkpoints(self.path) or self._buffer_numbers()):
             return None
         earlier = next(path for n in count(1) if not (path := self.path / f"earlier-{n}").exists())
         earlier.mkdir()

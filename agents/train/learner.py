@@ -11,19 +11,22 @@ import torch
 from torch import Tensor, nn
 
 from agents.checkpoints import Arrays, Checkpoint
+from agents.mcts import make_evaluator
 from agents.nets import HexLine
-from agents.nets.base import Network
+from agents.nets.base import WINDOW, Network
 from agents.train.config import TrainConfig
 from agents.train.errors import Diverged
-from agents.train.losses import Losses, line_losses, window_losses
+from agents.train.losses import Losses, line_losses, window_losses, window_outputs
 from agents.train.replay import Samples
 from agents.train.soap import Soap
+from hexenv.engine.planes import PLANES
 from hexenv.engine.symmetry import SYMMETRIES
 
 FIRST_LOSS_SCALE = 2.0**16
 LOSS_SCALE_GROWTH = 2.0
 
 _AVERAGED_SHARE = 0.1  # Of the steps so far, at most, so that the random start soon fades.
+_PROBE_BATCH = 3  # Unlike any other size in the outputs.
 _TRAINED, _ADAM, _SOAP, _SCALER = "trained/", "optimiser/", "soap/", "scaler/"
 
 
@@ -115,6 +118,16 @@ class Learner:
         pairs = zip(self.player.state_dict().values(), self.net.state_dict().values(), strict=True)
         for average, newest in pairs:
             average.copy_(average.lerp(newest, 1 / span) if newest.is_floating_point() else newest)
+
+
+@torch.no_grad()
+def check_trainable(net: nn.Module) -> None:
+    """Refuse a network that self-play or the loss would misread. It is left in eval mode."""
+    if isinstance(net, HexLine):
+        if net.departure():
+            make_evaluator(net)  # It raises, with the reason.
+    else:
+        window_outputs(net.eval(), torch.zeros(_PROBE_BATCH, PLANES, WINDOW, WINDOW))
 
 
 def _require_finite(what: str, value: float) -> None:

@@ -131,7 +131,7 @@ class Loop:
         state.seconds += seconds
         state.games += measured["games"]
         state.positions += positions
-        state.elo = measured.get("elo", state.elo)
+        state.elo = measured.get("elo")
         state.elo_generations = measured.get("elo_generations", state.elo_generations)
         drawn = measured.get("steps", 0) * config.batch_size
         return {

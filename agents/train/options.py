@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args
 
@@ -41,7 +42,7 @@ class Option:
             return self._range(value)
         if self.kind == Texts:
             return tuple(map(self._text, value if isinstance(value, tuple | list) else [value]))
-        return self.kind(self._text(value))
+        return checks.path(self.name, self._text(value)) if self.kind is Path else self._text(value)
 
     def _text(self, value: Any) -> str:
         if not isinstance(value, str | os.PathLike):

@@ -1,5 +1,6 @@
 """Whole recipes. Each lists where it departs from the defaults."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from agents.mcts.evaluators import LINE_NETWORK
@@ -105,6 +106,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "elo_every": 5,
     },
 }
+
+
+def recipe(preset: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset, less the values that suit it only without the user's `chosen` options."""
+    values = dict(PRESETS[preset])
+    if chosen.get("gumbel") is False:  # PUCT's games would not vary, as it draws no moves itself.
+        values.pop("temp_threshold", None)
+    if "init_from" in chosen:  # A trained network has nothing to learn from the heuristic's prior.
+        values.pop("blend_warmup", None)
+    return values
 
 
 def preset_for(network: str | None, device_type: str) -> str:

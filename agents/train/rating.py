@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.arena.match import run_match
+from agents.arena.match import BrokenBotError, Matches
 from agents.arena.players import Lineup
-from agents.arena.referee import FORFEITS
 from agents.arena.result import ArenaResult
 from agents.arena.runners import LocalRunner
 from agents.arena.settings import Settings
@@ -99,13 +98,17 @@ def _bot(net: Any, config: TrainConfig) -> Bot:
 
 
 def _match(bot: Policy, opponent: Any, games: int, config: TrainConfig, seed: int) -> ArenaResult:
-    settings = Settings.checked(games, seed, config.max_stones)
-    result = run_match(LocalRunner(Lineup([bot, opponent], seed)), settings)
-    if result.interrupted:
-        raise Stopped
-    for record in result.games:
-        if record.metadata["reason"] in FORFEITS:
-            raise TrainingError(f"a rating game failed: {record.metadata['detail']}")
+    lineup = Lineup([bot, opponent], seed)
+    match = Matches(lineup.players, Settings.checked(games, seed, config.max_stones))
+    try:
+        match.play(LocalRunner(lineup))
+    except KeyboardInterrupt:
+        raise Stopped from None
+    except BrokenBotError as error:
+        raise TrainingError(f"a rating game failed: {error}") from error
+    (result,) = match.results()
+    if forfeited := result._forfeited_by(0) + result._forfeited_by(1):
+        raise TrainingError(f"a rating game failed: {forfeited[0].cause}")
     return result
 
 

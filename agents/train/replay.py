@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -106,13 +105,13 @@ class ReplayBuffer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a compressed `.npz` file, whole or not at all."""
-        write_entries(Path(path), self._entries)
+        write_entries(checks.path("path", path), self._entries)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> Self:
         """A buffer with `options`, and the newest games of a saved one at their old priorities."""
         buffer = cls(**options)
-        for entry in read_entries(Path(path)):
+        for entry in read_entries(checks.path("path", path)):
             buffer._add(entry)
         return buffer
 

@@ -20,7 +20,8 @@ class RunState:
 
     Attributes:
         seconds, games, positions, steps: Totals since the run began.
-        elo, elo_generations: The latest rating, blended and against past models alone.
+        elo: This iteration's rating, if it had one.
+        elo_generations: The latest rating against past models alone.
         vault: The kept checkpoints' `elo_generations`, by iteration.
         best_elo, best_iteration, sims_boost: The last progress or plateau, and what plateaus added.
         tuned, recent: The auto-tuner's values, and the metrics it has yet to judge.

@@ -1,13 +1,8 @@
 """When a run ends early: at its time limit, on Ctrl-C, or when its observer says so."""
 
 import math
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from time import monotonic
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Stopper:
@@ -23,24 +18,8 @@ class Stopper:
             self._is_due = self.interrupted or monotonic() >= self._deadline or self._is_asked()
         return bool(self._is_due)
 
-    @contextmanager
-    def catching_signals(self) -> Iterator[None]:
-        """Turn the first Ctrl-C or SIGTERM into a request to stop. A second acts as usual."""
-        is_main = threading.current_thread() is threading.main_thread()
-        handlers = {number: signal.getsignal(number) for number in _SIGNALS if is_main}
-        handlers = {number: handler for number, handler in handlers.items() if handler is not None}
-
-        def restore() -> None:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
-
-        def interrupt(*_: object) -> None:
-            self.interrupted = True
-            restore()
-
-        for number in handlers:
-            signal.signal(number, interrupt)
-        try:
-            yield
-        finally:
-            restore()
+    def interrupt(self) -> None:
+        """The first time, ask the run to stop. The second does not wait for it."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True

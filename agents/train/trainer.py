@@ -17,17 +17,18 @@ from agents.cores import share_of_cores
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
 from agents.shipped import load_model
+from agents.signals import on_interrupt
 from agents.train.config import TrainConfig
 from agents.train.errors import TrainingError, is_disk_error
 from agents.train.folder import RunFolder
 from agents.train.games import search_settings
 from agents.train.idle import idle_options, idle_workers
-from agents.train.learner import Learner
+from agents.train.learner import Learner, check_trainable
 from agents.train.logs import MetricsLog
 from agents.train.loop import Loop
 from agents.train.observers import as_observer
 from agents.train.progress import ProgressObserver
-from agents.train.resolve import is_under_way, resolve
+from agents.train.resolve import changed_options, is_under_way, resolve
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import WEIGHTS, Metrics, RunState
 from agents.train.steering import steered
@@ -37,7 +38,10 @@ from agents.train.warm_start import FirstGames
 
 @dataclass(frozen=True)
 class TrainResult:
-    """Where a run stands. The counts, and `metrics`, go back to its first iteration."""
+    """Where a run stands. The counts, and `metrics`, go back to its first iteration.
+
+    `elo` is that of `checkpoint`, and None if its iteration was not rated.
+    """
 
     run_dir: Path
     checkpoint: Path
@@ -56,7 +60,8 @@ class OrcaTrainer:
     Args:
         file: A TOML file of options, over which `options` win.
         observer: An object with some methods of `Observer`. By default, progress is printed.
-        options: The fields of `TrainConfig`. None stands for the default.
+        options: The fields of `TrainConfig`. One that is None or absent has its default, or in a
+            run that resumes, the value that it had.
     """
 
     def __init__(
@@ -71,7 +76,7 @@ class OrcaTrainer:
         if start.resume and is_under_way(start.run_dir):
             start = replace(start, init_from=None, init_games=None)
         self._first_model = load_model(start.init_from) if start.init_from else None
-        self._network(seed=0)
+        check_trainable(self._network(seed=0))
         self._first_games = FirstGames(start)
 
     def run(self) -> TrainResult:
@@ -87,7 +92,7 @@ class OrcaTrainer:
         with (
             _reporting_disk_errors(self._folder.path),
             self._folder.locked(),
-            stopper.catching_signals(),
+            on_interrupt(stopper.interrupt),
             closing(self._self_play()) as self_play,
             _borrowing_torch(self_play.workers_here),
         ):
@@ -126,12 +131,17 @@ class OrcaTrainer:
         if checkpoint:
             learner.restore(checkpoint)
         buffer = folder.buffer(config, state.iteration)
+        changes = changed_options(config)
         folder.prepare(config)
         self._announce(config, learner.net, self_play.workers)
+        if changes:
+            self._observer.on_message(f"This command changes {'; '.join(changes)}")
         if checkpoint:
+            is_done = config.iterations is not None and state.iteration >= config.iterations
             self._observer.on_message(
                 f"Resuming from {checkpoint.path}: iteration {state.iteration}, "
                 f"{state.games:,} games, {len(buffer):,} positions in the buffer"
+                + (". It has had its iterations: raise that option to go on" if is_done else "")
             )
         if state.iteration and (config.init_from or config.init_games):
             self._observer.on_message("A warm start is for a new run, so none is made")
@@ -166,6 +176,7 @@ class OrcaTrainer:
 
 def _result(loop: Loop) -> TrainResult:
     state, path = loop.state, loop.folder.path
+    latest = loop.log.history[-1] if loop.log.history else {}
     return TrainResult(
         path,
         checkpoint_path(path, state.iteration),
@@ -173,7 +184,7 @@ def _result(loop: Loop) -> TrainResult:
         state.games,
         state.positions,
         state.seconds,
-        state.elo,
+        latest.get("elo") if latest.get("iteration") == state.iteration else None,
         loop.should_stop.interrupted,
         loop.log.history,
     )

@@ -1,6 +1,6 @@
 """A new run's first games, from `init_games`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -47,9 +47,9 @@ class FirstGames:
     """Reads the files and makes the players at once, so that a wrong one is refused early."""
 
     def __init__(self, config: TrainConfig) -> None:
-        files = [source for source in config.init_games or () if _holds_games(Path(source))]
-        specs = [source for source in config.init_games or () if source not in files]
-        self._recorded = [episode for file in files for episode in _read(Path(file))]
+        specs = specs_among(config.init_games)
+        files = [_path(source) for source in config.init_games or () if source not in specs]
+        self._recorded = [episode for file in files for episode in _read(file)]
         self._players = [_player(spec) for spec in specs]
 
     def fill(
@@ -84,6 +84,15 @@ class FirstGames:
                 say(f"Playing the first games: {len(buffer):,} positions in the buffer")
 
 
+def specs_among(sources: Sequence[str] | None) -> list[str]:
+    """Those of `init_games` that are no files of games."""
+    return [source for source in sources or () if not _holds_games(_path(source))]
+
+
+def _path(source: str) -> Path:
+    return checks.path("init_games", source)
+
+
 def _holds_games(path: Path) -> bool:
     try:
         return path.is_file() and path.suffix.lower() not in (*MODEL_SUFFIXES, SB3_SUFFIX)
@@ -116,8 +125,10 @@ def _player(spec: str) -> Policy:
 
 
 def _tree_of(player: Policy) -> TreePlayer | None:
-    inner = player._policy if isinstance(player, Bot) else None
-    return inner if isinstance(inner, TreePlayer) else None
+    """The search that chooses the player's moves, unless a subclass chooses them."""
+    if isinstance(player, Bot) and type(player).best_move is Bot.best_move:
+        return player._policy if isinstance(player._policy, TreePlayer) else None
+    return None
 
 
 def _play(

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from agents.loading import MODEL_SUFFIXES, SB3_SUFFIX
+from agents.loading import MODEL_SUFFIXES
 from hexenv import checks
 from hexenv.checks import quote
 from hexenv.policies.web import SCHEMES, check_url
@@ -64,9 +63,8 @@ class Entry:
                 f"file must be a URL, or a path below the index's folder, not {quote(self.file)}"
             )
         if self.suffix not in MODEL_SUFFIXES:
-            why = ", which unpickles code" if self.suffix == SB3_SUFFIX else ""
             kinds = " or ".join(MODEL_SUFFIXES)
-            raise ValueError(f"file must be {kinds}, not {quote(self.file)}{why}")
+            raise ValueError(f"file must be {kinds}, not {quote(self.file)}")
 
 
 def is_url(text: str) -> bool:
@@ -90,10 +88,16 @@ def parse_index(data: bytes, label: object) -> dict[str, Entry]:
         raise ValueError(f"cannot read the zoo index {label}: {error}") from None
 
 
-def index_text(entries: Iterable[Entry]) -> str:
-    models = [asdict(entry) for entry in entries]
-    index = {"format": FORMAT, "version": FORMAT_VERSION, "models": models}
-    return json.dumps(index, indent=2, default=lambda number: number.item()) + "\n"
+def index_with(data: bytes | None, entry: Entry, **more: Any) -> bytes:
+    """The index `data`, or a new one, with `entry`. All else that it says is kept."""
+    index: Any = json.loads(data) if data else {"format": FORMAT, "version": FORMAT_VERSION}
+    models = {model["name"]: model for model in index.get("models", [])}
+    old, new = models.get(entry.name, {}), asdict(entry) | more
+    if old.get("sha256", "").lower() != entry.sha256.lower():
+        old.pop("elo", None)  # It was measured on other weights.
+    models[entry.name] = new | old | {key: value for key, value in new.items() if value is not None}
+    index["models"] = list(models.values())
+    return (json.dumps(index, indent=2, default=lambda number: number.item()) + "\n").encode()
 
 
 def _models(data: bytes) -> list[Any]:

@@ -14,6 +14,7 @@ from urllib.request import Request, urlopen
 
 from agents.checkpoints import StrPath
 from agents.zoo.index import INDEX_NAME, LARGEST_INDEX, Entry, is_url, parse_index
+from hexenv import checks
 from hexenv.checks import quote
 from hexenv.policies.web import check_url
 
@@ -49,7 +50,7 @@ def open_source(source: StrPath) -> Source:
         read = partial(_from_web, text)
         data = read(INDEX_NAME, most) if text.endswith("/") else _download(text, most)
     else:
-        path = Path(text).expanduser()
+        path = checks.path("source", text)
         path = path / INDEX_NAME if path.is_dir() else path
         read = partial(_from_folder, path.parent)
         data = read(path.name, most)
@@ -71,7 +72,9 @@ def _download(url: str, most: int) -> bytes:
             return answer.read(most)
     except HTTPError as error:
         error.close()
-        raise ConnectionError(f"cannot download {url}: status {error.code}") from None
+        raise ConnectionError(
+            f"cannot download {url}: status {error.code} {error.reason}"
+        ) from None
     except (OSError, HTTPException) as error:
         raise ConnectionError(f"cannot download {url}: {getattr(error, 'reason', error)}") from None
 
@@ -91,6 +94,16 @@ def _from_hub(source: str, file: str, most: int) -> bytes:
         try:
             path = Path(hf_hub_download(name, file, revision=revision, cache_dir=folder))
         except Exception as error:  # Its own, and those of whichever HTTP library it uses.
-            cause = " ".join(str(error.__cause__ or error).split())
+            cause = " ".join(str(_telling(error)).split())
             raise ConnectionError(f"cannot download {file} from {source}: {cause}") from error
         return _from_folder(path.parent, path.name, most)
+
+
+def _telling(error: BaseException) -> BaseException:
+    """The hub's own answer if it gave one, or else what kept it from answering.
+
+    The client wraps both in general advice, and the cause of an answer is only its status line.
+    """
+    from huggingface_hub.errors import HfHubHTTPError
+
+    return error if isinstance(error, HfHubHTTPError) else error.__cause__ or error

@@ -4,24 +4,29 @@ The cache has an index for each model, `NAME.json`, so processes need no lock to
 is always written before the index that lists it.
 """
 
+import json
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from agents.zoo.files import file_name, flaw_of
-from agents.zoo.index import INDEX_NAME, Entry, index_text, parse_index
+from agents.zoo.index import INDEX_NAME, Entry, index_with, parse_index
+from hexenv import checks
 from hexenv.atomic import replacing
 
 CACHE_VARIABLE = "HEXENV_ZOO_CACHE"
+_DOWNLOADED = "downloaded"  # Marks a cached model that is not the user's own.
+_CALLER = 3  # the stack level of whoever called `Zoo.download`
 
 
 def cache_folder() -> Path:
     chosen = os.environ.get(CACHE_VARIABLE)
-    folder = Path(chosen) if chosen else user_cache_path("hexenv", appauthor=False) / "zoo"
-    return folder.expanduser().absolute()
+    folder = chosen or user_cache_path("hexenv", appauthor=False) / "zoo"
+    return checks.path(CACHE_VARIABLE, folder).absolute()
 
 
 def cached_entries() -> dict[str, Entry]:
@@ -46,26 +51,50 @@ def cached_data(entry: Entry) -> bytes | None:
     return None if flaw_of(data, entry) else data
 
 
-def add_to_cache(entry: Entry, data: bytes) -> Path:
+def add_to_cache(entry: Entry, data: bytes, is_download: bool = False) -> Path:
+    """A download gets its file, but never the name of a model that the user packaged."""
     path = cached_path(entry)
-    return _add(path.with_name(f"{entry.name}.json"), {}, replace(entry, file=path.name), data)
+    index = path.with_name(f"{entry.name}.json")
+    _write(path, data)
+    if is_download and (own := _own_model_in(index)):
+        if own != path:
+            warnings.warn(
+                f"{entry.name} remains the name of your own model. Use the download by its path, "
+                f"or delete {index} to give it the name",
+                stacklevel=_CALLER,
+            )
+        return path
+    _write(index, index_with(None, replace(entry, file=path.name), **{_DOWNLOADED: is_download}))
+    return path
 
 
 def add_to_folder(folder: Path, entry: Entry, data: bytes) -> Path:
     index = folder / INDEX_NAME
-    return _add(index, _entries_in(index) if index.exists() else {}, entry, data)
+    earlier = index.read_bytes() if index.exists() else None
+    if earlier is not None:
+        parse_index(earlier, index)  # Refuses a file of another kind.
+    _write(folder / entry.file, data)
+    _write(index, index_with(earlier, entry))
+    return folder / entry.file
 
 
 def _entries_in(index: Path) -> dict[str, Entry]:
     return parse_index(index.read_bytes(), index)
 
 
-def _add(index: Path, entries: dict[str, Entry], entry: Entry, data: bytes) -> Path:
-    """Write whatever is not there already."""
-    path, text = index.with_name(entry.file), index_text((entries | {entry.name: entry}).values())
-    index.parent.mkdir(parents=True, exist_ok=True)
-    for target, content in ((path, data), (index, text.encode())):
-        if not target.is_file() or target.read_bytes() != content:
-            with replacing(target) as file:
-                file.write(content)
-    return path
+def _own_model_in(index: Path) -> Path | None:
+    """The file of a cached model, unless it is known to be a download or is gone."""
+    with suppress(OSError, ValueError):
+        (entry,) = _entries_in(index).values()
+        (model,) = json.loads(index.read_bytes())["models"]
+        if not model.get(_DOWNLOADED) and cached_path(entry).is_file():
+            return cached_path(entry)
+    return None
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Unless it is there already."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.is_file() or path.read_bytes() != content:
+        with replacing(path) as file:
+            file.write(content)

@@ -49,7 +49,7 @@ class Zoo:
         if (data := store.cached_data(entry)) is None:
             data = opened.fetch(entry)
             check_download(data, entry)
-        return store.add_to_cache(entry, data)
+        return store.add_to_cache(entry, data, is_download=True)
 
     @staticmethod
     def load(name: str, source: StrPath | None = None) -> "nn.Module":
@@ -77,7 +77,9 @@ class Zoo:
         check_name(name)
         checks.has_keys("metadata", metadata := {} if metadata is None else metadata)
         if folder is not None:
-            return store.add_to_folder(Path(folder).expanduser(), *packaged(net, name, metadata))
+            return store.add_to_folder(
+                checks.path("folder", folder), *packaged(net, name, metadata)
+            )
         if name in SHIPPED:
             raise ValueError(f"{name!r} is a shipped model: choose another name")
         return store.add_to_cache(*packaged(net, name, metadata))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from agents import Arena, ArenaResult, Bot, round_robin
-from agents.arena import RoundRobinResult, referee
+from agents.arena import BrokenBotError, RoundRobinResult, referee
 from hexenv import HexGame
 from hexenv.records import load_games, save_games
 
@@ -109,9 +109,6 @@ class BadReset:
 @pytest.mark.parametrize(
     ("bot", "reason", "detail"),
     [
-        (lambda game: 1 / 0, "error", "ZeroDivisionError in <lambda>, line"),
-        (lambda game: exit(3), "error", "SystemExit"),
-        (BadReset(), "error", "KeyError"),
         (lambda game: (0, 0), "illegal-move", "occupied"),
         (lambda game: (99, 99), "illegal-move", "out of reach"),
         (lambda game: None, "illegal-move", "pair of integers"),
@@ -124,6 +121,37 @@ def test_a_faulty_bot_forfeits_and_the_result_says_why(bot, reason, detail):
     assert [game.metadata["reason"] for game in result.games] == [reason, reason]
     assert detail in str(result)
     assert result.games[0].game().total_stones == 5
+
+
+RAISING = [
+    (lambda game: 1 / 0, "ZeroDivisionError in <lambda>, line"),
+    (lambda game: exit(3), "SystemExit"),
+    (BadReset(), "KeyError"),
+]
+
+
+@pytest.mark.parametrize("games", [1, 2, 100])
+@pytest.mark.parametrize(("bot", "cause"), RAISING)
+def test_a_bot_that_raises_in_each_of_its_first_games_is_broken(bot, cause, games):
+    with pytest.raises(BrokenBotError, match=cause) as caught:
+        play("random", bot, games)
+    assert "test_arena.py" in caught.value.__notes__[0]
+
+
+def test_one_broken_bot_does_not_hide_another():
+    with pytest.raises(BrokenBotError):
+        play(RAISING[0][0], RAISING[1][0], 20)
+
+
+@pytest.mark.parametrize(("bot", "cause"), RAISING[:2])
+def test_a_bot_that_raises_now_and_then_forfeits_those_games(bot, cause):
+    def moody(game):
+        return first_cell(game) if game.moves[0] == (9, 9) else bot(game)
+
+    result = play("random", moody, 3, openings=[[(0, 0)], [(9, 9)]], max_stones=9)
+    assert (result.wins, result.forfeits) == ([2, 0], [0, 2])
+    assert [game.metadata["reason"] for game in result.games] == ["error", "error", "stone-limit"]
+    assert cause in str(result)
 
 
 def test_a_bot_may_try_moves_if_it_takes_them_back():
@@ -275,8 +303,15 @@ def test_a_round_robin_rates_its_bots_and_can_be_saved(tmp_path):
     assert len(list(load_games(tmp_path / "table.json"))) == 18
 
 
-def test_ctrl_c_ends_the_whole_round_robin():
-    result = round_robin([Impatient(), "heuristic", "heuristic"], 2, seed=0, verbose=False)
+def test_ctrl_c_leaves_a_round_robin_with_games_of_every_pairing():
+    result = round_robin([Impatient(), "heuristic", "heuristic"], 100, seed=0, verbose=False)
     assert result.interrupted
-    assert [match.total_games for match in result.matches] == [2, 1]
+    assert [match.total_games for match in result.matches] == [2, 1, 0]
     assert len(result.ratings) == 3
+
+
+def test_a_bot_that_never_played_is_not_rated():
+    bots = [Impatient(), "heuristic", "heuristic:epsilon=0.5", "random"]
+    result = round_robin(bots, 100, seed=0, verbose=False)
+    assert {row.name for row in result.ratings} == set(result.names[:3])
+    assert "random has not played" in str(result)

@@ -1,10 +1,7 @@
-import io
 import json
 import re
 import shlex
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +9,7 @@ import typer
 from PIL import Image
 
 from agents import ArenaResult
-from agents.cli import _app, main
+from agents.cli import _app
 from hexenv import HexGame
 from hexenv.records import Record, load_games, save_games
 from hexenv.records.limits import MAX_CHARACTERS
@@ -28,7 +25,6 @@ NAMES = {"playercross": "[red]<b>\x1b[2J", "playercircle": "Zoë"}
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
     save_games("games.jsonl", [Record(WON, metadata=NAMES), Record(WON[:3], winner=1)])
     Path("broken.jsonl").write_text('{"moves": [[0, 0]]}\n{"moves": [[0, 0], [0, 0]]}\n')
     Path("bots.py").write_text(
@@ -38,17 +34,6 @@ def folder(tmp_path, monkeypatch):
     )
     Path("script.py").write_text("raise SystemExit(0)\n")
     Path("typo.py").write_text("def bot(:\n")
-
-
-@pytest.fixture
-def hexenv(capsys, monkeypatch):
-    def run(arguments, typed=""):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        status = main(arguments.split())
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err)
-
-    return run
 
 
 def test_no_command_lists_the_commands(hexenv):
@@ -80,6 +65,9 @@ def test_no_command_lists_the_commands(hexenv):
         ("solve games.jsonl --game 1", "over"),
         ("convert games.jsonl games.csv", ".csv"),
         ("convert broken.jsonl games.jsonl", "line 2"),
+        ("show games.jsonl --winners 1", "two codes with a comma"),
+        ("arena random random --resume", "give --out"),
+        ("arena random random --import nowhere", "cannot import nowhere"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_no_file(hexenv, arguments, cause):
@@ -184,6 +172,14 @@ def test_convert_keeps_every_game(hexenv):
     assert json.loads(hexenv("convert games.jsonl games.htttx --json").out)["games"] == 2
     assert hexenv("convert games.htttx back.txt --format jsonl").status == 0
     assert [record.moves for record in load_games("back.txt")] == [WON, WON[:3]]
+
+
+def test_winners_settles_what_a_file_leaves_open(hexenv):
+    Path("open.jsonl").write_text('{"moves": [[0, 0], [1, 0], [2, 0]], "result": 1}\n')
+    assert "--winners" in hexenv("show open.jsonl").err
+    assert "X won" in hexenv("show open.jsonl --winners 1,-1").out
+    assert hexenv("convert open.jsonl settled.jsonl --winners 0,1").status == 0
+    assert next(load_games("settled.jsonl")).winner == 1
 
 
 def played(hexenv, typed, options=""):

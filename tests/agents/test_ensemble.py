@@ -129,6 +129,17 @@ def test_the_latest_are_those_of_the_newest_run_by_number(lines, game, tmp_path,
         assert len(Ensemble.from_latest(3, "runs/later")) == 2
 
 
+def test_the_latest_leave_out_the_untrained_network(lines, game, tmp_path):
+    (untrained, trained), evaluators = lines
+    save_checkpoint(checkpoint_path(tmp_path, 0), untrained)
+    with pytest.raises(FileNotFoundError, match="no trained checkpoint"):
+        Ensemble.from_latest(run_dir=tmp_path)
+    save_checkpoint(checkpoint_path(tmp_path, 1), trained)
+    with pytest.warns(UserWarning, match="1 of 3"):
+        ensemble = Ensemble.from_latest(run_dir=tmp_path)
+    assert ensemble.evaluate(game) == Ensemble(evaluators[1:]).evaluate(game)
+
+
 def test_what_cannot_work_is_refused(lines):
     boosted = Ensemble([constant(0)], solver_boost=2)
     for make, cause in [
@@ -136,7 +147,7 @@ def test_what_cannot_work_is_refused(lines):
         (lambda: Ensemble([]), "at least one member"),
         (lambda: Ensemble([constant(0)], threshold=0.5), "no effect without"),
         (lambda: Ensemble.from_checkpoints("one.safetensors"), "must be a list"),
-        (lambda: Ensemble.from_checkpoints(["agent.zip"]), "unpickles code"),
+        (lambda: Ensemble.from_checkpoints(["agent.zip"]), "Stable-Baselines3 model"),
         (lambda: Bot(boosted, time=1), "keeps its time"),
         (lambda: Bot(boosted, solver_nodes=0), "needs the solver"),
         (lambda: Bot(boosted).save("never.safetensors"), "no network that a checkpoint can hold"),

@@ -61,11 +61,16 @@ def test_the_benchmark_reports_the_score_and_both_clocks(sealbot, monkeypatch, c
 
 
 def test_a_game_too_wide_for_sealbot_is_not_our_win(sealbot, monkeypatch, capsys):
-    (sealbot / "runner.py").write_text("def bot(game):\n    return min(game.stones)[0] - 8, 0\n")
+    (sealbot / "runner.py").write_text(
+        "from agents import Bot\n"
+        "def bot(game):\n"
+        "    far = min(game.stones)[0] - 8, 0\n"
+        "    return Bot.heuristic(seed=0).best_move(game) if game.current_player else far\n"
+    )
     bench(monkeypatch, sealbot, "--bot", f"{sealbot / 'runner.py'}:bot", "--games", 2)
     printed = capsys.readouterr().out
-    assert "won 0, lost 0" in printed
-    assert "could not finish them: 2 games" in printed
+    assert "won 1, lost 0" in printed
+    assert "could not finish them: 1 games" in printed
     assert "TooWideError" in printed
 
 

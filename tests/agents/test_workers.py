@@ -9,7 +9,7 @@ from textwrap import dedent
 import pytest
 
 from agents import Arena, ArenaResult, cores, round_robin
-from agents.arena import WorkerError
+from agents.arena import BrokenBotError, WorkerError
 from hexenv import make_policy
 
 PATIENCE = 300  # Seconds. Only a hang reaches it.
@@ -21,10 +21,19 @@ def test_results_do_not_depend_on_workers():
             print("chatter")
             return game.candidate_moves()[: game.stones_left]
 
-    bots = ["heuristic:epsilon=0.3", make_policy("random"), Local(), lambda game: 1 / 0]
+    def faulty(game):
+        return 1 / 0 if game.current_player else game.candidate_moves()[0]
+
+    bots = ["heuristic:epsilon=0.3", make_policy("random"), Local(), faulty]
     alone, spread = (round_robin(bots, 4, seed=3, workers=n, verbose=False) for n in (1, 2))
     assert [match.games for match in spread.matches] == [match.games for match in alone.matches]
     assert spread.ratings == alone.ratings
+
+
+def test_a_broken_bots_traceback_comes_from_its_worker():
+    with pytest.raises(BrokenBotError, match="first 4 games") as caught:
+        Arena("random", lambda game: 1 / 0, workers=2).play(verbose=False)
+    assert caught.value.__notes__[0].endswith("ZeroDivisionError: division by zero")
 
 
 def test_an_early_stop_does_not_depend_on_workers():

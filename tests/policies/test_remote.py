@@ -9,6 +9,7 @@ import gymnasium as gym
 import pytest
 
 from agents import Arena
+from agents.arena import BrokenBotError
 from hexenv import HexGame, make_policy
 
 TURN = "/stateless/v1-alpha/turn"
@@ -60,10 +61,10 @@ def bot():
         server.shutdown()
 
 
-def forfeit_of(spec):
-    result = Arena(spec, "heuristic", 2, seed=0).play(verbose=False)
-    assert list(result.wins) == [0, 2]
-    return result.games[0].metadata["detail"]
+def failure_of(spec):
+    with pytest.raises(BrokenBotError) as caught:
+        Arena(spec, "heuristic", 2, seed=0).play(verbose=False)
+    return str(caught.value)
 
 
 def test_a_turn_is_one_request_and_the_opening_none(bot):
@@ -120,16 +121,16 @@ def trickle(handler):
 
 
 @pytest.mark.parametrize("answer", [lambda handler: handler.server.done.wait(), trickle])
-def test_a_slow_bot_forfeits(bot, answer):
+def test_a_slow_bot_is_named(bot, answer):
     bot.answers[TURN] = answer
-    assert "did not answer in 0.1 s" in forfeit_of(f"{bot.url}:timeout=0.1")
+    assert "did not answer in 0.1 s" in failure_of(f"{bot.url}:timeout=0.1")
 
 
-def test_a_bot_that_is_down_forfeits():
+def test_a_bot_that_is_down_is_named():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        assert f"no answer from {url}/capabilities.json: Connection refused" in forfeit_of(url)
+        assert f"no answer from {url}/capabilities.json: Connection refused" in failure_of(url)
 
 
 NONSENSE = {
@@ -147,9 +148,9 @@ NONSENSE = {
 
 
 @pytest.mark.parametrize("cause", NONSENSE)
-def test_a_bot_that_answers_nonsense_forfeits(bot, cause):
+def test_a_bot_that_answers_nonsense_is_named(bot, cause):
     bot.answers[TURN] = NONSENSE[cause]
-    detail = forfeit_of(bot.url)
+    detail = failure_of(bot.url)
     assert cause in detail
     assert detail.isprintable()
 

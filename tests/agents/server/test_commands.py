@@ -1,12 +1,18 @@
 import json
+import os
+import signal
+import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.cli import main, remote_table
-from tests.agents.server.serving import PATIENCE, WON, Table, connect, serving
+from agents.checkpoints import Checkpoint, save_checkpoint
+from agents.cli import main, remote_table, tokens
+from agents.nets import HexNet
+from tests.agents.server.serving import PATIENCE, WON, Table, connect, serving, serving_apart
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +29,7 @@ def client(data):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(tokens, "user_state_path", lambda *_, **__: tmp_path / "state")
 
 
 def link(table):
@@ -50,6 +56,60 @@ def test_a_token_file_reclaims_the_seat_after_a_bot_has_failed(client, tmp_path,
     assert "heuristic won" in out
     assert table.state()["seats"][0]["name"] == "bots.py:stuck"
     assert (tmp_path / "token").read_text().strip() not in out + err
+
+
+def test_join_keeps_its_token_by_itself_until_the_game_is_over(client, tmp_path, hexenv):
+    (tmp_path / "bots.py").write_text("def stuck(game):\n    return 0, 0\n")
+    table = Table(client, moves=WON[:11], claim=False)
+    assert hexenv(f"join {link(table)} --bot bots.py:stuck").status == 1
+    (kept,) = (path for path in tmp_path.glob("state/seats/*") if not path.suffix)
+    assert kept.stat().st_mode & 0o077 == 0
+    assert "heuristic won" in hexenv(f"join {link(table)} --bot heuristic").out
+    assert list(tmp_path.glob("state/seats/*")) == []
+
+
+def test_a_second_join_on_one_machine_takes_the_other_seat(client):
+    table = Table(client, claim=False)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(main, ["join", link(table), "--bot", "heuristic"])
+        table.turn_of(1)
+        assert main(["join", link(table), "--bot", "random"]) == first.result(PATIENCE) == 0
+    assert [seat["name"] for seat in table.state()["seats"]] == ["heuristic", "random"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("command", ["serve --port 0", "mcp"])
+def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name):
+    (temporary := tmp_path / "temporary").mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-m", "agents", *command.split(), "--data", "data"],
+        env=os.environ | {"TMPDIR": str(temporary)},
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as server:
+        address = tmp_path / "data" / "server.url"
+        while not (address.exists() and address.read_text()):
+            assert server.poll() is None
+            time.sleep(0.05)
+        with connect(address.read_text()) as client:
+            Table(client, ("random", "human")).turn_of(1)
+        server.send_signal(getattr(signal, name))
+        assert server.wait(PATIENCE) == 130
+        assert "Traceback" not in server.stderr.read()
+    assert list(temporary.iterdir()) == []
+
+
+def test_a_served_model_can_name_what_was_imported(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from agents.nets import HexNet\ndef net():\n    return HexNet(filters=4, blocks=1)\n"
+    )
+    weights = Checkpoint.from_network(HexNet(filters=4, blocks=1)).weights
+    save_checkpoint("models/m.safetensors", Checkpoint({"name": "mine:net", "sizes": {}}, weights))
+    options = ["--port", 0, "--data", "data", "--models", "models", "--import", "mine"]
+    with serving_apart([], tmp_path, *options) as (_, url), connect(url) as client:
+        assert Table(client, ("model:m.safetensors", "human")).turn_of(1)["moves"] == [[0, 0]]
 
 
 def test_join_waits_out_a_restart(tmp_path, monkeypatch):

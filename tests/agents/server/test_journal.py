@@ -74,6 +74,12 @@ def test_a_killed_server_loses_no_stone_and_its_bots_play_on(tmp_path):
         assert token not in "".join(public)
 
 
+def test_a_commit_empties_the_drives_cache_on_macos(tmp_path):
+    database = journal._open(tmp_path / journal.FILE_NAME)
+    assert database.execute("PRAGMA fullfsync").fetchone() == (1,)
+    database.close()
+
+
 def test_a_version_1_journal_still_opens(tmp_path):
     shutil.copy(VERSION_1, tmp_path / journal.FILE_NAME)
     with serving(tmp_path) as url, connect(url) as client:

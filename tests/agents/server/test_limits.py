@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from agents.server.limits import Limits, Rate
+from agents.server.running import Server
 from tests.agents.server.serving import PATIENCE, WON, Table, connect, hold_bots, serving
 
 PEOPLE = {"seats": ["human", "human"]}
@@ -134,3 +135,13 @@ def test_busy_thinkers_refuse_more_and_do_not_hold_up_people(start, monkeypatch)
         finally:
             release.set()
     assert first.result().status_code == client.post(TURN, json=body).status_code == 200
+
+
+@pytest.mark.parametrize(("hard", "listeners"), [(4_096, 2_000), (256, 128)])
+def test_the_listeners_fit_the_limit_on_open_files(tmp_path, monkeypatch, hard, listeners):
+    resource, limit = pytest.importorskip("resource"), [256, hard]
+    monkeypatch.setattr(resource, "getrlimit", lambda _: tuple(limit))
+    monkeypatch.setattr(resource, "setrlimit", lambda _, new: limit.__setitem__(slice(2), new))
+    with Server(tmp_path) as server, server.in_background():
+        assert server.app.state.services.limits.listeners == listeners
+    assert limit[0] >= 2 * listeners

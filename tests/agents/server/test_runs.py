@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from agents import round_robin
@@ -65,6 +68,14 @@ def test_a_round_robin_is_a_match_too(client, folder):
     bots = ["random", "heuristic", "heuristic:epsilon=0.5"]
     round_robin(bots, 2, seed=0, verbose=False).save(folder / "trial/all.json")
     assert client.get(paths(client)["trial/all.json"]).json()["total_games"] == 6
+
+
+def test_a_match_is_served_without_its_folders_and_exceptions(client, folder):
+    shutil.copy(Path(__file__).parents[2] / "release_1/round_robin.json", folder)
+    path = paths(client)["round_robin.json"]
+    served = client.get(path).text + client.get(f"{path}/games").text
+    assert "bot.py:bot #1 forfeited" in served and "FileNotFoundError" in served
+    assert "/srv" not in served and "book.txt" not in served
 
 
 def test_a_damaged_file_is_explained_in_the_log_alone(client, folder, caplog):

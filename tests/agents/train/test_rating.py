@@ -60,6 +60,12 @@ def test_a_rating_plays_what_the_options_say(train, matches):
     assert result.elo == load_checkpoint(result.checkpoint).metadata["elo"]
 
 
+def test_an_iteration_that_was_not_rated_has_no_elo(train):
+    result = train(iterations=3, elo_every=2, elo_games=2, elo_baseline_games=0)
+    assert "elo" in result.metrics[1]
+    assert result.elo is load_checkpoint(result.checkpoint).metadata["elo"] is None
+
+
 def test_vault_size_bounds_the_checkpoints(train, run_dir):
     train(iterations=5, vault_size=2)
     assert [path.stem for path in list_checkpoints(run_dir)] == [

@@ -288,7 +288,7 @@ def test_a_nan_loss_is_reported_and_spoils_no_checkpoint(train, run_dir, monkeyp
     assert contents(run_dir) == before
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_iteration_so_far(train, run_dir, number):
     handler, sent = signal.getsignal(number), []
 

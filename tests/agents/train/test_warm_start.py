@@ -1,6 +1,10 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from agents import Bot
 from agents.checkpoints import checkpoint_path, load_checkpoint
 from agents.cli import main
 from agents.shipped import load_model
@@ -89,6 +93,20 @@ def test_a_game_that_cannot_be_trained_on_is_named(tiny, tmp_path, played_games)
     save_games(tmp_path / "games.jsonl", [played_games[0], HexGame.triangle()])
     with pytest.raises(ValueError, match=r"game 2 of .*games\.jsonl: .*set-up"):
         OrcaTrainer(**tiny, init_games=tmp_path / "games.jsonl")
+
+
+class Eastward(Bot):
+    def best_move(self, game):
+        q, r = max(game.moves)
+        return q + 1, r
+
+
+def test_a_subclass_of_bot_teaches_its_own_moves(train, run_dir, monkeypatch):
+    monkeypatch.setitem(sys.modules, "teachers", SimpleNamespace(Eastward=Eastward))
+    train(iterations=1, init_games="teachers:Eastward:sims=2", init_positions=20)
+    samples = first_buffer(run_dir).sample(20, seed=0)
+    for moves, cells in zip(samples.moves, samples.cells, strict=True):
+        assert (cells - max(moves.tolist())).tolist() == [[1, 0]]
 
 
 def test_a_run_can_start_afresh_from_its_own_weights(train, run_dir):

@@ -25,6 +25,9 @@ def site(tmp_path):
             file = tmp_path / "published" / unquote(self.path.rpartition("/")[2])
             data = file.read_bytes() if file.is_file() else b""
             self.send_response(200 if data else 404)
+            if not data:
+                self.send_header("X-Error-Code", "GatedRepo")
+                self.send_header("X-Error-Message", "Ask the owner for access.")
             self.send_header("Content-Length", str(len(data)))
             self.send_header("ETag", hashlib.sha256(data).hexdigest())
             self.send_header("X-Repo-Commit", "c" * 40)
@@ -84,6 +87,7 @@ def test_a_hub_repository_is_a_source(site, publish, cache, tmp_path):
     ran = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, text=True)
     assert ran.stdout.strip() == str(Zoo.download("mine")), ran.stderr
     assert "cannot download index.json from hf://someone/models@v2" in ran.stderr.splitlines()[-1]
+    assert "Ask the owner for access." in ran.stderr.splitlines()[-1]
     assert "/someone/models/resolve/v2/my%20model.onnx" in site.asked
     assert list(tmp_path.glob("hub/**/*.onnx")) == []
 

@@ -100,7 +100,7 @@ def test_an_onnx_model_plays_but_is_no_module(publish):
         ({"data": handmade(encoding="2")}, "mine: .* encoding version '2'"),
         ({"data": handmade(planes=(5, 6))}, "mine: its output 'logits' has shape"),
         ({"data": CHAMPION.read_bytes()[:-9], "suffix": ".safetensors"}, "mine: it is damaged"),
-        ({"suffix": ".zip"}, "unpickles code"),
+        ({"suffix": ".zip"}, "must be .safetensors or .onnx"),
         ({"suffix": ".pt"}, r"must be \.safetensors or \.onnx"),
         ({"name": "../mine"}, "model 1: a model's name"),
         ({"file": "../other.onnx"}, "below the index's folder"),
@@ -135,7 +135,7 @@ def test_a_name_cannot_lead_outside_the_cache(net, tmp_path, name):
 def test_a_bot_a_zip_and_a_shipped_name_are_not_packaged(net):
     with pytest.raises(TypeError, match="must be a network, a checkpoint or a path"):
         Zoo.package(Bot.random(), "mine")
-    with pytest.raises(ValueError, match="unpickles code"):
+    with pytest.raises(ValueError, match="Stable-Baselines3 model"):
         Zoo.package("agent.zip", "mine")
     with pytest.raises(ValueError, match="shipped model"):
         Zoo.package(net, "champion")
@@ -180,3 +180,32 @@ def test_the_command_packages_lists_and_downloads(capsys):
     table = run("")[1]
     assert "1,234" in table and "champion" in table and "\x1b" not in table
     assert run("download nobody") == run("--source out download mine") == (1, "")
+
+
+def test_a_download_does_not_take_the_name_of_the_users_own_model(publish):
+    own = Zoo.package("champion", "mine")
+    with pytest.warns(UserWarning, match="remains the name of your own model"):
+        assert Zoo.download("mine", publish()).read_bytes() == handmade()
+    assert Zoo.download("mine") == own
+
+
+def test_a_download_takes_the_name_of_an_earlier_one(publish):
+    Zoo.package("champion", "mine", folder="first")
+    Zoo.download("mine", "first")
+    assert Zoo.download("mine", publish()) == Zoo.download("mine")
+
+
+def test_packaging_keeps_what_else_an_index_says(publish):
+    index = publish(licence="CC0", description="By hand.", elo=1200) / "index.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"title": "A zoo"}))
+    before = json.loads(index.read_text())
+    Zoo.package("champion", "other", folder=index.parent)
+    after = json.loads(index.read_text())
+    assert after | {"models": after["models"][:1]} == before
+    Zoo.package("champion", "mine", folder=index.parent)
+    mine, _ = json.loads(index.read_text())["models"]
+    assert (mine["licence"], mine["elo"], mine["params"]) == ("CC0", None, 37_349)
+
+
+def test_packaging_one_model_twice_gives_the_same_bytes():
+    assert len({Zoo.package("champion", "mine", folder=str(n)).read_bytes() for n in range(5)}) == 1
