@@ -9,23 +9,12 @@ from pettingzoo import AECEnv
 
 from hexenv import checks
 from hexenv.engine.aim import DEFAULT_SIZE
-from hexenv.engine.planes import (
-    ENEMY,
-    ENEMY_WINDOWS,
-    MOVER,
-    OWN,
-    OWN_WINDOWS,
-    RECENT,
-    STONES_LEFT,
-    Mask,
-    Planes,
-)
+from hexenv.engine.planes import Mask, Planes
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES
 from hexenv.envs.options import DEFAULT_MAX_STONES, Options
 from hexenv.envs.single import SingleGame
 
 AGENTS = ("player_0", "player_1")
-_FROM_THE_OTHER_SIDE = [ENEMY, OWN, RECENT, MOVER, STONES_LEFT, ENEMY_WINDOWS, OWN_WINDOWS]
 
 
 class HexAECEnv(SingleGame, AECEnv):
@@ -142,9 +131,6 @@ class HexAECEnv(SingleGame, AECEnv):
         self._rewarded = reward != 0
 
     def _look(self, agent: str) -> tuple[Planes, Mask]:
-        planes, masks = self._batch.look()
-        planes = planes[0]
-        if planes[MOVER, 0, 0] != AGENTS.index(agent):
-            planes = planes[_FROM_THE_OTHER_SIDE]
-            planes[MOVER], planes[STONES_LEFT] = AGENTS.index(agent), 0
-        return planes, masks[0] if agent == self._mover else np.zeros_like(masks[0])
+        waits = agent != AGENTS[self._batch.episodes["current_player"][0]]
+        planes, masks = self._batch.look(aside=waits)
+        return planes[0], masks[0] if agent == self._mover else np.zeros_like(masks[0])

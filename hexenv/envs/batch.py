@@ -12,7 +12,7 @@ from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine import calls
 from hexenv.engine.canvas import CANVAS
-from hexenv.engine.cells import Cells, pack, unpack
+from hexenv.engine.cells import ORIGIN, Cells, pack, unpack
 from hexenv.engine.planes import PLANES, Mask, Planes
 from hexenv.engine.state import DEFAULT_RADIUS, NOBODY, copy_of, new_boards
 from hexenv.engine.symmetry import IDENTITY, SYMMETRIES, inverse, transform_cell
@@ -21,6 +21,7 @@ from hexenv.envs.episodes import (
     EPISODE,
     IDLE,
     LOOK,
+    LOOK_ASIDE,
     NEEDS_RESET,
     NO_FAULT,
     OPPONENT,
@@ -130,10 +131,10 @@ class Batch:
             self.commands[waiting] = REPLY
             self.run(into=(planes, masks))
 
-    def look(self) -> tuple[Planes, Mask]:
-        """The present observations and masks, as new arrays."""
+    def look(self, aside: bool = False) -> tuple[Planes, Mask]:
+        """The present observations and masks, as new arrays; `aside`, the waiting player's."""
         self._require_playable()
-        self.commands[:] = LOOK
+        self.commands[:] = LOOK_ASIDE if aside else LOOK
         return self.run()
 
     def take_actions(self, actions: Cells, restart: bool) -> None:
@@ -147,12 +148,12 @@ class Batch:
             self._require_playable()
             raise ResetNeeded(f"the episode{where} is over: call reset()")
         action = checks.integer(f"action{where}", actions[game], 0, self.options.window**2 - 1)
-        cause = "the opening stone goes in the view's centre"
+        refusal = f"action {action}{where} is illegal"
         try:
             self.game(game).place(*self.action_to_cell(game, action))
         except IllegalMoveError as error:
-            cause = str(error)
-        raise IllegalMoveError(f"action {action}{where} is illegal: {cause}")
+            refusal += f": {error}"
+        raise IllegalMoveError(refusal)
 
     def _require_playable(self) -> None:
         if (self.episodes["phase"] == WAITING).any():
@@ -171,6 +172,8 @@ class Batch:
 
     def action_to_cell(self, game: int, action: int) -> Cell:
         seen = cell_of_action(self.view_origin(game), self.options.window, action)
+        if self._boards[game]["stones"][0] == 0:
+            return unpack(ORIGIN)
         return unpack(int(transform_cell(pack(*seen), inverse(self._symmetry(game)))))
 
     def view_origin(self, game: int) -> Cell:

@@ -20,9 +20,11 @@ from hexenv.engine.players import heuristic_move, opening_move
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.state import NOBODY, PLAYERS, Board, Record, is_over, now, stone_count
 from hexenv.engine.symmetry import transform_cell
+from hexenv.envs.sides import change_sides
 
 # Commands. Any number from 0 up is an action.
 IDLE, LOOK, RESTART, REPLY = -1, -2, -3, -4
+LOOK_ASIDE = -5  # `LOOK`, from the side of the player who is not to move
 # Phases.
 UNSTARTED, PLAYING, WAITING, FINISHED = range(4)
 # Faults in a batch of actions.
@@ -111,11 +113,7 @@ def advance(
     for game in range(len(episodes)):
         board, episode = boards[game], episodes[game]
         if episode.command != IDLE:
-            write_planes(canvases[game], board, flat_planes[game])
-            write_mask(canvases[game], board, masks[game])
-            if episode.phase == FINISHED or is_over(board):
-                for action in range(masks.shape[1]):
-                    masks[game, action] = 1
+            _write_view(canvases[game], board, episode, flat_planes[game], masks[game])
         episode.command = IDLE
     return waiting, most_stones
 
@@ -135,7 +133,7 @@ def take_actions(
                 return NEEDS_RESET, game
         elif not 0 <= action < episode.window**2:
             return OUT_OF_RANGE, game
-        elif strict and not is_over(board) and not _allows(board, _cell_of(board, action)):
+        elif strict and not is_over(board) and legality(board, _cell_of(board, action)) != LEGAL:
             return ILLEGAL, game
     for game in range(len(episodes)):
         episodes[game].command = actions[game] if episodes[game].phase == PLAYING else RESTART
@@ -173,12 +171,27 @@ def _draw(episode: Record) -> int:
 
 @inline
 def _cell_of(board: Board, action: int) -> int:
+    """On the empty board all cells are alike, so every action opens in the centre."""
+    if stone_count(board) == 0:
+        return ORIGIN
     return cell_of(now(board).corner, now(board).view_size, action)
 
 
 @inline
-def _allows(board: Board, cell: int) -> bool:
-    return legality(board, cell) == LEGAL if stone_count(board) else cell == ORIGIN
+def _write_view(canvas: Record, board: Board, episode: Record, planes: Planes, mask: Mask) -> None:
+    write_planes(canvas, board, planes)
+    if episode.command == LOOK_ASIDE or _is_cut_off_in_opponents_turn(board, episode):
+        change_sides(planes)
+    write_mask(canvas, board, mask)
+    if episode.phase == FINISHED or is_over(board):
+        for action in range(len(mask)):
+            mask[action] = 1
+
+
+@inline
+def _is_cut_off_in_opponents_turn(board: Board, episode: Record) -> bool:
+    """A learner bootstraps from such a position, so it must see it from its own side."""
+    return now(board).mover != episode.seat and is_over(board) and now(board).winner == NOBODY
 
 
 @inline
@@ -224,7 +237,7 @@ def _play(board: Board, episode: Record, command: int) -> None:
     if command >= 0:
         episode.begun = 1
         cell = _cell_of(board, command)
-        episode.illegal_action = not is_over(board) and not _allows(board, cell)
+        episode.illegal_action = not is_over(board) and legality(board, cell) != LEGAL
         if episode.illegal_action:
             _punish(episode)
             return

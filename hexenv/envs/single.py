@@ -49,7 +49,7 @@ class SingleGame:
         return self._game
 
     def action_to_cell(self, action: int) -> Cell:
-        """The cell of `game` that `action` plays on now."""
+        """The cell of `game` that `action` plays on now. Any action opens at (0, 0)."""
         return self._batch.action_to_cell(0, action)
 
     def cell_to_action(self, cell: Cell) -> int | None:

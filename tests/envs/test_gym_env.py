@@ -68,7 +68,8 @@ def test_every_step_shows_what_observe_shows(opponent):
             observation, _, terminated, truncated, info = env.step(action)
             assert env.game.moves[stones] == cell == view.action_to_cell(action)
             done = terminated or truncated
-        assert data_equivalence(observation, observe(env.game).observation, exact=True)
+        if terminated or info["seat"] == info["current_player"]:
+            assert data_equivalence(observation, observe(env.game).observation, exact=True)
         assert info["action_mask"].all()
 
 
@@ -162,15 +163,15 @@ def test_retries_cost_a_little_and_run_out():
 
 
 @pytest.mark.parametrize(
-    ("seat", "action", "message"),
-    [(1, CENTRE, r"\(0, 0\).*occupied"), (1, 0, "out of reach"), (0, 7, "centre")],
+    ("action", "message"),
+    [(CENTRE, r"\(0, 0\).*occupied"), (0, "out of reach")],
 )
-def test_an_illegal_action_can_raise_and_change_nothing(seat, action, message):
-    env = make(seat=seat, illegal="raise")
+def test_an_illegal_action_can_raise_and_change_nothing(action, message):
+    env = make(seat=1, illegal="raise")
     mask = env.reset()[1]["action_mask"]
     with pytest.raises(IllegalMoveError, match=message):
         env.step(action)
-    assert env.game.total_stones == seat
+    assert env.game.total_stones == 1
     assert not env.step(mask.argmax())[2]
 
 

@@ -125,10 +125,10 @@ def test_a_batched_opponent_is_asked_once_per_stone():
 @pytest.mark.parametrize(
     ("actions", "error", "message"),
     [
-        ([180, 361], ValueError, "env 1 must be from 0 to 360"),
-        ([180, -3], ValueError, "env 1"),
-        (np.array([180, 2**64 - 3], np.uint64), ValueError, "env 1"),
-        ([180, 0], IllegalMoveError, "action 0 in env 1 is illegal"),
+        ([181, 361], ValueError, "env 1 must be from 0 to 360"),
+        ([181, -3], ValueError, "env 1"),
+        (np.array([181, 2**64 - 3], np.uint64), ValueError, "env 1"),
+        ([181, 0], IllegalMoveError, "action 0 in env 1 is illegal"),
         ([180], ValueError, "shape"),
         ([[180, 180]], ValueError, "shape"),
         ([180.0, 180.0], TypeError, "integers"),
@@ -136,23 +136,23 @@ def test_a_batched_opponent_is_asked_once_per_stone():
     ],
 )
 def test_bad_actions_move_no_game(actions, error, message):
-    env = gym.make_vec(ID, 2, seat=0, illegal="raise")
+    env = gym.make_vec(ID, 2, seat=1, illegal="raise")
     env.reset()
     with pytest.raises(error, match=message):
         env.step(actions)
-    assert env.get_game(0).moves == []
-    env.step(np.full(4, 180, np.uint8)[::2])
-    assert env.get_game(0).total_stones == 3
+    assert env.get_game(0).moves == [(0, 0)]
+    env.step(np.full(4, 181, np.uint8)[::2])
+    assert env.get_game(0).total_stones == 2
 
 
 def test_a_step_outside_an_episode_asks_for_a_reset():
-    env = gym.make_vec(ID, 2, seat=0, autoreset_mode="Disabled")
+    env = gym.make_vec(ID, 2, seat=1, autoreset_mode="Disabled")
     with pytest.raises(ResetNeeded):
         env.step([180, 180])
     with pytest.raises(ResetNeeded, match="env 1"):
         env.reset(options={"reset_mask": np.array([True, False])})
     env.reset()
-    env.step([180, 0])
+    env.step([181, 0])
     with pytest.raises(ResetNeeded, match="env 1"):
         env.step([0, 0])
 
