@@ -14,9 +14,11 @@ from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies import Policy, make_policy
 from hexenv.policies.baselines import Heuristic, Random
+from hexenv.policies.overrides import shortcut
 from hexenv.policies.protocol import best_moves, name_of
 
 _HEAVIEST = 10**100  # Their sum must be finite.
+_PLAYING_METHODS = ("best_move", "best_moves")
 
 
 class Opponents:
@@ -45,7 +47,7 @@ class Opponents:
 
     def compiled_search(self, id_: int) -> Callable[[Board, Cells, Cells], Cells] | None:
         """From boards, which of them wait, and their noise, to legal cells, if the policy can."""
-        return getattr(self.policies[id_], "_bulk_search", None)
+        return shortcut(self.policies[id_], "_bulk_search", *_PLAYING_METHODS)
 
     def ask(self, id_: int, games: Sequence[HexGame], options: Options) -> list[Cell]:
         """A legal stone for each game from the policy `id_`, or an error that names it."""
@@ -71,7 +73,11 @@ def _policy_of(member: Any, seed: int) -> Policy:
 
 
 def _compiled_epsilon(policy: Any) -> float:
-    return policy.epsilon if type(policy) in (Heuristic, Random) else IN_PYTHON
+    """The kernel plays in place of a baseline only if nothing about it has been replaced."""
+    is_plain = type(policy) in (Heuristic, Random) and vars(policy).keys().isdisjoint(
+        _PLAYING_METHODS
+    )
+    return policy.epsilon if is_plain else IN_PYTHON
 
 
 def _chances_so_far(weights: Any, count: int) -> np.ndarray:

@@ -4,24 +4,28 @@ import hashlib
 import importlib.util
 import pickle
 import sys
-from pathlib import Path
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
+from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.game import HexGame
-from hexenv.policies.protocol import Policy, name_of
+from hexenv.policies.protocol import Policy, best_moves, name_of
 
 
 class FilePolicy:
     """Stands for a policy from a file, so that another process loads the file to unpickle it."""
 
     def __init__(self, path: str, policy: Policy) -> None:
-        self._path, self._policy = str(Path(path).expanduser().resolve()), policy
+        self._path, self._policy = str(checks.path("path", path).resolve()), policy
         self._module = import_file(path).__name__
 
     def best_move(self, game: HexGame) -> Cell:
         return self._policy.best_move(game)
+
+    def best_moves(self, games: Sequence[HexGame]) -> list[Cell]:
+        return best_moves(self._policy, games)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -42,7 +46,7 @@ class FilePolicy:
 
 
 def import_file(path: str) -> ModuleType:
-    file = Path(path).expanduser().resolve()
+    file = checks.path("path", path).resolve()
     if not file.is_file():
         raise FileNotFoundError(f"there is no Python file at {path}")
     # Named by path and content: two bots may share a file name, and a file may have been edited.

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from hexenv import checks
 from hexenv.checks import Cell, quote
 from hexenv.game import HexGame, IllegalMoveError, checked_game
+from hexenv.policies.overrides import FORWARDED, depth_of, shortcut
 
 _MOST_PLANS = 100_000  # more than any batch of games that waits for its second stones
 
@@ -20,19 +21,33 @@ class Policy(Protocol):
 
 
 def as_policy(bot: Any) -> Policy:
-    """`bot` itself if it has `best_move`; else an adapter for `best_turn` or a function."""
+    """`bot` itself if it plays by `best_move`; else an adapter for `best_turn` or a function."""
     if isinstance(bot, type):
         raise TypeError(f"{bot.__name__} is a class: pass an instance of it as the policy")
-    if callable(getattr(bot, "best_move", None)):
-        return bot
-    if callable(getattr(bot, "best_turn", None)):
-        return _ByTurn(bot)
-    if callable(bot):
-        return _ByFunction(bot)
+    match _playing_method(bot):
+        case "best_move":
+            return bot
+        case "best_turn":
+            return _ByTurn(bot)
+        case "__call__":
+            return _ByFunction(bot)
     raise TypeError(
         "a policy is a spec, a function of the game, or an object with best_move or best_turn, "
         f"not {quote(bot)}"
     )
+
+
+def _playing_method(bot: Any) -> str | None:
+    """The one that `bot` defines most nearly: a subclass's or a wrapper's own goes first."""
+    names = [name for name in ("best_move", "best_turn") if callable(getattr(bot, name, None))]
+    if not names:
+        return "__call__" if callable(bot) else None
+    nearest = min(names, key=lambda name: depth_of(bot, name))
+    if callable(bot) and depth_of(bot, nearest) == FORWARDED:
+        # A wrapper around a network is callable only because the network is.
+        wrapped = getattr(getattr(bot, nearest), "__self__", bot)
+        return nearest if callable(wrapped) else "__call__"
+    return nearest
 
 
 def name_of(bot: Any) -> str:
@@ -50,7 +65,7 @@ def reset(policy: Any, seed: int | None) -> None:
 
 def best_moves(policy: Policy, games: Sequence[HexGame]) -> list[Any]:
     """The policy's unchecked answer for each game, as one batch if it can take one."""
-    batch = getattr(policy, "best_moves", None)
+    batch = shortcut(policy, "best_moves", "best_move")
     if batch is None:
         return [policy.best_move(game) for game in games]
     answer = batch(games)
@@ -67,10 +82,11 @@ def in_play(game: Any) -> HexGame:
 
 
 class _Adapter:
+    _method: str  # what the bot plays by
+
     def __init__(self, bot: Any) -> None:
         self._bot = bot
-        if hasattr(bot, "best_moves"):
-            self.best_moves = bot.best_moves
+        self.best_moves = shortcut(bot, "best_moves", self._method)
 
     def reset(self, seed: int | None = None) -> None:
         reset(self._bot, seed)
@@ -81,12 +97,15 @@ class _Adapter:
 
 class _ByFunction(_Adapter):
     _bot: Callable[[HexGame], Cell]
+    _method = "__call__"
 
     def best_move(self, game: HexGame) -> Cell:
         return self._bot(game)
 
 
 class _ByTurn(_Adapter):
+    _method = "best_turn"
+
     def __init__(self, bot: Any) -> None:
         super().__init__(bot)
         self._turns = TurnKeeper()
