@@ -1,6 +1,7 @@
 """Train MaskablePPO on the native vector environment, and play it against the baselines."""
 
 import argparse
+import io
 import math
 import sys
 import time
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -20,7 +21,9 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import ConstantSchedule
 
 import hexenv
+from agents.signals import interrupt, on_interrupt
 from hexenv import HexGame, Policy
+from hexenv.atomic import replacing
 from hexenv.sb3 import HexPolicy, make_vec_env
 
 BASELINES = ("random", "heuristic")
@@ -103,7 +106,7 @@ def parse_options(defaults: Options, description: str | None) -> Options:
 def train(options: Options) -> Path:
     """Train until the time is up, and give the model's path. Ctrl-C saves it too."""
     model = new_model(options)
-    run_dir = Path(options.run_dir or time.strftime("runs/ppo-%Y%m%d-%H%M%S"))
+    run_dir = Path(options.run_dir or time.strftime("runs/ppo-%Y%m%d-%H%M%S")).expanduser()
     path = run_dir / "model.zip"
     if path.exists():
         raise FileExistsError(f"{path} already exists: choose another --run-dir")
@@ -114,7 +117,7 @@ def train(options: Options) -> Path:
     finally:
         model.logger.close()
         if model.num_timesteps:  # A run that failed to start must not block the next.
-            model.save(path)
+            save(model, path)
             print(f"Saved {path} after {model.num_timesteps:,} steps", flush=True)
     return path
 
@@ -154,7 +157,7 @@ def learn(
     start, share_done, updates = time.monotonic(), 0.0, 0
     while share_done < 1:
         if options.pool and updates % options.pool_every == 0:
-            model.save(path)
+            save(model, path)
             versions.append(hexenv.make_policy(f"{path}:temperature=1", options.seed + updates))
             model.env.env_method("set_opponent", [*options.opponents, *versions])
         model.lr_schedule = ConstantSchedule(options.learning_rate * (1 - share_done))
@@ -163,6 +166,12 @@ def learn(
         minutes = (time.monotonic() - start) / 60
         share_done = minutes / options.minutes if minutes < options.minutes else 1.0
         show(share_done, status_of(model))
+
+
+def save(model: MaskablePPO, path: Path) -> None:
+    """An interruption leaves the earlier version whole."""
+    with replacing(path) as file:
+        model.save(cast(io.BufferedIOBase, file))
 
 
 def status_of(model: MaskablePPO) -> str:
@@ -268,5 +277,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with plain_errors():
+    with plain_errors(), on_interrupt(interrupt):
         main()

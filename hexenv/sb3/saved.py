@@ -1,54 +1,64 @@
 """A Stable-Baselines3 `.zip` as a policy. `hexenv.make_policy("model.zip")` makes one."""
 
-import io
 import os
-import zipfile
-from collections.abc import Sequence
-from pathlib import Path
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.game import HexGame
 from hexenv.policies.protocol import in_play
+from hexenv.sb3.archive import Architecture, Archive
+from hexenv.sb3.normalization import (
+    PLANES_KEY,
+    RAW,
+    Normalization,
+    find_normalization,
+    read_normalization,
+)
 from hexenv.sb3.spaces import window_of
 from hexenv.view import View, observe
 
-Network = MaskableActorCriticPolicy | ActorCriticPolicy | DQNPolicy
-
-# Play needs none of these, and pickled functions do not load in another version of Python.
-_SCHEDULES = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")
+StrPath = str | os.PathLike[str]
 
 
 class SavedPolicy:
     """Plays a saved MaskablePPO, PPO, A2C or DQN model on the CPU, and only on legal cells.
 
-    Loading a `.zip` runs the code pickled in it: open only files that you trust.
+    No code in the file is run. A class of the user's own must have been defined or imported.
 
     Args:
         path: What `model.save` wrote.
         seed: Fixes the draws that `temperature` asks for.
         temperature: 0 plays the best cell. Above 0, cells are drawn from the softmax of the
             logits, or the Q-values, divided by it: 1 is how PPO plays while it trains.
+        vecnormalize: What `VecNormalize.save` wrote, or `False` for raw observations. By default
+            a model that needs statistics finds its own, or is refused.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], seed: int | None = None, temperature: float = 0.0
+        self,
+        path: StrPath,
+        seed: int | None = None,
+        temperature: float = 0.0,
+        vecnormalize: StrPath | bool | None = None,
     ) -> None:
         self._temperature = checks.number("temperature", temperature, 0)
-        self._path = Path(path)
+        self._path = checks.path("path", path)
         self.reset(seed)
         self._archive = self._path.read_bytes()
-        self._load()
+        with self._naming_the_file():
+            self._load_network()
+            self._normalization = self._normalization_by(vecnormalize)
+            self._scores([observe(HexGame(), self._window)])
 
     def reset(self, seed: int | None = None) -> None:
         self._random = np.random.default_rng(checks.seed(seed))
@@ -69,34 +79,53 @@ class SavedPolicy:
     def __repr__(self) -> str:
         return str(self._path) + (f":temperature={self._temperature}" if self._temperature else "")
 
-    # A pickle holds the archive itself, so it needs neither the file nor importable classes.
+    # A pickle holds the archive and its classes, so it needs neither the file nor any import.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_network"}
+        state = {name: value for name, value in vars(self).items() if name != "_network"}
+        return state | {"_architecture": cloudpickle.dumps(self._architecture)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._load()
+        with self._naming_the_file():
+            if "_architecture" in state:
+                self._load_network(pickle.loads(state["_architecture"]))
+            else:  # Release 1 pickled the archive alone.
+                self._load_network()
+                self._normalization = self._normalization_by(None)
 
-    def _load(self) -> None:
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
         try:
-            self._network = _network_in(self._archive)
-            self._window = window_of(self._network.observation_space)
-            if self._network.action_space != spaces.Discrete(self._window**2):
-                raise ValueError(f"its actions, {self._network.action_space}, are not the cells")
-            self._scores([observe(HexGame(), self._window)])
-        except Exception as error:  # Unpickling can raise anything.
+            yield
+        except Exception as error:  # A damaged or foreign file can raise anything.
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise ValueError(f"cannot play {self._path}: {cause}") from error
+
+    def _load_network(self, architecture: Architecture | None = None) -> None:
+        archive = Archive(self._archive)
+        self._architecture = architecture or archive.architecture()
+        self._network = archive.network(self._architecture)
+        self._window = window_of(self._network.observation_space)
+        if self._network.action_space != spaces.Discrete(self._window**2):
+            raise ValueError(f"its actions, {self._network.action_space}, are not the cells")
+
+    def _normalization_by(self, vecnormalize: Any) -> Normalization:
+        if vecnormalize is None:
+            return find_normalization(Archive(self._archive), self._path)
+        if vecnormalize is False:
+            return RAW
+        return read_normalization(checks.path("vecnormalize", vecnormalize))
 
     @torch.no_grad()
     def _scores(self, views: Sequence[View]) -> np.ndarray:
         """Logits or Q-values, `(games, window**2)`."""
         network = self._network
-        observations: Any = np.stack([view.observation for view in views])
-        if isinstance(network.observation_space, spaces.Dict):
-            masks = np.stack([view.action_mask for view in views])
-            observations = {"observation": observations, "action_mask": masks}
+        planes = np.stack([view.observation for view in views])
+        masks = np.stack([view.action_mask for view in views])
+        observations: Any = self._normalization({PLANES_KEY: planes, "action_mask": masks})
+        if not isinstance(network.observation_space, spaces.Dict):
+            observations = observations[PLANES_KEY]
         inputs, _ = network.obs_to_tensor(observations)
         if isinstance(network, DQNPolicy):
             return network.q_net(inputs).numpy()
@@ -107,24 +136,3 @@ class SavedPolicy:
 def _best_legal_cell(view: View, scores: np.ndarray) -> Cell:
     legal = np.flatnonzero(view.action_mask)
     return view.action_to_cell(legal[scores[legal].argmax()])
-
-
-def _network_in(archive: bytes) -> Network:
-    """The saved network alone: an algorithm's own `load` would seed the global generators."""
-    if not zipfile.is_zipfile(io.BytesIO(archive)):
-        raise ValueError("it is not a zip file, or it is cut short")
-    data, weights, _ = load_from_zip_file(
-        io.BytesIO(archive), custom_objects=dict.fromkeys(_SCHEDULES), device="cpu"
-    )
-    if data is None or "policy_class" not in data or "policy" not in weights:
-        raise ValueError("it holds no Stable-Baselines3 model")
-    kind = data["policy_class"]
-    if not issubclass(kind, Network) or issubclass(kind, RecurrentActorCriticPolicy):
-        raise ValueError(f"its {kind.__name__} is not from MaskablePPO, PPO, A2C or DQN")
-    with torch.random.fork_rng(devices=[]):  # New layers draw their first weights.
-        network = kind(
-            data["observation_space"], data["action_space"], lambda _: 0.0, **data["policy_kwargs"]
-        )
-    network.load_state_dict(weights["policy"])
-    network.set_training_mode(False)
-    return network

@@ -1,6 +1,5 @@
 """The native vector environment behind the `VecEnv` interface of Stable-Baselines3."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,14 +35,15 @@ def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv
     Args:
         n_envs: How many games.
         seed: For the first reset. Game i gets `seed + i`.
-        options: Those of `gymnasium.make("HexConnect6-v0")`, and `threads`.
+        options: Those of `gymnasium.make("HexConnect6-v0")`, and `threads`. There must be an
+            opponent.
     """
     n_envs, seed = checks.integer("n_envs", n_envs, 1), checks.seed(seed)
     if "autoreset_mode" in options:
         raise TypeError("a VecEnv has no autoreset_mode: it always resets in the same step")
+    if "opponent" in options:
+        _refuse_self_play(options["opponent"])
     env = HexVecEnv(HexVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options))
-    if options.get("opponent", True) is None:
-        _warn_of_self_play()
     if seed is not None:
         env.seed(seed)
     return VecMonitor(env)
@@ -54,7 +54,6 @@ class HexVecEnv(VecEnv):
 
     def __init__(self, native: HexVectorEnv) -> None:
         self._native = native
-        self._seats: list[int] = []  # who acts next in each game
         super().__init__(
             native.num_envs, native.single_observation_space, native.single_action_space
         )
@@ -69,7 +68,6 @@ class HexVecEnv(VecEnv):
                     seed=self._seeds, options=options | alone
                 )
                 self.reset_infos[game] = _rows(columns)[game]
-        self._seats = [info["seat"] for info in self.reset_infos]
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -84,15 +82,11 @@ class HexVecEnv(VecEnv):
         if dones.any():
             starts, endings = _rows(columns), _rows(columns["final_info"])
             for game in np.flatnonzero(dones).tolist():
-                # SB3 adds the value of a truncated game's last observation to the reward. That is
-                # right only if the observation is the actor's own. Otherwise the draw stands.
-                own_view = endings[game]["current_player"] == self._seats[game]
                 self.reset_infos[game] = starts[game]
                 infos[game] = endings[game] | {
                     "terminal_observation": columns["final_obs"][game],
-                    "TimeLimit.truncated": bool(truncated[game]) and own_view,
+                    "TimeLimit.truncated": bool(truncated[game]),
                 }
-        self._seats = columns["seat"].tolist()
         return observations, rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
@@ -104,9 +98,8 @@ class HexVecEnv(VecEnv):
 
     def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
         """Replace the opponent, or a list of them to draw by `weights`, as each game restarts."""
+        _refuse_self_play(opponent)
         self._native.set_opponent(opponent, weights)
-        if opponent is None:
-            _warn_of_self_play()
 
     def get_images(self) -> list[np.ndarray]:
         return [display(self._native.get_game(game), "rgb_array") for game in self._games(None)]
@@ -183,9 +176,10 @@ def _rows(columns: Info) -> list[Info]:
     return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
 
 
-def _warn_of_self_play() -> None:
-    warnings.warn(
-        "with opponent=None, Stable-Baselines3's algorithms credit a win to both sides' stones: "
-        "to learn by self-play, make saved versions of the model the opponents",
-        stacklevel=3,
-    )
+def _refuse_self_play(opponent: Any) -> None:
+    if opponent is None:
+        raise ValueError(
+            "with opponent=None, Stable-Baselines3 would credit a win to the loser's stones too. "
+            "For self-play, use a pool of the model's saved versions, as in "
+            'opponent=["v1.zip", "v2.zip"] or scripts/train_ppo.py --pool 4'
+        )

@@ -1,6 +1,7 @@
 import pickle
 import random
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hexenv import HexGame, IllegalMoveError, make_policy, observe
 from hexenv.sb3 import HexFeatures, HexPolicy, make_vec_env
 
 WINDOW = 9
+FILES = Path(__file__).parent / "files"
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +93,25 @@ def test_a_pickle_carries_on_without_the_file(path):
     play(policy)
     path.unlink()
     assert play(pickle.loads(pickle.dumps(policy))) == play(policy)
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        lambda: make_policy(FILES / "model_v1.zip"),
+        lambda: pickle.loads((FILES / "policy_v1.pickle").read_bytes()),
+    ],
+)
+def test_a_model_of_release_1_plays_as_it_did(load):
+    policy, game = load(), HexGame.from_moves([(0, 0), (1, 0), (0, 1), (2, -1), (-1, -1)])
+    for _ in range(6):
+        game.place(*policy.best_move(game))
+    assert game.moves[5:] == [(4, 3), (4, -3), (-2, -1), (-2, -2), (4, 2), (4, 1)]
+
+
+def test_a_model_of_release_1_trains_on():
+    model = MaskablePPO.load(FILES / "model_v1.zip", make_vec_env(1, window=7), device="cpu")
+    assert model.learn(16, reset_num_timesteps=False).num_timesteps == 256 + 16
 
 
 def test_it_is_the_opponent_of_a_vector_env_with_another_window(path):

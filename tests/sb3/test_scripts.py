@@ -64,7 +64,8 @@ def test_the_pool_holds_the_latest_versions(fixed, run, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_saves_the_model(tmp_path):
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_an_interruption_saves_the_model(stop, tmp_path):
     command = [sys.executable, SCRIPT, *TINY, "--threads=1", f"--run-dir={tmp_path}"]
     with subprocess.Popen(
         command,
@@ -73,7 +74,7 @@ def test_ctrl_c_saves_the_model(tmp_path):
         text=True,
     ) as process:
         process.stdout.readline()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.Signals[stop])
         _, errors = process.communicate()
     assert (process.returncode, errors) == (130, "")
     assert make_policy(tmp_path / "model.zip").best_move(HexGame()) == (0, 0)
@@ -97,6 +98,13 @@ def test_bad_input_ends_in_one_line_and_leaves_nothing(flag, message, run, tmp_p
     with pytest.raises(SystemExit, match=f"^error: .*{message}"):
         run(flag)
     assert not any(tmp_path.iterdir())
+
+
+def test_the_run_folder_may_start_with_a_tilde(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run("--minutes=0", "--run-dir=~/run")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert (tmp_path / "home/run/model.zip").exists()
 
 
 def test_an_earlier_model_is_not_overwritten(run):

@@ -99,19 +99,20 @@ def dict_or_array(observations):
     return dict(observations) if isinstance(observations, dict) else observations
 
 
-@pytest.mark.parametrize(("seat", "bootstrapped"), [(0, True), (1, False)])
-def test_only_the_learners_own_view_is_bootstrapped(seat, bootstrapped):
+@pytest.mark.parametrize("seat", [0, 1])
+def test_every_cut_off_is_bootstrapped_from_the_learners_own_view(seat):
     info = last_info(make_vec_env(1, seed=0, seat=seat, max_stones=4))
-    assert info["current_player"] == 0
-    assert info["TimeLimit.truncated"] is bootstrapped
-    assert info["terminal_observation"][:2].sum() == 4
+    assert info["TimeLimit.truncated"] is True
+    assert (info["terminal_observation"][3] == seat).all()
 
 
-@pytest.mark.parametrize(("max_stones", "bootstrapped"), [(4, True), (5, False)])
-def test_in_self_play_only_the_actors_own_view_is_bootstrapped(max_stones, bootstrapped):
-    with pytest.warns(UserWarning, match="credit a win to both sides"):
-        env = make_vec_env(1, seed=0, opponent=None, max_stones=max_stones)
-    assert last_info(env)["TimeLimit.truncated"] is bootstrapped
+def test_self_play_is_refused_and_the_opponent_stays():
+    with pytest.raises(ValueError, match=r"opponent=None.*pool"):
+        make_vec_env(1, opponent=None)
+    env = make_vec_env(1, seed=0)
+    with pytest.raises(ValueError, match=r"opponent=None.*pool"):
+        env.env_method("set_opponent", None)
+    assert last_info(env)["opponent_index"] == 0
 
 
 def test_a_seed_serves_one_reset():
