@@ -161,9 +161,8 @@ class Bot:
 
     @property
     def _bulk_search(self) -> BulkSearch | None:
-        """What environments call in place of `best_move`, unless a subclass has its own."""
-        is_plain = type(self).best_move is Bot.best_move
-        return self._policy.bulk if is_plain and isinstance(self._policy, TreePlayer) else None
+        """What environments call in place of `best_move`."""
+        return self._policy.bulk if isinstance(self._policy, TreePlayer) else None
 
     @property
     def _spec(self) -> str | None:

@@ -68,16 +68,8 @@ def wins_next_turn(game: HexGame, turn: list[tuple[int, int]]) -> bool:
     return bool(threats) and not blockable and not after.threats()
 
 
-def load_puzzle(path: Path) -> HexGame:
-    data = json.loads(path.read_text())
-    if "stones" not in data:
-        return next(hexenv.load_games(path)).game()
-    stones = {(q, r): int(owner != data["attacker"]) for q, r, owner in data["stones"]}
-    return HexGame.from_position(stones, 0, data["placements_remaining"])
-
-
 def check_puzzle(path: Path, seconds: float) -> None:
-    game, start = load_puzzle(path), time.perf_counter()
+    game, start = next(hexenv.load_games(path)).game(), time.perf_counter()
     solution = game.solve(max_nodes=10**12, time_limit=seconds)
     elapsed = time.perf_counter() - start
     found = f"a win in {solution.turns}" if solution.win else "no win"
@@ -92,9 +84,10 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of games and puzzles")
     parser.add_argument("--long-seconds", type=float, default=60, help="for the long composition")
     options = parser.parse_args()
-    check_human_games(options.data / "human_games.jsonl")
-    check_wins_in_two(options.data / "win_in_two.jsonl")
-    for path in sorted((options.data / "deep_puzzles").glob("*.json")):
+    data = options.data.expanduser()
+    check_human_games(data / "human_games.jsonl")
+    check_wins_in_two(data / "win_in_two.jsonl")
+    for path in sorted((data / "deep_puzzles").glob("*.json")):
         check_puzzle(path, options.long_seconds if path.stem == "long_composition" else 1)
 
 

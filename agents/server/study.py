@@ -7,7 +7,7 @@ from functools import cache
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from agents.analysis import Analyst, Turn
 from agents.analysis.review import Progress, begin_review
@@ -23,6 +23,9 @@ from hexenv.records.loading import read_stream
 MOST_GAMES = 1_000  # in one import
 
 _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_Winners = Annotated[
+    str | None, Query(description="The file's codes for a win by each player, such as `1,-1`.")
+]
 
 
 def router(thinking: Thinking, limits: Limits) -> APIRouter:
@@ -42,9 +45,10 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
     Replayed = Annotated[tuple[Record, HexGame], Depends(replayed)]
 
     @routes.post("/import", openapi_extra={"requestBody": {"required": True, "content": _ANY_FILE}})
-    async def import_games(request: Request) -> list[GameRecord]:
+    async def import_games(request: Request, winners: _Winners = None) -> list[GameRecord]:
         """The games in the body, which is the content of a file in any record format."""
-        return await thinking.run(_imported, await request.body(), limits.stones)
+        codes = None if winners is None else winners.split(",")
+        return await thinking.run(_imported, await request.body(), codes, limits.stones)
 
     @routes.post("/position")
     async def assess_position(game: Replayed) -> Outlook:
@@ -94,10 +98,11 @@ def _advanced(progress: Progress) -> tuple[Turn, Progress]:
     return progress.advance(_analyst())
 
 
-def _imported(content: bytes, most_stones: int) -> list[GameRecord]:
+def _imported(content: bytes, winners: list[str] | None, most_stones: int) -> list[GameRecord]:
     games: list[GameRecord] = []
     try:
-        for number, record in enumerate(read_stream(io.BufferedReader(io.BytesIO(content))), 1):
+        records = read_stream(io.BufferedReader(io.BytesIO(content)), winners)
+        for number, record in enumerate(records, 1):
             if number > MOST_GAMES:
                 raise ValueError(f"the file is over this server's limit of {MOST_GAMES:,} games")
             games.append(GameRecord.of(record))

@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
+from hexenv import checks
 from hexenv.records import htttx, json_games, json_values, table, text_lines
 from hexenv.records.errors import LineError, brief
 from hexenv.records.limits import MAX_TITLE_LINES
@@ -36,7 +36,7 @@ def load_games(
         ValueError: At the first game that cannot be read. The message names file, line and cause.
         OSError: The file cannot be opened.
     """
-    with Path(path).expanduser().open("rb") as file:
+    with checks.path("path", path).open("rb") as file:
         try:
             yield from read_stream(file, winners)
         except LineError as error:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hexenv import checks
 from hexenv.atomic import write_atomically
 from hexenv.game import HexGame
 from hexenv.records import htttx
@@ -69,7 +70,7 @@ def save_games(
     Raises:
         ValueError: A game is illegal, or the format cannot hold it. The message names the game.
     """
-    path = Path(path).expanduser()
+    path = checks.path("path", path)
     writer = _choose_writer(path, format)
     if isinstance(games, Record | HexGame):
         games = [games]

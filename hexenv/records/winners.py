@@ -21,7 +21,7 @@ from hexenv.records.values import Code, code_of
 BOTH_PLAYERS = "both players are given as the winner"
 OPTION = (
     "give the codes of the first and the second player, such as winners=(1, -1) in Python "
-    "or --winners 1,-1 on the command line"
+    "or hexenv convert --winners 1,-1"
 )
 BATCH = 100  # Waiting games that are kept in memory.
 

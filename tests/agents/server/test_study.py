@@ -59,8 +59,18 @@ def test_import_tells_the_format_from_the_content(client, content):
 
 def test_an_imported_set_up_can_be_analysed(client):
     (game,) = client.post("/api/study/import", json=SITE_POSITION).json()
-    assert game["setup"] == {"stones": [[0, 0, 0]], "to_move": 1, "stones_left": 2}
+    assert (game["moves"], game["setup"]) == ([[0, 0]], None)  # Its stones are in a legal order.
+    setup = {"stones": [[0, 0, 0], [1, 0, 0]], "to_move": 1, "stones_left": 2}
+    (game,) = client.post("/api/study/import", json=setup).json()
+    assert game["setup"] == setup
     assert len(ask(client, "position", **game).json()["best"]) == 2
+
+
+def test_an_import_takes_the_codes_that_its_file_leaves_open(client):
+    theirs = {"moves": OPENING, "result": 1}
+    assert "ambiguous" in client.post("/api/study/import", json=theirs).json()["detail"]
+    (game,) = client.post("/api/study/import?winners=1,-1", json=theirs).json()
+    assert game["winner"] == 0
 
 
 def test_imported_text_is_made_printable(client):
