@@ -1,5 +1,6 @@
 """`Bot`, which plays by a search or as a baseline."""
 
+import hashlib
 from typing import Any, Self
 
 from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
@@ -163,6 +164,13 @@ class Bot:
     def _bulk_search(self) -> BulkSearch | None:
         """What environments call in place of `best_move`."""
         return self._policy.bulk if isinstance(self._policy, TreePlayer) else None
+
+    @property
+    def _sha256(self) -> str | None:
+        """Of its network, if a file could hold that."""
+        if isinstance(self._net, OnnxModel):
+            return hashlib.sha256(self._net.data).hexdigest()
+        return self._net._sha256 if isinstance(self._net, Checkpoint) else None
 
     @property
     def _spec(self) -> str | None:

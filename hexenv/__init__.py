@@ -5,6 +5,7 @@ import pettingzoo
 
 from hexenv.envs.aec import HexAECEnv as aec_env
 from hexenv.game import HexGame, IllegalMoveError, evaluate_moves, find_winning_moves
+from hexenv.imports import bring_in
 from hexenv.policies import Policy, make_policy
 from hexenv.records import Record, load_games, save_games
 from hexenv.view import View, observe
@@ -16,6 +17,7 @@ __all__ = [
     "Record",
     "View",
     "aec_env",
+    "bring_in",
     "evaluate_moves",
     "find_winning_moves",
     "load_games",

@@ -21,7 +21,7 @@ _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 _named: set[str] = set()  # The modules that the user's command or program has named.
-_requested: list[str] = []  # The arguments of `--import`.
+_requested: list[str] = []  # The arguments of `bring_in`.
 
 
 def import_named(module: str) -> ModuleType:
@@ -38,8 +38,11 @@ def search_current_folder() -> None:
         sys.path.append("")
 
 
-def request(*places: str) -> None:
-    """`--import`, of modules' names and `.py` files."""
+def bring_in(*places: str) -> None:
+    """Import modules or `.py` files, and let files name what they define, in workers too.
+
+    This is the commands' `--import`.
+    """
     for place in places:
         try:
             if place.endswith(".py"):
@@ -53,7 +56,7 @@ def request(*places: str) -> None:
 
 
 def requested() -> list[str]:
-    """What a worker process must `request` too."""
+    """What a worker process must `bring_in` too."""
     return list(_requested)
 
 
@@ -64,7 +67,7 @@ def brought_in(place: str, name: str, origin: object) -> Any:
     if found is None or not _is_the_users(found.__name__):
         raise ValueError(
             f"{named}, which you have not brought in. If you trust it, "
-            f"add --import {place}, or in Python import it first or name it in the call"
+            f"add --import {place}, or in Python call hexenv.bring_in({place!r})"
         )
     for part in name.split("."):
         found = getattr(found, part, None)

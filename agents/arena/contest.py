@@ -68,6 +68,7 @@ class Contest:
             self._check_same(earlier, options)
         self._settings = self._settings.with_openings()
         self._matches = Matches(self._lineup.players, self._settings, earlier)
+        self._is_begun = self._is_used = False
 
     @property
     def result(self) -> Result:
@@ -78,12 +79,11 @@ class Contest:
         return RoundRobinResult(self._names, matches, self._settings.seed)
 
     def play(self, show_progress: bool) -> Any:
-        """Play and save, and give the result. Ctrl-C ends it with the games that it has.
-
-        A broken bot's forfeits are no result, and are not saved.
-        """
-        self._matches = Matches(self._lineup.players, self._settings, self._earlier(self._names))
-        self._is_begun = False
+        """Play and save, and give the `Result`. Ctrl-C ends it with the games that it has."""
+        if self._is_used:  # A second call starts from the file as the first left it, or afresh.
+            earlier = self._earlier(self._names)
+            self._matches = Matches(self._lineup.players, self._settings, earlier)
+        self._is_begun, self._is_used = False, True
         try:
             with suppress(KeyboardInterrupt):
                 self._play(show_progress)
@@ -116,7 +116,7 @@ class Contest:
             result.save(self._out)
 
     def _save_game(self, pairing: Pairing, game: PlayedGame) -> None:
-        if self._out is None or is_stream(self._out) or self._matches.is_in_doubt(game):
+        if self._out is None or is_stream(self._out) or self._matches.is_in_doubt(pairing, game):
             return
         if self._is_begun:
             storage.append(self._out, game_line(game, self._matches.pairings.index(pairing)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import combinations, product
 
 from agents.arena.pairing import group_of, identity, seat_of
@@ -45,6 +46,7 @@ class Matches:
         self._errors: dict[int, list[PlayedGame]] = {bot: [] for bot in range(len(players))}
         self._unreviewed = self._order()
         self._next = next(self._unreviewed, None)
+        self._review()
 
     def play(
         self, runner: Runner, on_game: Callable[[Pairing, PlayedGame], None] | None = None
@@ -55,19 +57,24 @@ class Matches:
                 pairing = min(game.bots), max(game.bots)
                 self._ledgers[pairing].add(game)
                 self._review()
+                self._refuse_broken_bots(FIRST_GAMES)
                 if on_game:
                     on_game(pairing, game)
                 if self._ledgers[pairing].verdict:
                     break
-        self._review()
         self._refuse_broken_bots(1)
 
     def results(self) -> list[ArenaResult]:
-        return [ledger.result() for ledger in self._ledgers.values()]
+        """Without the games that are in doubt, which a resumed match plays again."""
+        return [
+            ledger.result(partial(self.is_in_doubt, pairing))
+            for pairing, ledger in self._ledgers.items()
+        ]
 
-    def is_in_doubt(self, game: PlayedGame) -> bool:
+    def is_in_doubt(self, pairing: Pairing, game: PlayedGame) -> bool:
         """Whether the game was forfeited by a bot that may yet prove to be broken."""
-        return any(_raised(game, seat) and game.bots[seat] in self._errors for seat in (0, 1))
+        seated = enumerate(_seated(pairing, game.index))
+        return any(bot in self._errors and _raised(game, seat) for seat, bot in seated)
 
     def _order(self) -> Iterator[tuple[Pairing, int]]:
         games = self._settings.num_games
@@ -91,7 +98,7 @@ class Matches:
 
     def _review(self) -> None:
         """Look at the games in the schedule's order: from workers, failed ones arrive first."""
-        while self._errors and self._next:
+        while self._errors and self._next and max(map(len, self._errors.values())) < FIRST_GAMES:
             pairing, index = self._next
             if (game := self._ledgers[pairing].games.get(index)) is None:
                 return
@@ -101,7 +108,6 @@ class Matches:
                 elif game.seconds[seat]:
                     self._errors.pop(bot, None)
             self._next = next(self._unreviewed, None)
-            self._refuse_broken_bots(FIRST_GAMES)
 
     def _refuse_broken_bots(self, enough: int) -> None:
         for bot, games in self._errors.items():
@@ -145,9 +151,9 @@ class _Ledger:
                 self._seen.add(key)
                 self.verdict = self._test.add(group_of(pair))
 
-    def result(self) -> ArenaResult:
+    def result(self, is_left_out: Callable[[PlayedGame], bool]) -> ArenaResult:
         indices = range(self._tested) if self.verdict else sorted(self.games)
-        games = [self.games[index] for index in indices]
+        games = [self.games[index] for index in indices if not is_left_out(self.games[index])]
         interrupted = not self.verdict and len(games) < self._settings.num_games
         return ArenaResult(self._players, self._settings, games, self.verdict, interrupted)
 

@@ -1,29 +1,20 @@
-"""The bots of a match: what they are called, which files they are, and each process's own copy."""
+"""The bots of a match: what they are called, and how each process gets its own copy."""
 
-import hashlib
 import os
-import re
-import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from agents.arena import bot_files
 from agents.arena.seeding import seeded_globals
 from agents.bot import Bot
-from agents.checkpoints import load_checkpoint
-from agents.loading import SB3_SUFFIX
-from agents.onnx.model import ONNX_SUFFIX
-from agents.shipped import CHAMPION, path_of
-from hexenv import Policy, checks, imports, make_policy
-from hexenv.policies.grammar import Spec, last_part, public_name
+from hexenv import Policy, imports, make_policy
+from hexenv.policies.grammar import public_name
 from hexenv.policies.protocol import as_policy, name_of
-from hexenv.policies.specs import MODEL_POLICY, check_received, names_a_file
-
-# What a saved spec has in place of an absolute path's folders: the result's own, or none at all.
-_HERE, _ELSEWHERE = "{here}/", "{elsewhere}/"
-_FOLDERS = re.compile(r"""[^\s'"=(]*[/\\](?:[^'"]*[/\\])?""")  # In any text.
+from hexenv.policies.specs import check_received
+from hexenv.records.matches import without_folders
 
 
 @dataclass(frozen=True)
@@ -33,7 +24,7 @@ class Player:
     Attributes:
         name: What anyone may see. It names no folder.
         spec: Rebuilds it, with a run folder's checkpoint named. None for an object or a function.
-        sha256: Of the network or the file of code that the spec stood for, if it has one.
+        sha256: Of its network or its file of code, if it has one.
     """
 
     name: str
@@ -42,18 +33,18 @@ class Player:
 
     def to_dict(self, folder: Path) -> dict[str, Any]:
         """For a file in `folder`."""
-        spec = self.spec and str(Spec.parse(self.spec).with_paths(lambda p: _portable(p, folder)))
+        spec = self.spec and bot_files.portable(self.spec, folder)
         return {"name": self.name, "spec": spec, "sha256": self.sha256}
 
     def repeatable(self, argument: str) -> Self:
         """Itself, if its spec is safe and still the same bot. If not, the user has `argument`."""
         if self.spec is None:
             fault = f"the result has no spec for {self.name}"
-        elif _ELSEWHERE in self.spec:
+        elif bot_files.ELSEWHERE in self.spec:
             fault = f"the result does not say which folder holds {self.name}"
         else:
             check_received(self.spec, "the result")
-            file = _file_of(Spec.parse(self.spec))
+            file = bot_files.file_of(self.spec)
             if file and file.is_dir():
                 fault = f"the result does not say which checkpoint of {file} played"
             elif file and not file.exists():
@@ -75,11 +66,14 @@ class Lineup:
     def __init__(self, bots: Sequence[Any], seed: int, earlier: Sequence[Player] = ()) -> None:
         names, specs = names_of(bots), {player.name: player.spec for player in earlier}
         bots = [bot.spec if isinstance(bot, Player) else bot for bot in bots]
-        self._bots = [_pinned(bot, specs.get(name)) for name, bot in zip(names, bots, strict=True)]
+        self._bots = [
+            bot_files.pinned(bot, specs.get(name)) if _is_spec(bot) else bot
+            for name, bot in zip(names, bots, strict=True)
+        ]
         self._seed = seed
         self.policies = [_policy(bot, seed) for bot in self._bots]
         self.players = [
-            Player(name, _spec(bot), _sha256(bot) if _is_spec(bot) else None)
+            Player(name, _spec(bot), _sha256(bot))
             for name, bot in zip(names, self._bots, strict=True)
         ]
 
@@ -91,7 +85,7 @@ class _Imports:
     """Unpickling this repeats the command's `--import`s."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return imports.request, tuple(imports.requested())
+        return imports.bring_in, tuple(imports.requested())
 
 
 def names_of(bots: Sequence[Any]) -> list[str]:
@@ -101,17 +95,17 @@ def names_of(bots: Sequence[Any]) -> list[str]:
 def players_from(saved: Sequence[dict[str, Any]], folder: Path) -> list[Player]:
     """Those of a file in `folder`. In the first files, a name is its whole spec."""
     names = _numbered_if_alike([_public(each["name"], each["spec"]) for each in saved])
-    specs = [each["spec"] and each["spec"].replace(_HERE, f"{folder}{os.sep}") for each in saved]
+    specs = [each["spec"] and bot_files.located(each["spec"], folder) for each in saved]
     return list(map(Player, names, specs, (each.get("sha256") for each in saved)))
 
 
 def _name(bot: Any) -> str:
-    return public_name(bot) if _is_spec(bot) else _FOLDERS.sub("", name_of(bot))
+    return public_name(bot) if _is_spec(bot) else without_folders(name_of(bot))
 
 
 def _public(name: str, spec: str | None) -> str:
     if spec is None:
-        return _FOLDERS.sub("", name)
+        return without_folders(name)
     return public_name(spec) + name.removeprefix(spec) if name.startswith(spec) else name
 
 
@@ -146,46 +140,7 @@ def _spec(bot: Any) -> str | None:
     return os.fspath(bot) if _is_spec(bot) else None
 
 
-def _pinned(bot: Any, earlier: str | None) -> Any:
-    """`bot`, with a checkpoint in place of a run folder, which may gain others meanwhile."""
-    if not _is_spec(bot) or not ((run := _file_of(spec := Spec.parse(bot))) and run.is_dir()):
-        return bot
-    checkpoint = load_checkpoint(run).path
-    assert checkpoint is not None
-    if earlier and (played := _file_of(Spec.parse(earlier))) and played.suffix == checkpoint.suffix:
-        checkpoint = checkpoint.with_name(played.name)
-    if "model" in spec.options:
-        return str(replace(spec, options=spec.options | {"model": os.fspath(checkpoint)}))
-    return str(replace(spec, source=os.fspath(checkpoint)))
-
-
-def _file_of(spec: Spec) -> Path | None:
-    """The model, the run folder or the imported code that `spec` stands for."""
-    if spec.source == MODEL_POLICY:
-        model = spec.options.get("model", "none")
-        return CHAMPION if model.lower() == "none" else path_of(model)
-    if code := spec.code:
-        place = code[0]
-        file = place if place.endswith(".py") else getattr(sys.modules.get(place), "__file__", None)
-        return checks.path("a spec", file) if file and place != "__main__" else None
-    return checks.path("a spec", spec.source) if names_a_file(spec) else None
-
-
-def _sha256(bot: str | os.PathLike[str]) -> str | None:
-    spec = Spec.parse(bot)
-    if (file := _file_of(spec)) is None or not file.is_file():
-        return None
-    if spec.code or file.suffix.lower() in (ONNX_SUFFIX, SB3_SUFFIX):
-        return hashlib.sha256(file.read_bytes()).hexdigest()
-    return load_checkpoint(file)._sha256
-
-
-def _portable(path: str, folder: Path) -> str:
-    """A way from `folder` to an absolute path, unless it would show the machine's layout."""
-    if not os.path.isabs(path):  # noqa: PTH117
-        return path
-    file = Path(path).parent.resolve() / Path(path).name
-    shared = next((each for each in (folder, *folder.parents) if file.is_relative_to(each)), None)
-    if shared is None or shared in Path.home().resolve().parents:
-        return _ELSEWHERE + last_part(path)
-    return _HERE + Path(os.path.relpath(file, folder)).as_posix()
+def _sha256(bot: Any) -> str | None:
+    if _is_spec(bot):
+        return bot_files.sha256_of(bot)
+    return bot._sha256 if isinstance(bot, Bot) else None

@@ -120,7 +120,9 @@ def _play_turn(policy: Policy, game: HexGame, limit: float | None, clock: list[f
             raise _Forfeit(seat, CHANGED_GAME, "did not leave the game as it was")
         try:
             game.place(*checks.cell("a move", move))
-        except (TypeError, ValueError) as error:
+        except TypeError as error:  # Its message quotes whatever the bot gave.
+            raise _Forfeit(seat, ILLEGAL_MOVE, "gave no cell", error) from None
+        except ValueError as error:
             raise _Forfeit(seat, ILLEGAL_MOVE, str(error)) from None
 
 

@@ -1,6 +1,5 @@
 """`ArenaResult`: what a match showed."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +10,16 @@ import numpy as np
 from agents.arena import storage
 from agents.arena.pairing import identity, sample_of, seat_of, winning_side
 from agents.arena.players import Player, players_from
-from agents.arena.referee import ERROR, FORFEITS, PlayedGame
+from agents.arena.referee import FORFEITS, PlayedGame
 from agents.arena.report import match_report
 from agents.arena.settings import Settings
 from agents.arena.statistics import Interval, Sample
 from hexenv import checks
 from hexenv.records import Record
+from hexenv.records.matches import make_public
 from hexenv.records.site import NAME_KEYS
 
 _SIDES = (0, 1)
-_WITH_MESSAGE = re.compile(r"(.*?, line \d+): (.*)", re.DOTALL)  # A `detail` in the first files.
 
 
 class TurnTimes(NamedTuple):
@@ -224,11 +223,9 @@ def _played_game(
 ) -> PlayedGame:
     options = {name: data[name] for name in ("max_stones", "radius", "setup") if name in data}
     record = Record(data["moves"], data["winner"], data["metadata"], **options)
-    notes, message = record.metadata, ""
+    notes, message = record.metadata, make_public(record.metadata)
     index = checks.integer("a game's number", notes["game"], 1) - 1
     for side, player in enumerate(players):
         notes[NAME_KEYS[seat_of(side, index)]] = player.name
-    if notes["reason"] == ERROR and (parts := _WITH_MESSAGE.fullmatch(notes["detail"])):
-        notes["detail"], message = parts.groups()
     first, second = seconds
     return PlayedGame(index, record, (first, second), message=message)

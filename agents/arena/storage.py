@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 from agents.checkpoints import StrPath
 from hexenv import checks
 from hexenv.atomic import write_atomically
+from hexenv.records.matches import MATCH, ROUND_ROBIN
 
 FORMAT_VERSION = 1
-MATCH, ROUND_ROBIN = "hexenv-match", "hexenv-round-robin"
 _HEADER_BYTES = 64
 
 Result = TypeVar("Result")

@@ -1,6 +1,5 @@
 """`hexenv play`: a game in the terminal."""
 
-import io
 import re
 import sys
 from contextlib import suppress
@@ -13,13 +12,12 @@ from agents.cli.files import check_games_output
 from agents.cli.seats import BotSeed, Seat, legal_choice, new_bot
 from agents.cli.terminal import MARKS, Imports, note, path_option, print_board, written
 from hexenv import HexGame, Policy
-from hexenv.atomic import has_content, replacing
+from hexenv.atomic import replacing
 from hexenv.checks import Cell, quote
 from hexenv.game import scene_of
 from hexenv.policies.grammar import public_name
-from hexenv.records import Record, load_games
-from hexenv.records.loading import read_stream
-from hexenv.records.saving import FORMAT_BY_SUFFIX, WRITERS
+from hexenv.records import Record
+from hexenv.records.saving import FORMAT_BY_SUFFIX, with_game
 from hexenv.records.site import NAME_KEYS
 from hexenv.render import printable
 
@@ -44,34 +42,16 @@ def play(
         if out.suffix.lower() not in FORMAT_BY_SUFFIX:
             raise ValueError(f"cannot write {out}: the name must end in .jsonl, .json or .htttx")
         check_games_output(out)
-        _with_game(out, Record([(0, 0)]))
+        with_game(out, Record([(0, 0)]))  # Refuses now a file that cannot take one.
     table = _Table(new_bot(opponent, seed), printable(public_name(opponent)), seat.number)
     try:
         table.run()
     finally:
         if out and table.game.moves:
-            content = _with_game(out, table.record())
+            content = with_game(out, table.record())
             with replacing(out) as file:
                 file.write(content)
             note(f"Saved the game to {out}")
-
-
-def _with_game(path: Path, record: Record) -> bytes:
-    """The file's content with one more game. What it holds now stays as it was written."""
-    writer = WRITERS[FORMAT_BY_SUFFIX[path.suffix.lower()]]
-    last = (writer.encode(record) + writer.end).encode()
-    if not has_content(path):
-        return writer.start.encode() + last
-    earlier = path.read_bytes().rstrip().removesuffix(writer.end.strip().encode()).rstrip()
-    content = earlier + (writer.between if writer.end else "\n" + writer.between).encode() + last
-    games = list(load_games(path))
-    with suppress(ValueError):
-        *kept, added = read_stream(io.BufferedReader(io.BytesIO(content)))
-        if kept == games and (added.moves, added.winner) == (record.moves, record.winner):
-            return content
-    raise ValueError(
-        f"cannot add a game to {path} as it is written: convert it, or name a new file"
-    )
 
 
 class _Table:

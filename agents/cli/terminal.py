@@ -26,7 +26,7 @@ Imports = Annotated[
     typer.Option(
         "--import",
         metavar="MODULE",
-        callback=lambda modules: imports.request(*modules or ()),
+        callback=lambda modules: imports.bring_in(*modules or ()),
         help="Import your module first, so that files may name its code. May be repeated.",
     ),
 ]

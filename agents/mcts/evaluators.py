@@ -131,11 +131,7 @@ def _from_torch(net: Any, device: str) -> Evaluator:
     from agents.nets.inference import as_callable
 
     if isinstance(net, HexLine):
-        if departure := net.departure():
-            raise TypeError(
-                f"{type(net).__name__} cannot play, since {departure}: "
-                "the compiled search evaluates HexLine's own layers and nothing else"
-            )
+        net.check_playable()
         weights = {
             name: each.detach().float().cpu().numpy() for name, each in net.state_dict().items()
         }

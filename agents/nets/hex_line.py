@@ -69,6 +69,13 @@ class HexLine(Network):
         logits = sparse.score(outcomes, offsets, self.policy(summary))
         return logits, self.value(summary).tanh().squeeze(1), self.threats(summary)
 
+    def check_playable(self) -> None:
+        if departure := self.departure():
+            raise TypeError(
+                f"{type(self).__name__} cannot play, since {departure}: "
+                "the compiled search evaluates HexLine's own layers and nothing else"
+            )
+
     def _rows(self, patterns: np.ndarray) -> Tensor:
         """`(K, 32)`. The first pattern must be the empty one, whose row is 0."""
         digits = torch.from_numpy(digits_of(EXAMPLES[patterns])).to(self.pattern1.bias.device)

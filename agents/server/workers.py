@@ -137,7 +137,7 @@ def _give_way() -> None:
 def _work(pipe: Connection, threads: int, modules: list[str]) -> None:
     """Answer until the pipe closes, as it does however the server ends."""
     os.environ[THREADS_VARIABLE] = str(threads)  # In time: only a bot imports PyTorch.
-    imports.request(*modules)
+    imports.bring_in(*modules)
     import_module(_WARMED).warm_up()  # A second time, to touch the memory shared by the fork.
     _give_way()
     with suppress(EOFError, OSError):

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from agents.checkpoints import Arrays, Checkpoint
-from agents.mcts import make_evaluator
 from agents.nets import HexLine
 from agents.nets.base import WINDOW, Network
 from agents.train.config import TrainConfig
@@ -124,8 +123,7 @@ class Learner:
 def check_trainable(net: nn.Module) -> None:
     """Refuse a network that self-play or the loss would misread. It is left in eval mode."""
     if isinstance(net, HexLine):
-        if net.departure():
-            make_evaluator(net)  # It raises, with the reason.
+        net.check_playable()
     else:
         window_outputs(net.eval(), torch.zeros(_PROBE_BATCH, PLANES, WINDOW, WINDOW))
 

@@ -12,7 +12,7 @@ from typing import Any
 from hexenv.engine.patterns import ARM, WIN_LENGTH
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT, STONES_PER_TURN
 from hexenv.game import FORMAT_VERSION
-from hexenv.records import htttx, json_values, site, stones, turns
+from hexenv.records import htttx, json_values, matches, site, stones, turns
 from hexenv.records.errors import LineError, at_line, brief
 from hexenv.records.limits import check_stone_count
 from hexenv.records.record import Record
@@ -109,12 +109,15 @@ def _holds_stones(value: object) -> bool:
 def _collection(wrapper: Fields, games: list[Any], line: int) -> Iterator[Entry]:
     """Rules that stand beside the list hold for each game that has none of its own."""
     rules = {key: wrapper[key] for key in RULE_KEYS if key in wrapper}
+    is_match = wrapper.get("format") in (matches.MATCH, matches.ROUND_ROBIN)
     for number, (_, game) in enumerate(_games((line, game) for game in games), start=1):
         within = f"game {number}: "
         if rules and isinstance(game, dict):
             game = Fields(rules, "the rules").others(*game) | game
         try:
             for found in _entries(game, line):
+                if is_match:
+                    matches.make_public(found.record.metadata)
                 yield found._replace(within=within + found.within)
         except (TypeError, ValueError) as error:
             cause = error.cause if isinstance(error, LineError) else error

@@ -1,18 +1,21 @@
 """Writes games to a file."""
 
+import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from hexenv import checks
-from hexenv.atomic import write_atomically
+from hexenv.atomic import has_content, write_atomically
 from hexenv.game import HexGame
 from hexenv.records import htttx
 from hexenv.records.limits import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
+from hexenv.records.loading import load_games, read_stream
 from hexenv.records.record import Record
 from hexenv.render import printable
 
@@ -75,6 +78,24 @@ def save_games(
     if isinstance(games, Record | HexGame):
         games = [games]
     write_atomically(path, _pieces(games, writer, path))
+
+
+def with_game(path: Path, record: Record) -> bytes:
+    """The file's content with one more game. What it holds now stays as it was written."""
+    writer = _choose_writer(path, None)
+    last = (writer.encode(record) + writer.end).encode()
+    if not has_content(path):
+        return writer.start.encode() + last
+    earlier = path.read_bytes().rstrip().removesuffix(writer.end.strip().encode()).rstrip()
+    content = earlier + (writer.between if writer.end else "\n" + writer.between).encode() + last
+    games = list(load_games(path))
+    with suppress(ValueError):
+        *kept, added = read_stream(io.BufferedReader(io.BytesIO(content)))
+        if kept == games and (added.moves, added.winner) == (record.moves, record.winner):
+            return content
+    raise ValueError(
+        f"cannot add a game to {path} as it is written: convert it, or name a new file"
+    )
 
 
 def _choose_writer(path: Path, format: str | None) -> Writer:

@@ -35,6 +35,7 @@ class Convention(NamedTuple):
 
 FROM_ZERO = Convention((0, 1))
 SCORE = Convention((1, -1), nobody=(0,))
+FROM_ZERO_WITH_DRAWS = Convention((0, 1), nobody=(-1,))  # Only a `winner` is written so.
 P1_P2 = Convention(("p1", "p2"))
 AS_IN_MOVES = Convention(())  # The numbers with which each game's moves name their sides.
 CONVENTIONS = (
@@ -196,7 +197,8 @@ class _Evidence:
         conventions = (given,) if given else CONVENTIONS
         self._given = given
         self._codes = CODES.union(given.players) if given else CODES
-        self._readings = [_Reading(*pair) for pair in product(conventions, repeat=2)]
+        of_winners = conventions if given else (*conventions, FROM_ZERO_WITH_DRAWS)
+        self._readings = [_Reading(*pair) for pair in product(of_winners, conventions)]
         self._fitting = set(self._readings)
         self._numbers: dict[tuple[tuple[Claim, ...], int | None], int] = {}
         self._cases: list[_Case] = []
@@ -228,6 +230,9 @@ class _Evidence:
         if not self.is_in_doubt:
             return
         games = [case.game for case in self._cases]
+        if not any(claim[:2] == ("winner", 0) for game in games for claim in game.claims):
+            plain = [r for r in self._fitting if r.winner is not FROM_ZERO_WITH_DRAWS]
+            self._narrow_to(plain or self._fitting)  # 1 and -1 alone are the two players.
         if usual := [r for r in self._fitting if all(_is_usual(r, game) for game in games)]:
             self._narrow_to(usual)
         for number, case in enumerate(self._cases):

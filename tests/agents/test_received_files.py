@@ -12,6 +12,7 @@ from agents import Arena, ArenaResult, create_network
 from agents.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from agents.nets import registry
 from agents.train import OrcaTrainer
+from hexenv import bring_in
 
 MODULE = """
 from pathlib import Path
@@ -116,6 +117,17 @@ def test_nor_is_what_the_users_module_has_imported(name):
     importlib.import_module("theirs")
     with pytest.raises(ValueError, match="theirs does not define"):
         Arena.from_result(match_with(f"theirs:{name}"))
+
+
+def test_an_installed_package_is_brought_in_by_name(tmp_path, monkeypatch):
+    Path("site-packages").mkdir()
+    Path("theirs.py").rename("site-packages/theirs.py")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    importlib.import_module("theirs")
+    with pytest.raises(ValueError, match=r"call hexenv\.bring_in\('theirs'\)"):
+        load_checkpoint("theirs.safetensors").network()
+    bring_in("theirs")
+    assert load_checkpoint("theirs.safetensors").network().architecture["name"] == "theirs:net"
 
 
 def test_a_file_sends_nobody_to_a_host():

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from agents import Arena, ArenaResult, create_network, round_robin
-from agents.arena import RoundRobinResult
+from agents import Arena, ArenaResult, Bot, create_network, round_robin
+from agents.arena import BrokenBotError, RoundRobinResult
 from agents.checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
 from hexenv import load_games
 
@@ -248,15 +248,49 @@ def test_what_is_saved_or_exported_has_no_folder_and_no_exceptions_text(hexenv, 
         assert "private" not in Path(name).read_text()
 
 
-def test_an_objects_name_loses_its_folders_too():
-    class Loaded:
-        def best_move(self, game):
-            return min(game.candidate_moves())
+@pytest.mark.parametrize(
+    ("own", "public"),
+    [
+        ("Loaded('/data/my models/best.pt', sims=3)", "Loaded('best.pt', sims=3)"),
+        ("Loaded(C:\\Models\\best.pt)", "Loaded(best.pt)"),
+        ("Loaded(runs/first/best.pt)", "Loaded(best.pt)"),
+        ("PPO w/ mask, lr=1/100", "PPO w/ mask, lr=1/100"),
+        ("http://127.0.0.1:8770/bots/a.json", "http://127.0.0.1:8770/bots/a.json"),
+    ],
+)
+def test_an_objects_name_loses_its_folders_and_nothing_else(own, public):
+    def bot(game):
+        return min(game.candidate_moves())
 
-        def __repr__(self):
-            return "Loaded('/data/my models/best.pt', sims=3)"
+    bot.__name__ = own
+    assert play(bot, "random").names[0] == public
 
-    assert play(Loaded(), "random").names[0] == "Loaded('best.pt', sims=3)"
+
+def test_what_a_bot_gives_in_place_of_a_cell_is_not_saved():
+    result = play(lambda game: "no /data/weights.pt", "random", out="m.json")
+    assert "weights.pt" in str(result) and "weights.pt" not in Path("m.json").read_text()
+
+
+def test_a_resumed_match_refuses_an_object_with_other_weights(monkeypatch):
+    first, second = (Bot(create_network("hex-line", hidden=4), sims=1) for _ in range(2))
+    monkeypatch.setenv("GAMES", "2")
+    assert play(first, "bots.py:Impatient", out="m.json").interrupted
+    with pytest.raises(ValueError, match="has changed since it began"):
+        play(second, "bots.py:Impatient", out="m.json", resume=True)
+
+
+def test_a_broken_bots_forfeits_are_played_again_once_it_works():
+    def needy(game):
+        Path("weights.txt").read_text()
+        return min(game.candidate_moves())
+
+    bots, options = ["random", needy, "heuristic"], {"seed": 1, "verbose": False}
+    with pytest.raises(BrokenBotError):
+        round_robin(bots, 4, out="table.json", **options)
+    assert "needy" not in {row.name for row in RoundRobinResult.load("table.json").ratings}
+    Path("weights.txt").touch()
+    resumed = round_robin(bots, 4, out="table.json", resume=True, **options)
+    assert untimed(resumed) == untimed(round_robin(bots, 4, **options))
 
 
 def test_a_broken_bot_gets_its_traceback_and_no_result(hexenv):

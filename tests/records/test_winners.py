@@ -218,3 +218,13 @@ def test_a_pipe_gets_the_same_decision():
         writer.write(as_json([(RESIGNED, 1), (FIRST_WINS, 1)]))
     with os.fdopen(source):
         assert winners(load_games(f"/dev/fd/{source}")) == [0, 0]
+
+
+def test_a_winner_of_minus_one_may_be_a_draw(load, refusal):
+    def lines(*games):
+        return "\n".join(json.dumps({"moves": moves, "winner": code}) for moves, code in games)
+
+    undecided = [(RESIGNED, 0), (RESIGNED, 1), (RESIGNED, -1)]
+    assert "ambiguous" in refusal(lines(*undecided))
+    assert [game.winner for game in load(lines(*undecided, (FIRST_WINS, 0)))] == [0, 1, None, 0]
+    assert [game.winner for game in load(lines(*undecided, (FIRST_WINS, 1)))] == [None, 0, 1, 0]

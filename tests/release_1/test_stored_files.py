@@ -71,6 +71,9 @@ def test_an_interrupted_round_robin_has_its_figures_and_shares_no_folder():
     games = [game for match in result.matches for game in match.games]
     assert [list(map(list, game.moves)) for game in games] == [g["moves"] for g in stored["games"]]
     assert "/srv" not in json.dumps([game.to_dict() for game in games])
+    assert "/srv" not in json.dumps(
+        [game.metadata for game in load_games(HERE / "round_robin.json")]
+    )
     assert "book.txt" in str(result)  # The user who opens it still sees the exception's message.
 
 
