@@ -57,7 +57,9 @@ def is_stream(path: Path) -> bool:
 def check_writable(path: Path, *inputs: Path) -> None:
     """Refuse now a file that could not be written once the work is done, or that the work reads."""
     if has_content(path) and any(each.exists() and path.samefile(each) for each in inputs):
-        raise ValueError(f"cannot write {path}: it is this command's own input")
+        raise ValueError(
+            f"cannot write {path}: it is this command's own input. Choose another name"
+        )
     if path.is_dir():
         raise ValueError(f"cannot write {path}: it is a folder")
     if path.exists() and not os.access(path, os.W_OK):

@@ -132,7 +132,7 @@ class Contest:
         if not has_content(self._out):
             return []
         if (saved := load_result(self._out)) is None:
-            raise ValueError(f"{self._out} is not a saved match, so it is not replaced")
+            raise ValueError(f"{self._out} is not a saved match, so it stays: choose another name")
         if not self._resume:
             if saved.interrupted:
                 raise ValueError(
@@ -144,15 +144,16 @@ class Contest:
         return matches_in(saved)
 
     def _check_same(self, earlier: list[ArenaResult], options: Mapping[str, Any]) -> None:
-        hashes = {player.name: player.sha256 for match in earlier for player in match._players}
+        played = [player for match in earlier if match.total_games for player in match._players]
+        hashes = {player.name: player.sha256 for player in played}
         for player in self._lineup.players:
             if hashes.get(player.name) not in (None, player.sha256):
-                raise self._refusal(f"{player.name} has changed since it began")
+                raise self._refusal(f"{player.name} has changed since it began. Use a new file")
         had = vars(self._settings)
         for name, value in vars(Settings.checked(**had | dict(options))).items():
             if value != had[name]:
                 held = "other openings" if name == "openings" else f"{name} {had[name]}"
-                raise self._refusal(f"it has {held}")
+                raise self._refusal(f"it has {held}. Leave that option out, or use a new file")
 
     def _refusal(self, cause: str) -> ValueError:
         return ValueError(f"cannot resume {self._out}: {cause}")

@@ -43,8 +43,9 @@ class Player:
         elif bot_files.ELSEWHERE in self.spec:
             fault = f"the result does not say which folder holds {self.name}"
         else:
-            check_received(self.spec, "the result")
             file = bot_files.file_of(self.spec)
+            if file is None or file.exists():
+                check_received(self.spec, "the result")
             if file and file.is_dir():
                 fault = f"the result does not say which checkpoint of {file} played"
             elif file and not file.exists():
@@ -94,6 +95,8 @@ def names_of(bots: Sequence[Any]) -> list[str]:
 
 def players_from(saved: Sequence[dict[str, Any]], folder: Path) -> list[Player]:
     """Those of a file in `folder`. In the first files, a name is its whole spec."""
+    if not all(isinstance(each["name"], str) for each in saved):
+        raise TypeError("each player's name must be text")
     names = _numbered_if_alike([_public(each["name"], each["spec"]) for each in saved])
     specs = [each["spec"] and bot_files.located(each["spec"], folder) for each in saved]
     return list(map(Player, names, specs, (each.get("sha256") for each in saved)))

@@ -8,6 +8,7 @@ import typer
 
 from agents.cli.files import Winners, check_games_output, read_games
 from agents.cli.terminal import AsJson, counted, note, path_argument, print_json
+from hexenv.atomic import has_content
 from hexenv.records import Record, save_games
 from hexenv.records.saving import WRITERS
 
@@ -24,7 +25,7 @@ def convert(
 ) -> None:
     """Write the games of one file in another format."""
     check_games_output(target, source)
-    count = 0
+    count, is_new = 0, not has_content(target)
 
     def records() -> Iterator[Record]:
         nonlocal count
@@ -38,4 +39,5 @@ def convert(
     if as_json:
         print_json({"games": count, "out": str(target)})
     else:
-        note(f"Wrote {counted(count, 'game')} to {target}")
+        instead = "" if is_new else ", in place of those that it had"
+        note(f"Wrote {counted(count, 'game')} to {target}{instead}")

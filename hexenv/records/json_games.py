@@ -26,6 +26,7 @@ CONTENT_KEYS = ("winner", "result", "max_stones", "radius", "setup", "metadata")
 WRITTEN_KEYS = Record([]).to_dict().keys()
 RULE_KEYS = ("max_stones", "radius", "game_config")
 POSITION_KEYS = ("cells", "stones")
+WHOLE_GAME_KEYS = (*CONTENT_KEYS, *stones.MOVER_KEYS, *site.WINNER_ID_KEYS, "gameResult", "outcome")
 SHAPE_KEYS = ("moves", "turns", "games", *POSITION_KEYS)
 
 
@@ -38,12 +39,29 @@ def read(scanner: Scanner) -> Iterator[Entry]:
 
 def _games(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
     """The values, with each bare list as an object, and those that are turns joined."""
+    values = ((line, _unwrapped(value, line)) for line, value in values)
     for are_bare, run in groupby(values, key=lambda item: stones.is_list_of_stones(item[1])):
         if are_bare:
             rows = turns.games(turns.Row(line, moves) for line, moves in run)
             run = ((row.line, row.moves) for row in rows)
         for line, value in run:
             yield line, {"moves": value} if isinstance(value, list) else value
+
+
+def _unwrapped(value: Any, line: int) -> Any:
+    """A bare list in place of an object that has only moves, or is one side's turn."""
+    if not isinstance(value, dict):
+        return value
+    fields = Fields(value, "a game")
+    if any(key in fields for key in WHOLE_GAME_KEYS):
+        return value
+    with at_line(line):
+        moves, side = fields.first(stones.TURN_KEYS), fields.first(stones.SIDE_KEYS)
+        if not stones.is_list_of_stones(moves):
+            return value
+        if side is not None and len(moves) <= STONES_PER_TURN:
+            return [stones.with_side(move, side) for move in moves]
+    return moves if len(value) == 1 and "moves" in fields else value
 
 
 def _entries(value: Any, line: int) -> Iterator[Entry]:

@@ -42,6 +42,15 @@ def is_list_of_stones(value: object) -> bool:
     return isinstance(value, list) and bool(value) and is_stone(value[0])
 
 
+def with_side(stone: Any, side: object) -> Any:
+    """`stone` as a file has it, naming `side` unless it names one already."""
+    if isinstance(stone, dict):
+        return (
+            stone if Fields(stone, "a cell").first(SIDE_KEYS) is not None else stone | {"p": side}
+        )
+    return [*stone, side] if isinstance(stone, list) and len(stone) == 2 else stone
+
+
 def moves_in(items: list[Any], played: int = 0) -> Moves:
     """From a list of stones or of turns, which begins after `played` stones."""
     check_stone_count(len(items))

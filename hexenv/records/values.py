@@ -11,7 +11,8 @@ SIGNED = r"(?:[-+\u2212]\s*)?[0-9]+"
 # "3.0" and "3,00" are 3, but "3.000" is three thousand in much of the world.
 WHOLE_NUMBER = re.compile(r"([-+]?)\s*([0-9]{1,18})(?:[.,](?!000$)0+)?")
 SCIENTIFIC = re.compile(r"[-+]?[0-9](?:\.[0-9]+)?e[-+]?[0-9]{1,2}")  # As `numpy.savetxt` writes.
-NOBODY = {"", "none", "null", "draw", "tie", "unfinished", "na", "n/a", "nan"}
+NOBODY = {"", "none", "null", "draw", "tie", "unfinished", "na", "n/a", "nan", "1/2-1/2", "*"}
+CHESS_RESULTS = {"1-0": "x", "0-1": "o"}
 SYNONYMS = {
     **{"cross": "x", "circle": "o", "first": "x", "second": "o"},
     **{f"{word}{number}": f"p{number}" for word in ("p", "player") for number in range(3)},
@@ -124,6 +125,8 @@ def _code(spelling: str) -> Code | None:
     text = _plain_text(spelling)
     if text in NOBODY:
         return None
+    if text in CHESS_RESULTS:
+        return CHESS_RESULTS[text]
     number = whole_number(text.removesuffix(".000"))
     return SYNONYMS.get(plain_name(text), text) if number is None else number
 

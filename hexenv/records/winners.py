@@ -20,8 +20,8 @@ from hexenv.records.values import Code, code_of
 
 BOTH_PLAYERS = "both players are given as the winner"
 OPTION = (
-    "give the codes of the first and the second player, such as winners=(1, -1) in Python "
-    "or hexenv convert --winners 1,-1"
+    "give the file's codes for the first and the second player, as winners=(FIRST, SECOND) "
+    "in Python or hexenv convert --winners FIRST,SECOND"
 )
 BATCH = 100  # Waiting games that are kept in memory.
 

@@ -299,3 +299,20 @@ def test_a_broken_bot_gets_its_traceback_and_no_result(hexenv):
     assert 'return {}["key"]' in done.err
     assert "raised an error in each of its first 4 games: KeyError" in done.err.splitlines()[-1]
     assert not Path("m.json").exists()
+
+
+def test_a_bot_that_has_played_no_game_may_be_mended_before_the_resume(hexenv):
+    command = "arena random heuristic mine.py:bot --games 4 --out table.json --resume"
+    Path("mine.py").write_text("def bot(game):\n    raise KeyError\n")
+    assert "KeyError" in hexenv(command).err
+    Path("mine.py").write_text("def bot(game):\n    return min(game.candidate_moves())\n")
+    assert hexenv(command).status == 0
+    assert [match.total_games for match in RoundRobinResult.load("table.json").matches] == [4] * 3
+
+
+def test_from_another_folder_a_bots_file_is_said_to_be_missing(monkeypatch):
+    result = play("bots.py:Impatient", "random")
+    Path("other").mkdir()
+    monkeypatch.chdir("other")
+    with pytest.raises(ValueError, match=r"bots\.py, which is gone"):
+        Arena.from_result(result)

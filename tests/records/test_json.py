@@ -96,7 +96,7 @@ def test_games_may_be_collected_in_any_way(load, text):
     ],
 )
 def test_a_broken_line_is_named(refusal, line, cause):
-    message = refusal(f"{json.dumps(FIRST)}\n\n{line}\n{json.dumps(SECOND)}\n")
+    message = refusal(f"{json.dumps(SECOND)}\n\n{line}\n{json.dumps(FIRST)}\n")
     assert message.startswith("line 3: ")
     assert cause in message
 

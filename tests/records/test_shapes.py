@@ -23,6 +23,13 @@ SHAPES = {
     "a stone to a line": TEXT.replace(" ", "\n"),
     "a JSON turn to a line": "\n".join(map(json.dumps, TURNS)),
     "a turn of objects to a line": "\n".join(map(json.dumps, OBJECT_TURNS)),
+    "a turn in an object to a line": "\n".join(json.dumps({"moves": turn}) for turn in TURNS),
+    "a side's turn to a line": "\n".join(
+        json.dumps({"turn": n, "player": n % 2, "moves": turn}) for n, turn in enumerate(TURNS)
+    ),
+    "a list of sides' turns": [
+        {"side": "XO"[n % 2], "stones": turn} for n, turn in enumerate(OBJECT_TURNS)
+    ],
     "nested turns": TURNS,
     "nested turns, indented": json.dumps(TURNS, indent=1),
     "nested turns of objects": OBJECT_TURNS,

@@ -79,7 +79,7 @@ def test_resigned_games_are_read_by_the_sixes_wherever_those_are(load, write, co
     [
         ([1], [1]),
         ([0, 1], [0, 1]),
-        ([1, 0, -1], [0, None, 1]),
+        ([1, -1], [0, 1]),
         ([1, 0, 2], [0, None, 1]),
         (["P1"], [0]),
         (["P1", "P0"], [1, 0]),
@@ -91,8 +91,8 @@ def test_without_a_six_the_codes_decide_and_then_the_usual_meaning(load, codes, 
 
 
 def test_the_last_game_of_a_long_file_decides_the_first(load):
-    games = [([(0, 0), (1 + n % 7, 0)], n % 2) for n in range(350)] + [(RESIGNED, -1)]
-    expected = [Record(moves, {1: 0, 0: None, -1: 1}[code]) for moves, code in games]
+    games = [([(0, 0), (1 + n % 7, 0)], n % 2) for n in range(350)] + [(RESIGNED, 2)]
+    expected = [Record(moves, {1: 0, 0: None, 2: 1}[code]) for moves, code in games]
     assert load(as_json(games)) == expected
 
 
@@ -228,3 +228,8 @@ def test_a_winner_of_minus_one_may_be_a_draw(load, refusal):
     assert "ambiguous" in refusal(lines(*undecided))
     assert [game.winner for game in load(lines(*undecided, (FIRST_WINS, 0)))] == [0, 1, None, 0]
     assert [game.winner for game in load(lines(*undecided, (FIRST_WINS, 1)))] == [None, 0, 1, 0]
+
+
+def test_results_as_in_chess(load):
+    games = [{"moves": RESIGNED, "result": result} for result in ("1-0", "0-1", "1/2-1/2", "*")]
+    assert winners(load("\n".join(map(json.dumps, games)))) == [0, 1, None, None]
