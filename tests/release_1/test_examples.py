@@ -32,7 +32,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HEXENV_ZOO_CACHE", str(tmp_path / "cache"))
 
 
-@pytest.mark.parametrize("page", filter(programs, PAGES))
+@pytest.mark.parametrize("page", list(filter(programs, PAGES)))
 def test_programs_run(page):
     names = {}
     for program in programs(page):
