@@ -66,7 +66,6 @@ class Contest:
         self._lineup = Lineup(bots, self._settings.seed, players)
         if earlier:
             self._check_same(earlier, options)
-        self._settings = self._settings.with_openings()
         self._matches = Matches(self._lineup.players, self._settings, earlier)
         self._is_begun = self._is_used = False
 
@@ -88,11 +87,9 @@ class Contest:
             with suppress(KeyboardInterrupt):
                 self._play(show_progress)
         except WorkerError as error:
-            error.result = self.result
-            self._save()
+            error.result = self._save()
             raise
-        self._save()
-        return self.result
+        return self._save()
 
     @property
     def _names(self) -> list[str]:
@@ -110,10 +107,11 @@ class Contest:
 
             self._matches.play(runner, on_game)
 
-    def _save(self) -> None:
+    def _save(self) -> Result:
         result = self.result
         if self._out and any(match.total_games for match in matches_in(result)):
             result.save(self._out)
+        return result
 
     def _save_game(self, pairing: Pairing, game: PlayedGame) -> None:
         if self._out is None or is_stream(self._out) or self._matches.is_in_doubt(pairing, game):
