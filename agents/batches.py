@@ -10,22 +10,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.hexline.field import SEEN_PER_STONE, Field, clear, code_of, follow, is_move, new_field
-from hexenv.engine.aim import DEFAULT_SIZE, aim, in_view
+from hexenv.engine.aim import DEFAULT_SIZE, action_of
 from hexenv.engine.board import place, undo
-from hexenv.engine.canvas import CANVAS, paint
-from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, offset, pack
+from hexenv.engine.canvas import Canvas, new_canvases
+from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack
 from hexenv.engine.jit import helper, threaded_kernel
 from hexenv.engine.patterns import THREAT
-from hexenv.engine.planes import PLANES, write_mask, write_planes
+from hexenv.engine.planes import PLANES, show_view
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
     PLAYERS,
     STONE_LIMIT,
     Board,
+    capacity_of,
     is_over,
     new_boards,
     now,
+    open_windows,
     stone_count,
 )
 from hexenv.engine.symmetry import SYMMETRIES, transform
@@ -75,8 +77,8 @@ def encode_windows(
     planes = np.empty((size, PLANES, _AREA), np.float32)
     masks, policy = np.zeros((size, _AREA), np.int8), np.zeros((size, _AREA), np.float32)
     threats = np.empty((size, THREAT_COUNTS), np.float32)
-    inputs, canvases = _inputs(moves, cells, policies, symmetries), np.zeros(1, CANVAS)
-    _check(_write_windows(*inputs, canvases, planes, masks, policy, threats))
+    inputs, canvas = _inputs(moves, cells, policies, symmetries), new_canvases(1, DEFAULT_SIZE)[0]
+    _check(_write_windows(*inputs, canvas, planes, masks, policy, threats))
     policy /= np.maximum(policy.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
     observations = planes.reshape(size, PLANES, DEFAULT_SIZE, DEFAULT_SIZE)
     return WindowBatch(observations, masks.view(bool), policy, threats)
@@ -91,7 +93,10 @@ def encode_lines(
     (codes, lines), seen = np.empty((2, most, AXES), np.int32), np.empty(most, np.int64)
     masks, policy = np.empty(most, bool), np.empty(most, np.float32)
     offsets, left = np.zeros((2, size + 1), np.int64), np.empty(size, np.int64)
-    threats, field = np.empty((size, THREAT_COUNTS), np.float32), new_field(len(inputs[0]))
+    threats, field = (
+        np.empty((size, THREAT_COUNTS), np.float32),
+        new_field(capacity_of(inputs[0]) + 1),
+    )
     _check(_write_lines(*inputs, field, codes, lines, seen, masks, policy, offsets, left, threats))
     used = slice(offsets[0, -1])
     network_inputs = codes[used], lines[used], offsets[0], offsets[1], left
@@ -129,13 +134,11 @@ def _check(faulty: int) -> None:
 
 
 @helper
-def _replay(board: Board, cells: Cells, aimed: bool) -> bool:
+def _replay(board: Board, cells: Cells) -> bool:
     """Whether `cells` are a legal game that is still on."""
     while stone_count(board):
         undo(board)
     for index in range(len(cells) + 1):
-        if aimed:
-            aim(board, DEFAULT_SIZE)
         if is_over(board) or (index < len(cells) and legality(board, cells[index]) != LEGAL):
             return False
         if index < len(cells):
@@ -148,7 +151,10 @@ def _count_threats(board: Board, counts: np.ndarray) -> None:
     for side in range(PLAYERS):
         player = now(board).mover ^ side
         fives = list_gaps(board, player, 1, new_gap_list()) // 2
-        counts[2 * side], counts[2 * side + 1] = now(board).open[player, THREAT] - fives, fives
+        counts[2 * side], counts[2 * side + 1] = (
+            open_windows(now(board), player, THREAT) - fives,
+            fives,
+        )
 
 
 @threaded_kernel
@@ -159,23 +165,20 @@ def _write_windows(
     targets: Cells,
     targets_at: Cells,
     weights: np.ndarray,
-    canvases: Board,
+    canvas: Canvas,
     planes: np.ndarray,
     masks: np.ndarray,
     policy: np.ndarray,
     threats: np.ndarray,
 ) -> int:
     for row in range(len(planes)):
-        if not _replay(board, played[played_at[row] : played_at[row + 1]], True):
+        if not _replay(board, played[played_at[row] : played_at[row + 1]]):
             return row
-        paint(canvases[0], board)
-        write_planes(canvases[0], board, planes[row])
-        write_mask(canvases[0], board, masks[row])
+        corner = show_view(board, canvas, planes[row], masks[row])
         _count_threats(board, threats[row])
         for index in range(targets_at[row], targets_at[row + 1]):
-            if in_view(now(board).corner, DEFAULT_SIZE, targets[index]):
-                i, j = offset(now(board).corner, targets[index])
-                action = i * DEFAULT_SIZE + j
+            action = action_of(corner, DEFAULT_SIZE, targets[index])
+            if action >= 0:
                 policy[row, action] += weights[index] * masks[row, action]
     return _ALL_LEGAL
 
@@ -199,7 +202,7 @@ def _write_lines(
     threats: np.ndarray,
 ) -> int:
     for row in range(len(stones_left)):
-        if not _replay(board, played[played_at[row] : played_at[row + 1]], False):
+        if not _replay(board, played[played_at[row] : played_at[row + 1]]):
             return row
         stones_left[row] = now(board).stones_left
         _count_threats(board, threats[row])

@@ -37,6 +37,18 @@ def integer(name: str, value: Any, low: float = -math.inf, high: float = math.in
     return number
 
 
+def integers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """`value` as a contiguous int64 array of `shape`, by default of one dimension."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TypeError(f"{name} must be integers, not {array.dtype}")
+    if array.shape != shape and (shape is not None or array.ndim != 1):
+        raise ValueError(f"{name} must have shape {shape or '(n,)'}, not {array.shape}")
+    if array.dtype.kind == "u":
+        array = np.minimum(array, np.uint64(np.iinfo(np.int64).max))  # so that none turns negative
+    return np.ascontiguousarray(array, np.int64)
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite `float` from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
@@ -90,6 +102,17 @@ def path(name: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise TypeError(f"{name} must be a path, not {quote(value)}")
     return Path(os.path.expanduser(value))  # noqa: PTH111
+
+
+def fits_in_memory(what: str, needed: int) -> None:
+    """Refuse at once what would end in a `MemoryError`, or in the process being killed."""
+    if hasattr(os, "sysconf"):  # Windows has none, and refuses an allocation that it cannot back.
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if needed > memory:
+            raise ValueError(
+                f"{what} need {needed / 1e9:,.1f} GB of memory, "
+                f"and this machine has {memory / 1e9:,.1f} GB"
+            )
 
 
 def has_keys(what: str, data: Any, *keys: str) -> None:

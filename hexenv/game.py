@@ -1,9 +1,10 @@
 """`HexGame`: the checked, friendly face of the compiled engine."""
 
 import math
+import struct
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from itertools import islice
 from typing import Any, Self
@@ -13,20 +14,21 @@ import numpy as np
 from hexenv import checks, render
 from hexenv.checks import Cell, quote
 from hexenv.engine import calls
-from hexenv.engine.calls import GAME_OVER, NO_ROOM, status, try_place, try_undo
+from hexenv.engine.calls import GAME_OVER, MOVER, NO_ROOM, direct
 from hexenv.engine.cells import (
+    BIAS,
     COORDINATE_LIMIT,
-    DIRECTIONS,
     NEAR,
     Cells,
-    pack,
-    steps_within,
     unpack,
 )
+from hexenv.engine.listing import room_for_near
 from hexenv.engine.patterns import ARM, THREAT, WIN_LENGTH
 from hexenv.engine.reach import OCCUPIED, OUT_OF_REACH, PAST_LIMIT
+from hexenv.engine.room import with_room
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
+    FEW_SLOTS,
     NOBODY,
     STONE_LIMIT,
     STONES_PER_TURN,
@@ -44,8 +46,11 @@ FORMAT_VERSION = 1
 _FIRST_CAPACITY = 63
 _LARGEST_RADIUS = 4 * COORDINATE_LIMIT  # from one corner of the coordinate limit to the other
 _MOST_CELLS_TO_LIST = 20_000_000
+_USUAL_GAPS = 64
 
 _STONES, _MOVER, _STONES_LEFT, _WINNER, _IS_OVER = range(5)  # the fields of `status`
+_NO_CELLS = np.empty(0, np.int64)
+_read_scored_moves = struct.Struct("3q").iter_unpack
 
 
 class IllegalMoveError(ValueError):
@@ -64,6 +69,7 @@ class HexGame:
     """
 
     _board: Board
+    _moves: list[Cell]  # as the board has them, but quicker to hand out
     _max_stones: int | None
     _is_set_up: bool = False
 
@@ -71,7 +77,7 @@ class HexGame:
         if max_stones is not None:
             max_stones = checks.integer("max_stones", max_stones, 1, STONE_LIMIT)
         radius = checks.integer("radius", radius, ARM, _LARGEST_RADIUS)
-        self._max_stones = max_stones
+        self._max_stones, self._moves = max_stones, []
         self._board = copy_of(_empty_board(max_stones or STONE_LIMIT, radius))
 
     # Other ways to start
@@ -116,61 +122,65 @@ class HexGame:
             q, r = checks.integer("q", q), checks.integer("r", r)
         if abs(q) > COORDINATE_LIMIT or abs(r) > COORDINATE_LIMIT:
             raise self._refusal((q, r), PAST_LIMIT)
-        verdict = try_place(self._board, q, r)
-        if verdict:
-            if verdict != NO_ROOM:
-                raise self._refusal((q, r), verdict)
-            self._reserve(2 * len(self._board))
+        verdict = direct.try_place(self._board, q, r)
+        if not verdict:
+            self._moves.append((q, r))
+        elif verdict == NO_ROOM:
+            self._reserve(1)
             self.place(q, r)
+        else:
+            raise self._refusal((q, r), verdict)
 
     def undo(self) -> None:
         """Take back the last stone, or raise `IllegalMoveError`."""
-        if not try_undo(self._board):
+        if not direct.try_undo(self._board):
             raise IllegalMoveError("cannot undo: no move has been played")
+        self._moves.pop()
 
     # State
 
     @property
     def current_player(self) -> int:
         """Who places the next stone: 0 or 1."""
-        return status(self._board)[_MOVER]
+        return direct.status(self._board)[_MOVER]
 
     @property
     def total_stones(self) -> int:
         """The stones on the board, those of a set-up included."""
-        return status(self._board)[_STONES]
+        return direct.status(self._board)[_STONES]
 
     @property
     def stones_per_turn(self) -> int:
         """The stones in the present turn: 1 in the opening turn, else 2."""
-        stones, _, stones_left, _, _ = status(self._board)
+        stones, _, stones_left, _, _ = direct.status(self._board)
         return STONES_PER_TURN if stones else stones_left
 
     @property
     def stones_this_turn(self) -> int:
         """The stones placed so far in the present turn: 0 or 1."""
-        return self.stones_per_turn - self.stones_left
+        stones, _, stones_left, _, _ = direct.status(self._board)
+        return STONES_PER_TURN - stones_left if stones else 0
 
     @property
     def stones_left(self) -> int:
         """The stones still to place in the present turn: 1 or 2."""
-        return status(self._board)[_STONES_LEFT]
+        return direct.status(self._board)[_STONES_LEFT]
 
     @property
     def winner(self) -> int | None:
         """The player with six in a line, if there is one."""
-        winner = status(self._board)[_WINNER]
+        winner = direct.status(self._board)[_WINNER]
         return None if winner == NOBODY else winner
 
     @property
     def is_over(self) -> bool:
         """Whether someone has won, or the stone limit is reached."""
-        return bool(status(self._board)[_IS_OVER])
+        return direct.status(self._board)[_IS_OVER]
 
     @property
     def moves(self) -> list[Cell]:
         """The moves so far, in order, as a new list."""
-        return _coordinates(self._cells()[self._setup_stones :])
+        return self._moves.copy()
 
     @property
     def stones(self) -> dict[Cell, int]:
@@ -181,7 +191,7 @@ class HexGame:
     @property
     def zhash(self) -> int:
         """A 64-bit hash of the stones, the mover and the point in the turn."""
-        return calls.hash_of(self._board) % (1 << 64)
+        return direct.hash_of(self._board) % (1 << 64)
 
     # Cells to play
 
@@ -196,11 +206,10 @@ class HexGame:
     def scored_moves(self, limit: int = 20) -> list[tuple[int, int, int]]:
         """Up to `limit` candidates as `(q, r, score)`, best first for the mover."""
         limit = checks.integer("limit", limit, 0)
-        cells = self._empty_cells_within(NEAR)
-        scores = np.empty_like(cells)
-        calls.score_cells(self._board, cells, scores)
-        best = np.argsort(-scores, kind="stable")[: min(limit, len(cells))]
-        return [(*unpack(int(cells[index])), int(scores[index])) for index in best]
+        room = room_for_near(self.total_stones, NEAR)
+        cells, best, rows = (np.empty(length * room, np.int64) for length in (1, 2, 3))
+        count = direct.best_cells(self._board, min(limit, room), cells, best, rows)
+        return list(_read_scored_moves(rows[: 3 * count]))
 
     # Tactics. `player=None` means the mover.
 
@@ -216,24 +225,22 @@ class HexGame:
 
     def forcing_moves(self) -> list[Cell]:
         """The cells where the mover's stone makes or extends a threat, or blocks one."""
-        cells = self._empty_cells_within(ARM - NEAR)  # as far as a gap can be from three stones
-        forcing = np.empty_like(cells)
-        calls.find_forcing(self._board, cells, forcing)
-        return _coordinates(cells[forcing != 0])
+        return self._gaps(direct.forcing_cells, None)
 
     def has_winning_move(self, player: int | None = None) -> bool:
         """Whether one more stone of `player` can make six."""
-        return bool(find_winning_moves(self, player))
+        return direct.winning_cells(self._board, _player_code(player), _NO_CELLS) > 0
 
     def count_winning_moves(self, player: int | None = None) -> int:
         """On how many cells one more stone of `player` makes six."""
-        return len(find_winning_moves(self, player))
+        return len(self._gaps(direct.winning_cells, player))
 
     def max_line(self, q: int, r: int, player: int | None = None) -> int:
         """The longest run through `(q, r)` if `player` held that cell."""
-        q = checks.integer("q", q, -COORDINATE_LIMIT, COORDINATE_LIMIT)
-        r = checks.integer("r", r, -COORDINATE_LIMIT, COORDINATE_LIMIT)
-        return len(self._longest_run((q, r), self._player(player)))
+        limit = COORDINATE_LIMIT
+        if not (type(q) is int is type(r) and -limit <= q <= limit and -limit <= r <= limit):
+            q, r = checks.integer("q", q, -limit, limit), checks.integer("r", r, -limit, limit)
+        return direct.longest_run(self._board, q, r, _player_code(player))[0]
 
     def would_win(self, q: int, r: int, player: int | None = None) -> bool:
         """Whether `player` would have six in a line through `(q, r)` by holding that cell."""
@@ -282,7 +289,7 @@ class HexGame:
     def clone(self) -> Self:
         """An independent copy."""
         game = object.__new__(type(self))
-        game.__dict__.update(self.__dict__, _board=copy_of(self._board))
+        game.__dict__.update(self.__dict__, _board=copy_of(self._board), _moves=self._moves.copy())
         return game
 
     __copy__ = clone
@@ -306,7 +313,7 @@ class HexGame:
         """The game as plain data, fit for JSON."""
         data: dict[str, Any] = {
             "version": FORMAT_VERSION,
-            "moves": [list(move) for move in self.moves],
+            "moves": list(map(list, self._moves)),
             "max_stones": self._max_stones,
             "radius": self._radius,
         }
@@ -359,6 +366,7 @@ class HexGame:
         """A game that takes over `board`, which holds no set-up."""
         game = object.__new__(cls)
         game._board, game._max_stones = board, max_stones
+        game._moves = _coordinates(game._cells())
         return game
 
     @property
@@ -375,17 +383,26 @@ class HexGame:
     def _player(self, player: int | None) -> int:
         return self.current_player if player is None else checks.integer("player", player, 0, 1)
 
-    def _reserve(self, stones: int) -> None:
-        if stones >= len(self._board):
-            self._board = calls.resized(self._board[None], min(stones, STONE_LIMIT))[0]
+    def _reserve(self, more: int) -> None:
+        self._board = with_room(self._board[None], more)[0]
+
+    def _follow(self, leader: Board, symmetry: int) -> None:
+        """Take the moves of `leader` under a symmetry, in place of this game's own."""
+        while (kept := direct.try_follow(self._board, leader, symmetry)) < 0:
+            self._moves = []
+            self._reserve(int(leader["stones"][0]) - self.total_stones)
+        kept = min(kept, len(self._moves))
+        self._moves[kept:] = map(unpack, self._cells()[kept:].tolist())
 
     def _replay(self, moves: Any) -> None:
         if not isinstance(moves, Iterable) or isinstance(moves, str | bytes | Mapping):
             raise TypeError(f"moves must be a series of (q, r), not {quote(moves)}")
         for number, move in enumerate(moves, 1):
-            q, r = checks.cell(f"move {number}", move)
+            is_pair = type(move) in (tuple, list) and len(move) == 2
+            if not (is_pair and type(move[0]) is int is type(move[1])):
+                move = checks.cell(f"move {number}", move)
             try:
-                self.place(q, r)
+                self.place(*move)
             except IllegalMoveError as error:
                 raise IllegalMoveError(f"move {number}: {error}") from None
 
@@ -399,30 +416,20 @@ class HexGame:
         return IllegalMoveError(f"cannot place at {quote(cell)}: {cause}")
 
     def _empty_cells_within(self, radius: int) -> Cells:
-        stones = self._cells()
-        if self.is_over:
-            return np.empty(0, np.int64)
-        if len(stones) == 0:
-            return np.array([pack(0, 0)])
-        if len(stones) * 3 * radius**2 > _MOST_CELLS_TO_LIST:
+        stones, _, _, _, is_over = direct.status(self._board)
+        if is_over or stones == 0:
+            radius = NEAR  # Any will do.
+        if stones * 3 * radius**2 > _MOST_CELLS_TO_LIST:
             raise ValueError(f"radius {radius:,} allows too many moves to list")
-        cells = np.setdiff1d(stones[:, None] + steps_within(radius), stones)
-        return cells[np.abs(unpack(cells)).max(axis=0) <= COORDINATE_LIMIT]
+        cells = np.empty(room_for_near(stones, radius), np.int64)
+        return cells[: direct.near_cells(self._board, radius, cells)]
 
-    def _owner(self, cell: Cell) -> int:
-        return calls.owner_of(self._board, pack(*cell))
-
-    def _longest_run(self, cell: Cell, player: int) -> list[Cell]:
-        runs = []
-        for dq, dr in DIRECTIONS:
-            run = [cell]
-            for sign in (-1, 1):
-                run.reverse()
-                q, r = cell
-                while self._owner((q := q + sign * dq, r := r + sign * dr)) == player:
-                    run.append((q, r))
-            runs.append(run)
-        return max(runs, key=len)
+    def _gaps(self, list_cells: Callable[..., int], player: int | None) -> list[Cell]:
+        """What a kernel that calls `add_gaps` finds, in order."""
+        cells = np.empty(_USUAL_GAPS, np.int64)
+        while (count := list_cells(self._board, _player_code(player), cells)) > len(cells):
+            cells = np.empty(count, np.int64)
+        return list(map(unpack, sorted(set(cells[:count].tolist())))) if count else []
 
     def _summary(self) -> str:
         stones = f"{self.total_stones} stone{'' if self.total_stones == 1 else 's'}"
@@ -441,9 +448,7 @@ def evaluate_moves(game: HexGame, top_n: int = 10) -> list[tuple[Cell, int]]:
 
 def find_winning_moves(game: HexGame, player: int | None = None) -> list[Cell]:
     """The cells where one stone of `player`, by default the mover, makes six."""
-    threats = checked_game(game).threats(player)
-    gaps = ([cell for cell in threat if game._owner(cell) == NOBODY] for threat in threats)
-    return [] if game.is_over else sorted({cells[0] for cells in gaps if len(cells) == 1})
+    return checked_game(game)._gaps(direct.winning_cells, player)
 
 
 def checked_game(game: Any) -> HexGame:
@@ -456,19 +461,34 @@ def scene_of(game: HexGame) -> render.Scene:
     """What a picture of `game` shows: its stones, the latest turn and any winning line."""
     stones, moves, winner = game.stones, game.moves, game.winner
     last = [move for move in moves[-STONES_PER_TURN:] if stones[move] == stones[moves[-1]]]
-    winning = [] if winner is None else game._longest_run(moves[-1], winner)
+    winning = [] if winner is None else _longest_run(game, moves[-1], winner)
     return render.Scene(stones, last, winning, game._summary())
 
 
 @lru_cache(maxsize=16)
 def _empty_board(max_stones: int, radius: int) -> Board:
-    return new_boards(1, _FIRST_CAPACITY, max_stones, radius)[0]
+    return new_boards(1, _FIRST_CAPACITY, max_stones, radius, FEW_SLOTS)[0]
 
 
 def _seconds(time_limit: float | None) -> float:
     return math.inf if time_limit is None else checks.positive("time_limit", time_limit)
 
 
+def _player_code(player: int | None) -> int:
+    if player is None:
+        return MOVER
+    return (
+        player
+        if type(player) is int and 0 <= player <= 1
+        else checks.integer("player", player, 0, 1)
+    )
+
+
+def _longest_run(game: HexGame, cell: Cell, player: int) -> list[Cell]:
+    length, first, step = direct.longest_run(game._board, *cell, player)
+    return [unpack(first + index * step) for index in range(length)]
+
+
 def _coordinates(cells: Cells) -> list[Cell]:
-    q, r = unpack(cells)
-    return list(zip(q.tolist(), r.tolist(), strict=True))
+    halves = (np.ascontiguousarray(cells).view(np.int32) - BIAS).tolist()  # r, and then q
+    return list(zip(halves[1::2], halves[::2], strict=True))

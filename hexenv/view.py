@@ -1,19 +1,25 @@
 """The fixed-size picture of a game that every environment and network sees."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from hexenv import checks
-from hexenv.checks import Cell
+from hexenv.checks import Cell, quote
 from hexenv.engine.aim import DEFAULT_SIZE, LARGEST_SIZE, SMALLEST_SIZE
 from hexenv.engine.calls import observe_into
-from hexenv.engine.canvas import CANVAS
-from hexenv.engine.cells import unpack
+from hexenv.engine.canvas import Canvas, new_canvases
+from hexenv.engine.cells import COORDINATE_LIMIT, Cells, unpack
 from hexenv.engine.planes import PLANES, Mask, Planes
+from hexenv.engine.state import Board
+from hexenv.engine.symmetry import INVERSES, MATRICES
 from hexenv.game import HexGame, checked_game
 
-_CANVAS = np.zeros(1, CANVAS)  # Shared by all threads: `observe_into` holds the GIL.
+DTYPES = ("float32", "uint8")
+_FAR = 4 * COORDINATE_LIMIT  # No view holds such a cell, under any symmetry.
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +27,7 @@ class View:
     """What the mover sees of a game.
 
     Attributes:
-        observation: float32 `(7, window, window)`, indexed by plane, then q, then r.
+        observation: `(7, window, window)`, indexed by plane, then q, then r.
         action_mask: int8 `(window * window,)`, 1 for each legal cell in view.
         origin: The cell of action 0.
     """
@@ -39,13 +45,28 @@ class View:
         return action_of_cell(self.origin, self.observation.shape[-1], cell)
 
 
-def observe(game: HexGame, window: int = DEFAULT_SIZE) -> View:
-    """The view of `game` that is `window` cells wide: an odd number from 7 to 47."""
+def observe(game: HexGame, window: int = DEFAULT_SIZE, dtype: npt.DTypeLike = "float32") -> View:
+    """The view of `game` that is `window` cells wide: an odd number from 7 to 47.
+
+    With `dtype="uint8"`, the observation is the float32 one times 255, rounded half up.
+    """
     board, window = checked_game(game)._board, checked_window(window)
-    planes = np.empty((PLANES, window * window), np.float32)
-    mask = np.zeros(window * window, np.int8)
-    corner = observe_into(board, window, _CANVAS, planes, mask)
-    return View(planes.reshape(PLANES, window, window), mask, unpack(corner))
+    planes = np.empty((PLANES, window, window), checked_dtype(dtype))
+    mask = np.empty(window * window, np.int8)
+    return View(planes, mask, unpack(observe_into(board, _canvas(window), planes, mask)))
+
+
+@cache
+def _canvas(window: int) -> Canvas:
+    return new_canvases(1, window)[0]  # Shared by all threads: `observe_into` holds the GIL.
+
+
+def checked_dtype(dtype: Any) -> str:
+    """The name of an observation's type, which may be given as NumPy's type too."""
+    for name in DTYPES:
+        if dtype is getattr(np, name) or (isinstance(dtype, str | np.dtype) and dtype == name):
+            return name
+    raise ValueError(f"dtype must be 'float32' or 'uint8', not {quote(dtype)}")
 
 
 def checked_window(window: int) -> int:
@@ -64,3 +85,29 @@ def action_of_cell(origin: Cell, window: int, cell: Cell) -> int | None:
     q, r = checks.cell("cell", cell)
     i, j = q - origin[0], r - origin[1]
     return window * i + j if 0 <= i < window and 0 <= j < window else None
+
+
+def actions_to_cells(boards: Board, symmetries: Cells, actions: Any) -> Cells:
+    """The true `(q, r)` of an action on each of `boards`, whose views are aimed."""
+    actions = checks.integers("actions", actions, (len(boards),))
+    corners, windows, is_empty = _views_of(boards)
+    if (outside := (actions < 0) | (actions >= windows * windows)).any():
+        game = int(outside.argmax())
+        checks.integer(f"the action of game {game}", actions[game], 0, int(windows[game]) ** 2 - 1)
+    seen = (corners + np.stack(np.divmod(actions, windows), axis=1)) * ~is_empty[:, None]
+    return np.einsum("gij,gj->gi", MATRICES[INVERSES[symmetries]], seen)
+
+
+def cells_to_actions(boards: Board, symmetries: Cells, cells: Any) -> Cells:
+    """The action of a true `(q, r)` on each of `boards`, or -1 outside its view."""
+    cells = checks.integers("cells", cells, (len(boards), 2)).clip(-_FAR, _FAR)
+    corners, windows, _ = _views_of(boards)
+    i, j = (np.einsum("gij,gj->gi", MATRICES[symmetries], cells) - corners).T
+    return np.where((np.minimum(i, j) >= 0) & (np.maximum(i, j) < windows), i * windows + j, -1)
+
+
+def _views_of(boards: Board) -> tuple[Cells, Cells, np.ndarray]:
+    stones = boards["stones"][:, 0]
+    present = np.arange(len(boards)), stones
+    corners = np.stack(unpack(boards["corner"][present]), axis=1)
+    return corners, boards["view_size"][present].astype(np.int64), stones == 0

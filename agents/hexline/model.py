@@ -5,14 +5,13 @@ and the value, and then the head, in blocks of 32 hidden units.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from agents.hexline.lanes import CHANNELS
 from agents.hexline.patterns import EXAMPLES, MOVER, OPPONENT, PATTERNS, digits_of
-from hexenv.engine.memory import CACHE_LINE
+from hexenv.engine.memory import aligned_zeros
 from hexenv.engine.patterns import LINE_LENGTH, WIN_LENGTH
 from hexenv.engine.scoring import BLOCK, EXTEND
 
@@ -66,14 +65,6 @@ def heuristic_model() -> Model:
         model[:PATTERNS, 0] += BLOCK[np.minimum(enemy, 3)] * (own == 0)
     model[CELL_WEIGHTS, 0], model[POLICY_BIAS, 0] = 1, _HEURISTIC_SHARPNESS
     return model
-
-
-def aligned_zeros(count: int, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
-    """Zeros that begin on a cache line."""
-    size = count * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + size].view(dtype)
 
 
 def _empty_model(blocks: int) -> Model:

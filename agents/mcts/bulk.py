@@ -21,7 +21,7 @@ from hexenv.engine.bits import mix
 from hexenv.engine.board import place, position_hash, undo
 from hexenv.engine.cells import NO_CELL, Cells
 from hexenv.engine.jit import helper, threaded_kernel
-from hexenv.engine.state import Board, new_boards, stone_count
+from hexenv.engine.state import Board, capacity_of, new_boards, stone_count
 from hexenv.search.solver import fresh_solver
 from hexenv.search.workspace import SEARCH_STONES
 
@@ -46,7 +46,7 @@ class BulkSearch:
     def __call__(self, boards: Board, games: Cells, noises: Cells) -> Cells:
         """A packed cell for each of `boards[games]`, which have no set-up and the same rules."""
         rules = boards[0, 0]["max_stones"], boards[0, 0]["radius"]
-        work = new_boards(1, boards.shape[1] + SEARCH_STONES, *rules)[0]
+        work = new_boards(1, capacity_of(boards[0]) + SEARCH_STONES, *rules)[0]
         state, nodes, memory = self._memory()
         network = memory.network(work, self._model)
         cells, step = np.empty(len(games), np.int64), -(-_SIMULATIONS_PER_CALL // self._sims)

@@ -11,10 +11,10 @@ from agents.mcts.tree import CHILDREN
 from hexenv.engine.bits import fraction, mix
 from hexenv.engine.cells import AXES, NO_CELL
 from hexenv.engine.jit import helper, inline, threaded_kernel
-from hexenv.engine.lines import patterns_of_stone
+from hexenv.engine.lines import patterns_at
 from hexenv.engine.patterns import THREAT
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import STONES_PER_TURN, Board, now, stone_count
+from hexenv.engine.state import STONES_PER_TURN, Board, now, open_windows, stone_count
 from hexenv.engine.threats import winning_cell
 
 SOLID_SHARE = 0.3  # Four stones side by side are overlooked this much as often as four with a gap.
@@ -55,7 +55,7 @@ def careless_cell(
     """
     position, tree = now(board), trees[0]
     last = stone_count(board) - (STONES_PER_TURN - position.stones_left)  # the opponent's newest
-    if not position.open[1 - position.mover, THREAT] or last <= STONES_PER_TURN:
+    if not open_windows(position, 1 - position.mover, THREAT) or last <= STONES_PER_TURN:
         return NO_CELL
     chance *= SOLID_SHARE if _is_solid(board, last) or _is_solid(board, last - 1) else 1
     if fraction(mix(~noise)) >= chance or winning_cell(board) != NO_CELL:
@@ -92,7 +92,7 @@ def careless_move(
 def _is_solid(board: Board, ply: int) -> bool:
     """Whether there are four stones side by side on a line through that stone."""
     for axis in range(AXES):
-        own = patterns_of_stone(board, ply, axis)[0]
+        own = patterns_at(board, board[ply].cell, axis, board[ply].owner)[0]
         if own & own >> 1 & own >> 2 & own >> 3:
             return True
     return False

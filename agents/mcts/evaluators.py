@@ -14,7 +14,7 @@ from agents.hexline.field import Field, new_field
 from agents.hexline.model import Model, aligned_zeros, bake, heuristic_model
 from agents.mcts.members import LEAST_SHARE
 from hexenv.checks import quote
-from hexenv.engine.state import Board
+from hexenv.engine.state import Board, capacity_of
 
 LINE_NETWORK = "hex-line"
 
@@ -33,8 +33,8 @@ class LineMemory:
 
     def network(self, board: Board, model: Model) -> tuple[Field, Layers, Model]:
         """The kernels' arguments."""
-        if self._room < len(board):
-            self._room = 2 * len(board)
+        if self._room <= (capacity := capacity_of(board)):
+            self._room = 2 * capacity
             self._arrays = new_field(self._room), _layers_for(model, self._room)
         return *self._arrays, model
 

@@ -18,11 +18,11 @@ from agents.mcts.tree import (
     Nodes,
     replant,
 )
-from hexenv.engine.aim import DEFAULT_SIZE, catch_up
+from hexenv.engine.aim import DEFAULT_SIZE, catch_up, cell_of
 from hexenv.engine.board import place, undo
-from hexenv.engine.canvas import paint
+from hexenv.engine.canvas import Canvas
 from hexenv.engine.jit import helper, inline, threaded_kernel
-from hexenv.engine.planes import Mask, Planes, cell_of, write_mask, write_planes
+from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.state import Board, Record, now
 
 
@@ -89,7 +89,7 @@ def gather_leaves(
     trees: Board,
     nodes: Nodes,
     solvers: Board,
-    canvases: Board,
+    canvas: Canvas,
     planes: Planes,
     masks: Mask,
 ) -> tuple[bool, int, int]:
@@ -111,10 +111,7 @@ def gather_leaves(
             continue
         is_new = leaf.waiting == 0
         if is_new:
-            catch_up(board, DEFAULT_SIZE)
-            paint(canvases[0], board)
-            write_planes(canvases[0], board, planes[tree.leaves])
-            write_mask(canvases[0], board, masks[tree.leaves])
+            show_view(board, canvas, planes[tree.leaves], masks[tree.leaves])
             _mark_waiting(nodes, path, depth, 1)
             tree.depths[tree.leaves] = depth
             tree.leaves += 1

@@ -18,7 +18,7 @@ from agents.mcts.tree import MOST_WAITING
 from hexenv import HexGame, checks
 from hexenv.engine.aim import DEFAULT_SIZE
 from hexenv.engine.calls import aim_view
-from hexenv.engine.canvas import CANVAS
+from hexenv.engine.canvas import new_canvases
 from hexenv.engine.planes import PLANES
 from hexenv.engine.state import Board
 from hexenv.policies.protocol import in_play
@@ -44,7 +44,6 @@ class Searcher:
         self._trees: dict[int, Tree] = {}  # by the id of the game last searched
         self._memory = LineMemory()
         self._lock = threading.Lock()
-        self._canvases = np.zeros(1, CANVAS)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the trees, but keep their memory."""
@@ -88,6 +87,7 @@ class Searcher:
         return vars(self) | {"_memory": LineMemory(), "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("_canvases", None)  # Release 1 kept this working memory.
         vars(self).update(state, _lock=threading.Lock())
 
     def _trees_for(self, games: Sequence[HexGame]) -> list[Tree]:
@@ -122,7 +122,7 @@ class Searcher:
     ) -> None:
         size = self.settings.batch_size
         most = _TIMED_LEAVES if deadline < math.inf else -(-budget // _LEAST_ROUNDS)
-        queue = list(trees)
+        queue, canvas = list(trees), new_canvases(1, DEFAULT_SIZE)[0]
         while queue:
             planes = np.empty((size, PLANES, DEFAULT_SIZE**2), np.float32)
             masks = np.empty((size, DEFAULT_SIZE**2), np.int8)
@@ -130,7 +130,7 @@ class Searcher:
             asked, filled = [], 0
             while queue and filled < size:
                 tree, rows = queue.pop(0), slice(filled, filled + share)
-                state = tree.board, tree.state, tree.nodes, solver, self._canvases
+                state = tree.board, tree.state, tree.nodes, solver, canvas
                 done, used, leaves = kernels.gather_leaves(*state, planes[rows], masks[rows])
                 if not done:
                     asked.append((tree, slice(filled, filled + leaves), used))

@@ -24,7 +24,16 @@ from agents.mcts.tree import (
 from hexenv.engine.board import place, position_hash, undo
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import THREAT
-from hexenv.engine.state import NOBODY, STONES_PER_TURN, Board, Record, is_over, now, stone_count
+from hexenv.engine.state import (
+    NOBODY,
+    STONES_PER_TURN,
+    Board,
+    Record,
+    is_over,
+    now,
+    open_windows,
+    stone_count,
+)
 from hexenv.engine.threats import list_gaps, new_gap_list, smallest_blocks
 from hexenv.search.proof import quick_proof
 
@@ -144,4 +153,6 @@ def _revalue(board: Board, nodes: Nodes, node: Record) -> None:
 def _must_block(board: Board) -> bool:
     """Whether every move but a block loses. Close to the stone limit, a threat may be idle."""
     room = board[0].max_stones - stone_count(board)
-    return now(board).open[1 - now(board).mover, THREAT] > 0 and room >= 2 * STONES_PER_TURN
+    return (
+        open_windows(now(board), 1 - now(board).mover, THREAT) > 0 and room >= 2 * STONES_PER_TURN
+    )

@@ -4,7 +4,7 @@ A view is a rhombus of `size` by `size` cells, named by its corner with the leas
 view follows from the one a stone earlier, and is kept in that stone's row.
 """
 
-from hexenv.engine.bits import lowest_bit
+from hexenv.engine.bits import highest_bit, lowest_bit
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import (
     COORDINATE_LIMIT,
@@ -18,10 +18,19 @@ from hexenv.engine.cells import (
     room_to_limit,
     unpack,
 )
-from hexenv.engine.jit import helper, inline
+from hexenv.engine.jit import cold, helper, inline
 from hexenv.engine.lines import occupied_along
 from hexenv.engine.patterns import ARM, THREAT, TIER_BITS, WIN_LENGTH
-from hexenv.engine.state import PLAYERS, STONES_PER_TURN, Board, Record, is_over, now, stone_count
+from hexenv.engine.state import (
+    PLAYERS,
+    STONES_PER_TURN,
+    Board,
+    Record,
+    is_over,
+    now,
+    open_windows,
+    stone_count,
+)
 from hexenv.engine.threats import MOST_BLOCKABLE, list_gaps, new_gap_list, smallest_blocks
 
 DEFAULT_SIZE = 19
@@ -40,6 +49,19 @@ def in_view(corner: int, size: int, cell: int) -> bool:
     return (i >= 0) & (i < size) & (j >= 0) & (j < size)
 
 
+@inline
+def cell_of(corner: int, size: int, action: int) -> int:
+    i = int((action + 0.5) * (1 / size))  # An integer division takes several times as long.
+    return corner + i * Q_STEP + action - i * size
+
+
+@inline
+def action_of(corner: int, size: int, cell: int) -> int:
+    """The action that plays on `cell`; -1 if the cell is not in view."""
+    i, j = offset(corner, cell)
+    return i * size + j if in_view(corner, size, cell) else -1
+
+
 @helper
 def aim(board: Board, size: int) -> None:
     """Set the present view. The view of the stone before must be known."""
@@ -56,7 +78,7 @@ def aim(board: Board, size: int) -> None:
         position.corner = _around(board, position.cell, size)
     if is_over(board):
         return
-    if position.open[0, THREAT] or position.open[1, THREAT]:
+    if open_windows(position, 0, THREAT) or open_windows(position, 1, THREAT):
         if follows and position.corner == before.corner:
             position.shows_threats = before.shows_threats and _shows_new_threats(position, size)
         else:
@@ -74,7 +96,7 @@ def _hold_a_move(board: Board, size: int) -> None:
         if max(abs(dq), abs(dr)) < size:
             position.corner += dq * Q_STEP + dr
             return
-    else:
+    elif stone_count(board) >= size * size or room_to_limit(position.corner) <= size:
         missing = _missing_free_cell(board, position.corner, size)
     if missing != NO_CELL:
         position.corner, position.shows_threats = _around(board, missing, size), False
@@ -100,25 +122,21 @@ def _slide(board: Board, corner: int, size: int) -> int:
     i, j = offset(corner, now(board).cell)
     if min(i, j) >= LEAST_MARGIN and max(i, j) < size - LEAST_MARGIN:
         return corner
-    low_i, high_i, low_j, high_j = i, i, j, j
+    rows, columns = 1 << i, 1 << j  # those that hold a recent stone
     for ply in range(max(stone_count(board) - RECENT_STONES, 0) + 1, stone_count(board)):
         other_i, other_j = offset(corner, board[ply].cell)
         shown = in_view(corner, size, board[ply].cell)
-        other_i, other_j = other_i if shown else i, other_j if shown else j
-        low_i, high_i = min(low_i, other_i), max(high_i, other_i)
-        low_j, high_j = min(low_j, other_j), max(high_j, other_j)
-    return corner + _slide_by(i, low_i, high_i, size) * Q_STEP + _slide_by(j, low_j, high_j, size)
+        rows, columns = rows | shown << (other_i & 63), columns | shown << (other_j & 63)
+    return corner + _slide_by(i, rows, size) * Q_STEP + _slide_by(j, columns, size)
 
 
 @inline
-def _slide_by(newest: int, low: int, high: int, size: int) -> int:
-    """The slide in one coordinate, in which the recent stones lie from `low` to `high`."""
+def _slide_by(newest: int, taken: int, size: int) -> int:
+    """The slide in one coordinate, in which the bits of `taken` mark the recent stones."""
     last = size - 1
-    if newest < LEAST_MARGIN:
-        return -max(0, min(WANTED_MARGIN - newest, last - high - KEPT_MARGIN))
-    if last - newest < LEAST_MARGIN:
-        return max(0, min(WANTED_MARGIN - (last - newest), low - KEPT_MARGIN))
-    return 0
+    back = max(0, min(WANTED_MARGIN - newest, last - highest_bit(taken) - KEPT_MARGIN))
+    forth = max(0, min(WANTED_MARGIN - (last - newest), lowest_bit(taken) - KEPT_MARGIN))
+    return forth * (last - newest < LEAST_MARGIN) - back * (newest < LEAST_MARGIN)
 
 
 @inline
@@ -128,7 +146,7 @@ def _least_shift(corner: int, size: int, cell: int) -> tuple[int, int]:
     return min(i, 0) + max(i - size + 1, 0), min(j, 0) + max(j - size + 1, 0)
 
 
-@helper
+@cold
 def _around(board: Board, cell: int, size: int) -> int:
     """The view centred on a box of `cell` and the recent stones that fit with it, newest first."""
     span = size - 1 - 2 * KEPT_MARGIN
@@ -152,17 +170,17 @@ def _shows_new_threats(stone: Record, size: int) -> bool:
     return shown
 
 
-@helper
+@cold
 def _shows_threats(board: Board, corner: int, size: int) -> bool:
     gaps, shown = new_gap_list(), True
     for player in range(PLAYERS):
-        shown &= now(board).open[player, THREAT] <= MOST_BLOCKABLE
+        shown &= open_windows(now(board), player, THREAT) <= MOST_BLOCKABLE
         for index in range(list_gaps(board, player, STONES_PER_TURN, gaps)):
             shown &= in_view(corner, size, gaps[index])
     return shown
 
 
-@helper
+@cold
 def _missing_tactic(board: Board, corner: int, size: int) -> int:
     """The nearest cell of a win, or else of a smallest block, unless the view holds one."""
     position, cells = now(board), new_gap_list()
@@ -180,14 +198,12 @@ def _missing_tactic(board: Board, corner: int, size: int) -> int:
     return missing
 
 
-@inline
+@cold
 def _missing_free_cell(board: Board, corner: int, size: int) -> int:
     """If the view is full, the first empty cell from the newest stone along q; else `NO_CELL`.
 
     A view with a stone and an empty cell has an empty cell beside a stone, which is legal.
     """
-    if stone_count(board) < size * size // 4 and room_to_limit(corner) > size:
-        return NO_CELL
     q, r = unpack(corner)
     low_r = max(r, -COORDINATE_LIMIT)
     length = min(r + size - 1, COORDINATE_LIMIT) - low_r + 1

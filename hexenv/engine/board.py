@@ -7,8 +7,8 @@ of the board. Windows blocked since are still on the walk: `still_open` leaves t
 
 from hexenv.engine.bits import count_bits, mix
 from hexenv.engine.cells import AXES, HALF_BITS, STEPS, room_to_limit
-from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import erase_stone, patterns_at, patterns_of_stone, write_stone
+from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.lines import flip_stone, patterns_at
 from hexenv.engine.patterns import (
     ALL_WINDOWS,
     ARM,
@@ -22,7 +22,15 @@ from hexenv.engine.patterns import (
     WIN_LENGTH,
     open_by_tier,
 )
-from hexenv.engine.state import NOBODY, STONES_PER_TURN, Board, Record, now, stone_count
+from hexenv.engine.state import (
+    NOBODY,
+    STONES_PER_TURN,
+    Board,
+    Record,
+    now,
+    open_windows,
+    stone_count,
+)
 
 OWNER_SHIFT = HALF_BITS - 1  # a bit that no cell uses
 
@@ -31,7 +39,7 @@ OWNER_SHIFT = HALF_BITS - 1  # a bit that no cell uses
 def place(board: Board, cell: int) -> None:
     """Put the mover's stone on an empty cell, and pass the turn when it is used up."""
     ply = stone_count(board) + 1
-    if ply >= len(board):
+    if ply > board[0].capacity:
         raise IndexError("the board is out of room")
     before, after = board[ply - 1], board[ply]
     player = before.mover
@@ -46,15 +54,22 @@ def place(board: Board, cell: int) -> None:
     after.stones_left = 1 if before.stones_left > 1 else STONES_PER_TURN
     after.view_size = 0
     _count_windows(before, after, ply, blocked)
-    write_stone(board, ply)
+    after.used_slots = before.used_slots + flip_stone(board, cell, player)
     board[0].stones = ply
 
 
 @inline
 def undo(board: Board) -> None:
     """Take back the newest stone. Its row stays readable until the next `place`."""
-    erase_stone(board, stone_count(board))
+    flip_stone(board, now(board).cell, now(board).owner)
     board[0].stones -= 1
+
+
+@cold
+def clear(board: Board) -> None:
+    """Take back every stone that is not part of a set-up."""
+    while stone_count(board) > board[0].setup_stones:
+        undo(board)
 
 
 @inline
@@ -76,7 +91,7 @@ def still_open(board: Board, ply: int, tier: int, axis: int) -> tuple[int, int]:
     windows = stone.raised >> (tier * TIER_BITS + axis * WIN_LENGTH) & ALL_WINDOWS
     if windows == 0:
         return 0, 0
-    own, enemy = patterns_of_stone(board, ply, axis)
+    own, enemy = patterns_at(board, stone.cell, axis, stone.owner)
     return windows & EMPTY_WINDOWS[enemy], own
 
 
@@ -96,7 +111,7 @@ def _effects(board: Board, cell: int, player: int) -> tuple[int, int, int]:
     return raised, blocked, six
 
 
-@helper
+@cold
 def _windows_within_limit(cell: int) -> int:
     """The windows through `cell` that can be filled: none of their cells is past the limit."""
     windows = 0
@@ -113,8 +128,9 @@ def _count_windows(before: Record, after: Record, ply: int, blocked: int) -> Non
     player, enemy = after.owner, 1 - after.owner
     for tier in range(TIERS):
         gained = count_bits(after.raised >> (tier * TIER_BITS) & WHOLE_TIER)
-        after.open[player, tier] = before.open[player, tier] + gained
+        after.open[player, tier] = open_windows(before, player, tier) + gained
         after.latest[player, tier] = ply if gained else before.latest[player, tier]
-        kept = before.open[enemy, tier] - count_bits(blocked >> (tier * TIER_BITS) & WHOLE_TIER)
+        lost = count_bits(blocked >> (tier * TIER_BITS) & WHOLE_TIER)
+        kept = open_windows(before, enemy, tier) - lost
         after.open[enemy, tier] = kept
         after.latest[enemy, tier] = before.latest[enemy, tier] if kept else 0

@@ -5,18 +5,32 @@ import numpy as np
 from hexenv.engine.aim import catch_up
 from hexenv.engine.bits import lowest_bit
 from hexenv.engine.board import place, position_hash, still_open, undo
-from hexenv.engine.canvas import paint
-from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack
-from hexenv.engine.jit import kernel
-from hexenv.engine.lines import patterns_at, stones_along, write_stone
-from hexenv.engine.patterns import ARM, MIDDLE, THREAT, TIER_BITS, open_by_tier
-from hexenv.engine.planes import Mask, Planes, write_mask, write_planes
+from hexenv.engine.canvas import Canvas
+from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack, unpack
+from hexenv.engine.jit import Direct, inline, kernel
+from hexenv.engine.lines import stones_along
+from hexenv.engine.listing import add_gaps, list_best, list_near
+from hexenv.engine.patterns import ARM, THREAT, TRIPLE, WIN_LENGTH
+from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
-from hexenv.engine.scoring import score
-from hexenv.engine.state import NOBODY, PLY, STONES_PER_TURN, Board, is_over, now, stone_count
+from hexenv.engine.state import (
+    NOBODY,
+    PLY,
+    STONES_PER_TURN,
+    Board,
+    has_room,
+    is_over,
+    now,
+    stone_count,
+)
+from hexenv.engine.symmetry import transform_cell
 from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
 
+# For calls that are over in less time than Numba takes to look at their arguments.
+direct = Direct(globals(), {Board: (PLY, 1), Cells: (np.int64, 1)})
+
+MOVER = -1  # in place of a player
 GAME_OVER, NO_ROOM = PAST_LIMIT + 1, PAST_LIMIT + 2  # These continue the results of `legality`.
 
 
@@ -25,7 +39,7 @@ def try_place(board: Board, q: int, r: int) -> int:
     """Place a stone and give `LEGAL`, or give the reason against it."""
     if is_over(board):
         return GAME_OVER
-    if stone_count(board) + 1 >= len(board):
+    if not has_room(board, 1):
         return NO_ROOM
     verdict = legality(board, pack(q, r))
     if verdict == LEGAL:
@@ -67,9 +81,28 @@ def hash_of(board: Board) -> int:
 
 
 @kernel
-def owner_of(board: Board, cell: int) -> int:
-    first, second = stones_along(board, cell, AXES - 1, 1, 0)
-    return 0 if first else 1 if second else NOBODY
+def longest_run(board: Board, q: int, r: int, player: int) -> tuple[int, int, int]:
+    """The longest run through a cell if `player` held it: its length, first cell and step."""
+    best = 0, 0, 0
+    for axis in range(AXES):
+        behind = _run_from(board, pack(q, r), -STEPS[axis], _or_mover(board, player))
+        length = behind + 1 + _run_from(board, pack(q, r), STEPS[axis], _or_mover(board, player))
+        if length > best[0]:
+            best = length, pack(q, r) - behind * STEPS[axis], STEPS[axis]
+    return best
+
+
+@inline
+def _run_from(board: Board, cell: int, step: int, player: int) -> int:
+    length = 0
+    while stones_along(board, cell + (length + 1) * step, 0, 1, player)[0]:
+        length += 1
+    return length
+
+
+@inline
+def _or_mover(board: Board, player: int) -> int:
+    return now(board).mover if player == MOVER else player
 
 
 @kernel
@@ -87,20 +120,34 @@ def list_threats(board: Board, player: int, found: Cells) -> None:
 
 
 @kernel
-def find_forcing(board: Board, cells: Cells, forcing: Cells) -> None:
-    """Mark the empty cells where the mover's stone would be in a threat, or would block one."""
-    for index in range(len(cells)):
-        windows = 0
-        for axis in range(AXES):
-            own, enemy = patterns_at(board, cells[index], axis, now(board).mover)
-            windows |= open_by_tier(own | MIDDLE, enemy) | open_by_tier(enemy, own)
-        forcing[index] = windows >> (THREAT * TIER_BITS)
+def near_cells(board: Board, radius: int, cells: Cells) -> int:
+    return list_near(board, radius, cells)
 
 
 @kernel
-def score_cells(board: Board, cells: Cells, scores: Cells) -> None:
-    for index in range(len(cells)):
-        scores[index] = score(board, cells[index])
+def best_cells(board: Board, most: int, cells: Cells, best: Cells, rows: Cells) -> int:
+    """`list_best`, as `rows` of q, r and score."""
+    count = list_best(board, most, cells, best)
+    for index in range(count):
+        rows[3 * index], rows[3 * index + 1] = unpack(best[2 * index])
+        rows[3 * index + 2] = best[2 * index + 1]
+    return count
+
+
+@kernel
+def forcing_cells(board: Board, player: int, cells: Cells) -> int:
+    """`add_gaps` for the cells where a stone of `player` is in a threat, or blocks one."""
+    player = _or_mover(board, player)
+    if is_over(board):
+        return 0
+    count = add_gaps(board, player, TRIPLE, WIN_LENGTH, cells, 0)
+    return add_gaps(board, 1 - player, THREAT, WIN_LENGTH, cells, count)
+
+
+@kernel
+def winning_cells(board: Board, player: int, cells: Cells) -> int:
+    """`add_gaps` for the cells where one stone of `player` makes six."""
+    return 0 if is_over(board) else add_gaps(board, _or_mover(board, player), THREAT, 1, cells, 0)
 
 
 @kernel
@@ -128,28 +175,23 @@ def aim_view(board: Board, size: int) -> None:
 
 
 @kernel
-def observe_into(board: Board, size: int, canvases: Board, planes: Planes, mask: Mask) -> int:
-    """Write the view of `size`, using `canvases[0]`, and give its corner. `mask` starts clear."""
-    corner = catch_up(board, size)
-    paint(canvases[0], board)
-    write_planes(canvases[0], board, planes)
-    if not is_over(board):
-        write_mask(canvases[0], board, mask)
-    return corner
+def observe_into(board: Board, canvas: Canvas, planes: Planes, mask: Mask) -> int:
+    return show_view(board, canvas, planes, mask)
 
 
 @kernel
-def _rebuild_lines(boards: Board) -> None:
-    for index in range(len(boards)):
-        for ply in range(1, stone_count(boards[index]) + 1):
-            write_stone(boards[index], ply)
+def try_follow(board: Board, leader: Board, symmetry: int) -> int:
+    """Give `board` the moves of `leader` under a symmetry. Neither has a set-up.
 
-
-def resized(boards: Board, capacity: int) -> Board:
-    """A copy of a 2-D array of boards with room for `capacity` stones, which must hold theirs."""
-    result = np.zeros((len(boards), capacity + 1), PLY)
-    kept = min(boards.shape[1], capacity + 1) * PLY.itemsize
-    result.view(np.uint8)[:, :kept] = boards.view(np.uint8)[:, :kept]
-    result["lines"] = 0
-    _rebuild_lines(result)
-    return result
+    Gives how many of its own moves it kept; or -1 if it ran out of room on the way.
+    """
+    kept, both = 0, min(stone_count(board), stone_count(leader))
+    while kept < both and board[kept + 1].cell == transform_cell(leader[kept + 1].cell, symmetry):
+        kept += 1
+    while stone_count(board) > kept:
+        undo(board)
+    for ply in range(kept + 1, stone_count(leader) + 1):
+        if not has_room(board, 1):
+            return -1
+        place(board, transform_cell(leader[ply].cell, symmetry))
+    return kept

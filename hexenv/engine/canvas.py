@@ -1,35 +1,59 @@
-"""A canvas keeps the view between steps, as one word for each cell.
+"""A canvas keeps the view between steps, in layers that have a byte for each cell.
+
+Each axis has a layer. Its byte holds a number for each player, Player 0's in the low half: the
+stones in the fullest open window along that axis, plus `STONE` if the cell is that player's. The
+fourth layer marks the cells that are within reach.
 
 While the view stands still, a new stone repaints only its own three lines. When it moves, the
-whole canvas is painted again, by loops over a grid of bytes that become vector code.
+whole canvas is painted again.
 """
-
-from typing import Any
 
 import numpy as np
 
-from hexenv.engine.aim import LARGEST_SIZE, in_view
-from hexenv.engine.bits import lowest_bit
-from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, Q_STEP, R_AXIS, STEPS, offset
-from hexenv.engine.jit import helper, inline
+from hexenv.engine import simd
+from hexenv.engine.aim import LARGEST_SIZE
+from hexenv.engine.bits import shift_down
+from hexenv.engine.cells import AXES, DIRECTIONS, Q_STEP, R_AXIS, STEPS, offset
+from hexenv.engine.jit import cold, helper, inline
 from hexenv.engine.lines import stones_along
-from hexenv.engine.memory import scratch
-from hexenv.engine.patterns import ARM, BYTE_BITS, WIN_LENGTH, fullest
-from hexenv.engine.state import DEFAULT_RADIUS, PLAYERS, Board, Record, now, stone_count
+from hexenv.engine.memory import CACHE_LINE, aligned_zeros, bytes_of, scratch, words_of
+from hexenv.engine.patterns import ARM, LINE_LENGTH, WIN_LENGTH
+from hexenv.engine.simd import WIDTH, Bytes
+from hexenv.engine.state import DEFAULT_RADIUS, ROW_WORDS, Board, now, stone_count
+
+Canvas = Board  # Row 0 is a `CANVAS`. The layers follow, and then a word of reach for each row.
 
 REACH = DEFAULT_RADIUS
+REACH_LAYER, LAYERS = AXES, AXES + 1
+HALF_BYTE = 4
+LOW_HALF, HIGH_HALF = 0x0F, 0xF0
+STONE_SHIFT = 3
+STONE = 1 << STONE_SHIFT
+FEW_STONES = 4  # So many are painted one by one sooner than the whole canvas is.
 
-# A cell of the canvas has a byte for each axis, with each player's fullest window in one half
-# of it. Three bits follow: a stone of either player, and whether one is within `REACH`.
-HALF_BYTE = BYTE_BITS // 2
-HALF_BYTE_MASK = (1 << HALF_BYTE) - 1
-STONE_BIT = AXES * BYTE_BITS
-REACH_BIT = STONE_BIT + PLAYERS
+CANVAS = np.dtype(
+    [
+        ("corner", np.int64),
+        ("hash", np.int64),
+        ("size", np.int32),
+        ("stones", np.int32),
+        ("layer_bytes", np.int32),
+        ("all_reached", np.int32),
+        # What `planes.keep` has noted of arrays that are kept, and the cells changed since.
+        ("first_changed", np.int32),
+        ("end_changed", np.int32),
+        ("kept_side", np.int32),
+        ("kept_stones_left", np.int32),  # plus 1; 0 while no arrays are kept
+        ("kept_recent", np.int32, 4),
+    ],
+    align=True,
+)
 
-_VECTOR = 32  # bytes; loops over the grid are rounded up to whole vectors
-_GRID_BYTES = (LARGEST_SIZE + 2 * REACH + WIN_LENGTH) * (LARGEST_SIZE + 2 * REACH) + 2 * _VECTOR
+_DIRECTIONS = np.array(DIRECTIONS)
+_GRID_ROWS = LARGEST_SIZE + 2 * ARM + 1
+_new_grid = scratch(_GRID_ROWS * 2 * WIDTH, np.uint8)
+_new_line = scratch(WIDTH, np.uint8)
 _new_rows = scratch(LARGEST_SIZE + 3 * REACH, np.int64)
-_new_grid = scratch(_GRID_BYTES, np.uint8)
 
 # The rows of a stone's reach, as bits, with the stone at bit `REACH` of the middle row.
 _HEXAGON = np.array(
@@ -37,151 +61,201 @@ _HEXAGON = np.array(
 )
 _DRAGS = (1, 2, 4, 1)  # They add up to `REACH`.
 
-_FIELDS = {
-    "corner": np.int64,
-    "size": np.int64,
-    "stones": np.int64,
-    "hash": np.int64,
-    "unreached_rows": np.int64,  # a bit for each row in which `unreached` has any
-    "unreached": (np.int64, LARGEST_SIZE),  # per row, a bit for each cell out of reach
-    "cells": (np.int32, LARGEST_SIZE**2),
-}
-_PLAIN: Any = np.dtype(list(_FIELDS.items()), align=True)
-# `cell_bytes` is the same memory as `cells`, lowest byte first, so one axis can be written alone.
-CANVAS = np.dtype(
-    {
-        "names": [*_FIELDS, "cell_bytes"],
-        "formats": [*(_PLAIN[name] for name in _FIELDS), (np.int8, (LARGEST_SIZE**2, AXES + 1))],
-        "offsets": [_PLAIN.fields[name][1] for name in (*_FIELDS, "cells")],
-        "itemsize": _PLAIN.itemsize,
-    },
-    align=True,
-)
+
+def canvas_rows(size: int) -> int:
+    return 1 + LAYERS * _layer_rows(size) + -(-size // ROW_WORDS)
+
+
+def new_canvases(count: int, size: int) -> Canvas:
+    """`count` canvases in one array, for views of `size`."""
+    canvases = aligned_zeros((count, canvas_rows(size)), CANVAS)
+    canvases[:, 0]["size"] = size
+    canvases[:, 0]["layer_bytes"] = _layer_rows(size) * CACHE_LINE
+    return canvases
+
+
+def _layer_rows(size: int) -> int:
+    """A row of the view is written in whole vectors, so the last needs room to run over."""
+    return -(-(size * size + -size % WIDTH) // CACHE_LINE)
+
+
+@inline
+def layer_at(canvas: Canvas, layer: int) -> int:
+    """Where a layer begins in the canvas's bytes."""
+    return CACHE_LINE + layer * canvas[0].layer_bytes
 
 
 @helper
-def paint(canvas: Record, board: Board) -> None:
-    """Bring `canvas` up to date with the board's view, which must be aimed."""
-    position, stones = now(board), stone_count(board)
-    corner, size = position.corner, position.view_size
+def paint(canvas: Canvas, board: Board) -> None:
+    """Bring `canvas` up to date with the board's view, which must be aimed at the canvas's size."""
+    state, position, stones = canvas[0], now(board), stone_count(board)
+    painted = state.stones
     reusable = (
-        canvas.corner == corner
-        and canvas.size == size
-        and canvas.stones <= stones
-        and canvas.hash == board[canvas.stones].hash
+        state.corner == position.corner
+        and 0 <= stones - painted <= FEW_STONES
+        and state.hash == board[painted].hash
     )
-    for ply in range(canvas.stones + 1, stones + 1):
-        reusable = reusable and in_view(corner, size, board[ply].cell)
-        if reusable:
-            _paint_stone(canvas, board, board[ply])
-    canvas.corner, canvas.size, canvas.stones, canvas.hash = corner, size, stones, position.hash
+    state.corner, state.stones, state.hash = position.corner, stones, position.hash
     if not reusable:
-        _paint_all(canvas, board)
+        state.first_changed, state.end_changed = 0, state.size * state.size
+        if stones > FEW_STONES:
+            _paint_all(canvas, board)
+            return
+        _wipe(canvas)
+        painted = 0
+    for ply in range(painted + 1, stones + 1):
+        _paint_stone(canvas, board, board[ply].cell)
 
 
 @inline
-def _paint_stone(canvas: Record, board: Board, stone: Record) -> None:
-    i, j = offset(canvas.corner, stone.cell)
-    last = canvas.size - 1
-    canvas.cells[i * canvas.size + j] |= 1 << (STONE_BIT + stone.owner)
+def _wipe(canvas: Canvas) -> None:
+    canvas[0].all_reached = False
+    for at in range(CACHE_LINE, len(canvas) * CACHE_LINE, WIDTH):
+        simd.store_repeated(bytes_of(canvas), at, 0)
+
+
+# Windows, 32 at a time. A stone is a 1 in its player's half of a byte, so a sum counts both.
+
+
+@inline
+def _as_bytes(first: int, second: int) -> Bytes:
+    low, high = simd.bit_and(simd.expand(first), 1), simd.bit_and(simd.expand(second), LOW_HALF + 1)
+    return simd.bit_or(low, high)
+
+
+@inline
+def _open_windows(sums: Bytes) -> Bytes:
+    """Each open window's sum, negated if it is Player 1's; 0 for a window with stones of both."""
+    low, high = simd.bit_and(sums, LOW_HALF), simd.bit_and(sums, HIGH_HALF)
+    return simd.bit_and(simd.subtract(low, high), simd.equal(simd.minimum(low, high), 0))
+
+
+@inline
+def _layer_bytes(most: Bytes, least: Bytes, stones: Bytes) -> Bytes:
+    """From the greatest and the least of `_open_windows` through each cell."""
+    fullest = simd.subtract(simd.maximum(most, 0), simd.minimum(least, 0))
+    return simd.bit_or(fullest, simd.shift_left(stones, STONE_SHIFT))
+
+
+# One stone.
+
+
+@inline
+def _paint_stone(canvas: Canvas, board: Board, cell: int) -> None:
+    state, size = canvas[0], canvas[0].size
+    i, j = offset(state.corner, cell)
+    if min(i, j) < -REACH or max(i, j) >= size + REACH:
+        return
     for axis in range(AXES):
-        behind = i if axis == Q_AXIS else j if axis == R_AXIS else min(i, last - j)
-        ahead = min(last - i, j) if axis == DIAGONAL else last - behind
-        behind, ahead = min(behind, ARM), min(ahead, ARM)
-        _paint_line(canvas, board, stone.cell - behind * STEPS[axis], axis, behind + 1 + ahead)
-    _paint_reach(canvas, i, j)
+        _paint_line(canvas, board, cell, axis)
+    state.first_changed = min(state.first_changed, max(i - ARM, 0) * size)
+    state.end_changed = max(state.end_changed, min(i + ARM + 1, size) * size)
+    if not state.all_reached:
+        _add_reach(canvas, i, j)
 
 
 @inline
-def _paint_line(canvas: Record, board: Board, cell: int, axis: int, length: int) -> None:
-    """Repaint both players' fullest windows on `axis`, for `length` cells from `cell`."""
-    first, second = stones_along(board, cell - ARM * STEPS[axis], axis, length + 2 * ARM, 0)
-    i, j = offset(canvas.corner, cell)
-    index = i * canvas.size + j
-    stride = _stride(axis, canvas.size)
-    for _ in range(length):
-        both = fullest(first, second) | fullest(second, first) << HALF_BYTE
-        canvas.cell_bytes[index, axis] = both
-        first, second, index = first >> 1, second >> 1, index + stride
+def _paint_line(canvas: Canvas, board: Board, cell: int, axis: int) -> None:
+    """Repaint those of the 11 cells around `cell` on `axis` that are in view."""
+    start = cell - 2 * ARM * STEPS[axis]
+    first, second = stones_along(board, start, axis, LINE_LENGTH + 2 * ARM, 0)
+    line, size = _new_line(), canvas[0].size
+    simd.store(line, 0, _along_a_line(_as_bytes(first, second)))
+
+    (i, j), di, dj = offset(canvas[0].corner, cell), _DIRECTIONS[axis, 0], _DIRECTIONS[axis, 1]
+    (low_i, high_i), (low_j, high_j) = _steps_in_view(i, di, size), _steps_in_view(j, dj, size)
+    at, stride = layer_at(canvas, axis) + i * size + j, di * size + dj
+    for step in range(max(low_i, low_j, -ARM), min(high_i, high_j, ARM) + 1):
+        bytes_of(canvas)[at + step * stride] = line[step + ARM]
 
 
 @inline
-def _stride(axis: int, width: int) -> int:
-    """A step along `axis`, in an array of rows that are `width` long."""
-    return width if axis == Q_AXIS else 1 if axis == R_AXIS else width - 1
+def _along_a_line(stones: Bytes) -> Bytes:
+    """The layer's bytes for a line of `stones`, from its cell `ARM` on."""
+    pairs = simd.add(stones, simd.skip(stones, 1))
+    windows = _open_windows(simd.add(pairs, simd.add(simd.skip(pairs, 2), simd.skip(pairs, 4))))
+    most = simd.maximum(windows, simd.skip(windows, 1))
+    least = simd.minimum(windows, simd.skip(windows, 1))
+    most = simd.maximum(most, simd.maximum(simd.skip(most, 2), simd.skip(most, 4)))
+    least = simd.minimum(least, simd.minimum(simd.skip(least, 2), simd.skip(least, 4)))
+    return _layer_bytes(most, least, simd.skip(stones, ARM))
 
 
-@helper
-def _paint_all(canvas: Record, board: Board) -> None:
-    size = canvas.size
-    width = size + 2 * REACH
-    grid, windows, by_q, by_r, by_diagonal = (
-        _new_grid(), _new_grid(), _new_grid(), _new_grid(), _new_grid()
-    )  # fmt: skip
-    _read_surroundings(canvas, board, grid)
-    view = REACH * width + REACH  # where it starts in the grid
-    _find_fullest(grid[view - ARM * width :], width, size * width, windows, by_q)
-    _find_fullest(grid[view - ARM :], 1, size * width, windows, by_r)
-    _find_fullest(grid[view - ARM * (width - 1) :], width - 1, size * width, windows, by_diagonal)
+@inline
+def _steps_in_view(start: int, direction: int, size: int) -> tuple[int, int]:
+    """The least and the most steps of `direction` that take a coordinate from `start` into view."""
+    if direction == 0:
+        return -size, size if 0 <= start < size else -size - 1
+    behind = start if direction > 0 else size - 1 - start
+    return -behind, size - 1 - behind
+
+
+# The whole view.
+
+
+@cold
+def _paint_all(canvas: Canvas, board: Board) -> None:
+    size = canvas[0].size
+    grid, windows, rows = _new_grid(), _new_grid(), _new_rows()
+    width = WIDTH if size + 2 * ARM <= WIDTH else 2 * WIDTH
+    _read_surroundings(canvas, board, grid, width, rows)
+    for axis in range(AXES):
+        stride = _DIRECTIONS[axis, 0] * width + _DIRECTIONS[axis, 1]
+        for at in range(ARM * width if axis == R_AXIS else 0, (size + ARM) * width, WIDTH):
+            sums = simd.load(grid, at)
+            for step in range(1, WIN_LENGTH):
+                sums = simd.add(sums, simd.load(grid, at + step * stride))
+            simd.store(windows, at, _open_windows(sums))
+        _paint_layer(canvas, axis, grid, windows, width, stride)
+    _spread_reach(rows, size + 2 * REACH)
     for i in range(size):
-        row, stones, reached = (
-            canvas.cells[i * size :],
-            grid[view + i * width :],
-            ~canvas.unreached[i],
-        )
-        q, r, diagonal = by_q[i * width :], by_r[i * width :], by_diagonal[i * width :]
-        for j in range(size):
-            flags = stones[j] & 1 | stones[j] >> (HALF_BYTE - 1) | (reached >> j & 1) << PLAYERS
-            lines = q[j] | r[j] << BYTE_BITS | diagonal[j] << 2 * BYTE_BITS
-            row[j] = lines * (stones[j] == 0) | flags << STONE_BIT
+        words_of(canvas)[_reach_at(canvas) + i] = rows[i] >> REACH
+    _paint_reach(canvas)
 
 
-@helper
-def _read_surroundings(canvas: Record, board: Board, grid: np.ndarray) -> None:
-    """Find the reach, and fill `grid` with the view and `REACH` cells around it.
-
-    A stone is a 1 in its player's half of the byte, so that a sum counts both players' stones.
-    """
-    size = canvas.size
-    width = size + 2 * REACH
-    for index in range(width * width):
-        grid[index] = 0
-    reached = _new_rows()
-    for i in range(len(reached)):
-        reached[i] = 0
-    for i in range(width):
-        start = canvas.corner + (i - REACH) * Q_STEP - REACH
-        first, second = stones_along(board, start, R_AXIS, width, 0)
-        stones = first | second
-        reached[i] = stones
-        while stones:
-            j = lowest_bit(stones)
-            grid[i * width + j] = 1 << (second >> j & 1) * HALF_BYTE
-            stones &= stones - 1
-    _spread_reach(reached, width)
-    canvas.unreached_rows = 0
-    for i in range(size):
-        canvas.unreached[i] = ~reached[i] & (1 << size) - 1
-        canvas.unreached_rows |= (canvas.unreached[i] != 0) << i
-
-
-@helper
-def _find_fullest(
-    grid: np.ndarray, stride: int, length: int, windows: np.ndarray, found: np.ndarray
+@inline
+def _read_surroundings(
+    canvas: Canvas, board: Board, grid: np.ndarray, width: int, rows: np.ndarray
 ) -> None:
-    """Both players' fullest open windows along `stride`, for cells `ARM` strides into `grid`."""
-    length = -(-length // _VECTOR) * _VECTOR
-    for start in range(-(-(length + ARM * stride) // _VECTOR) * _VECTOR):
-        stones = np.uint8(0)
-        for k in range(WIN_LENGTH):
-            stones = np.uint8(stones + grid[start + k * stride])
-        windows[start] = 0 if (stones > HALF_BYTE_MASK) & (stones & HALF_BYTE_MASK != 0) else stones
-    for cell in range(length):
-        first = second = np.uint8(0)
-        for k in range(WIN_LENGTH):
-            first = max(first, np.uint8(windows[cell + k * stride] & HALF_BYTE_MASK))
-            second = max(second, windows[cell + k * stride])
-        found[cell] = first | second & ~HALF_BYTE_MASK
+    """Fill `rows` with bits, `REACH` cells around the view; and `grid` with bytes, `ARM` around."""
+    length = canvas[0].size + 2 * REACH
+    for i in range(length):
+        start = canvas[0].corner + (i - REACH) * Q_STEP - REACH
+        first, second = stones_along(board, start, R_AXIS, length, 0)
+        rows[i] = first | second
+        if REACH - ARM <= i < length - (REACH - ARM):
+            at, column = (i - (REACH - ARM)) * width, REACH - ARM
+            simd.store(grid, at, _as_bytes(first >> column, second >> column))
+            if width > WIDTH:
+                column += WIDTH
+                simd.store(grid, at + WIDTH, _as_bytes(first >> column, second >> column))
+    for i in range(REACH):
+        rows[length + i] = 0
+
+
+@inline
+def _paint_layer(
+    canvas: Canvas, axis: int, grid: np.ndarray, windows: np.ndarray, width: int, stride: int
+) -> None:
+    size, layer = canvas[0].size, layer_at(canvas, axis)
+    i = j = 0
+    while i < size:
+        at = (i + ARM) * width + ARM + j
+        most = least = simd.load(windows, at)
+        for step in range(1, WIN_LENGTH):
+            window = simd.load(windows, at - step * stride)
+            most, least = simd.maximum(most, window), simd.minimum(least, window)
+        painted = _layer_bytes(most, least, simd.load(grid, at))
+        simd.store(bytes_of(canvas), layer + i * size + j, painted)
+        i, j = (i + 1, 0) if j + WIDTH >= size else (i, j + WIDTH)
+
+
+# Reach.
+
+
+@inline
+def _reach_at(canvas: Canvas) -> int:
+    return layer_at(canvas, LAYERS) // (CACHE_LINE // ROW_WORDS)
 
 
 @inline
@@ -197,21 +271,29 @@ def _spread_reach(rows: np.ndarray, count: int) -> None:
     for step in _DRAGS:
         for i in range(count):
             rows[i] |= rows[i + step] << step
-    for i in range(count):
-        rows[i] >>= REACH
 
 
-@inline
-def _paint_reach(canvas: Record, i: int, j: int) -> None:
+@cold
+def _add_reach(canvas: Canvas, i: int, j: int) -> None:
     """Add the reach of a stone in row `i` and column `j`."""
-    rows = canvas.unreached_rows
-    while rows:
-        row = lowest_bit(rows)
-        rows &= rows - 1
-        if abs(row - i) <= REACH:
-            gained = canvas.unreached[row] & _HEXAGON[row - i + REACH] << j >> REACH
-            canvas.unreached[row] ^= gained
-            canvas.unreached_rows ^= (canvas.unreached[row] == 0) << row
-            while gained:
-                canvas.cells[row * canvas.size + lowest_bit(gained)] |= 1 << REACH_BIT
-                gained &= gained - 1
+    size, words, at, gained = canvas[0].size, words_of(canvas), _reach_at(canvas), 0
+    for row in range(max(i - REACH, 0), min(i + REACH + 1, size)):
+        reached = shift_down(_HEXAGON[row - i + REACH] << (j + REACH), 2 * REACH)
+        gained |= reached & ~words[at + row]
+        words[at + row] |= reached
+    if gained & (1 << size) - 1:
+        canvas[0].first_changed, canvas[0].end_changed = 0, size * size
+        _paint_reach(canvas)
+
+
+@cold
+def _paint_reach(canvas: Canvas) -> None:
+    size, at, layer = canvas[0].size, _reach_at(canvas), layer_at(canvas, REACH_LAYER)
+    in_all_rows = (1 << size) - 1
+    for i in range(size):
+        reached = words_of(canvas)[at + i]
+        in_all_rows &= reached
+        simd.store(bytes_of(canvas), layer + i * size, simd.expand(reached))
+        if size > WIDTH:
+            simd.store(bytes_of(canvas), layer + i * size + WIDTH, simd.expand(reached >> WIDTH))
+    canvas[0].all_reached = in_all_rows == (1 << size) - 1

@@ -1,87 +1,43 @@
-"""The stones of every line, as bits in a hash table: a board with no edge.
+"""The stones of every line, as bits: a board with no edge.
 
-Each line is cut into *stretches* of 64 cells, and a stretch that holds a stone has a slot: its
-key and one word for each player. A slot with no stones is free. Stones are only ever removed
-newest first, so freeing a slot never breaks a chain of probes.
+Each line is cut into *stretches* of 64 cells, and a stretch has one word for each player. The
+stretches around the origin, where nearly all games stay, have fixed places in the centre's table.
+Any other that holds a stone has a slot in the outer table: the two words, and its key. A slot with
+no stones is free. Stones are only removed newest first, so that never breaks a chain of probes.
 """
 
+import numpy as np
+
 from hexenv.engine.bits import GOLDEN, below, shift_down, wrapping_multiply
-from hexenv.engine.cells import AXES, BIAS, HALF_BITS, LOW_HALF, Q_AXIS, R_AXIS, STEPS
-from hexenv.engine.jit import helper, inline
-from hexenv.engine.memory import prefetch
-from hexenv.engine.patterns import ARM, LINE_LENGTH, WHOLE_LINE
-from hexenv.engine.state import PLY, SLOT_BITS, SLOTS_PER_ROW, Board
+from hexenv.engine.cells import AXES, Q_AXIS, R_AXIS, STEPS, Cells, unpack
+from hexenv.engine.jit import cold, inline
+from hexenv.engine.memory import CACHE_LINE, prefetch, words_of
+from hexenv.engine.patterns import ARM, LINE_LENGTH
+from hexenv.engine.state import (
+    CENTRE_WORDS,
+    PLAYERS,
+    ROW_WORDS,
+    SLOT_WORDS,
+    STRETCH,
+    STRETCH_BITS,
+    Board,
+    outer_slots,
+)
 
-STRETCH_BITS = 6
-STRETCH = 1 << STRETCH_BITS
-NEXT_STRETCH = 1 << 34  # added to a key; the bits below it name the line and the axis
-KEY, FIRST_PLAYER, SECOND_PLAYER = range(3)
-
-_ROW_BYTES = PLY.itemsize
-_LINES_AT = _ROW_BYTES - PLY["lines"].itemsize
-_SLOT_BYTES = PLY["lines"].itemsize // SLOTS_PER_ROW
-
-
-@inline
-def locate(cell: int, axis: int) -> tuple[int, int]:
-    """The key of the stretch that holds `cell` on `axis`, and the cell's bit in it."""
-    q, r = cell >> HALF_BITS, cell & LOW_HALF
-    along = r if axis == R_AXIS else q
-    line = (BIAS if axis == Q_AXIS else q) + (BIAS if axis == R_AXIS else r)
-    group, member = (line >> SLOT_BITS) * AXES + axis, line & (SLOTS_PER_ROW - 1)
-    key = (along >> STRETCH_BITS) * NEXT_STRETCH + (group << SLOT_BITS) + member
-    return key, along & (STRETCH - 1)
-
-
-@inline
-def home_slot(board: Board, key: int) -> int:
-    """Where the search for `key` begins. Neighbouring lines share a row, and so a cache line."""
-    row = below(wrapping_multiply(key >> SLOT_BITS, GOLDEN), len(board))
-    return row << SLOT_BITS | key & (SLOTS_PER_ROW - 1)
-
-
-@inline
-def prefetch_place(board: Board, stones: int, cell: int) -> None:
-    """Start to load what a stone on `cell` will touch, in a board that holds `stones`."""
-    for row in (0, stones, stones + 1):
-        prefetch(board, row * _ROW_BYTES)
-        prefetch(board, row * _ROW_BYTES + _LINES_AT - 1)
-    for axis in range(AXES):
-        slot = home_slot(board, locate(cell, axis)[0])
-        start = (slot >> SLOT_BITS) * _ROW_BYTES + _LINES_AT + slot % SLOTS_PER_ROW * _SLOT_BYTES
-        prefetch(board, start)
-        prefetch(board, start + _SLOT_BYTES - 1)
-
-
-@inline
-def read_slot(board: Board, slot: int, player: int) -> tuple[int, int, int]:
-    """A slot's key, its stones of `player`, and its stones of the other."""
-    words = board[shift_down(slot, SLOT_BITS)].lines[slot & (SLOTS_PER_ROW - 1)]
-    return words[KEY], words[FIRST_PLAYER + player], words[SECOND_PLAYER - player]
-
-
-@inline
-def find_slot(board: Board, key: int) -> int:
-    """The slot of the stretch `key`, or the free slot that it would take."""
-    slots = len(board) * SLOTS_PER_ROW
-    slot = home_slot(board, key)
-    while True:
-        found, first, second = read_slot(board, slot, 0)
-        if found == key or first | second == 0:
-            return slot
-        slot = slot + 1 if slot + 1 < slots else 0
+_HALF_STRETCH = STRETCH // 2
+_NEXT_STRETCH = 1 << 35  # in a key; the bits below it name the line and the axis
+_KEY = PLAYERS  # its place in a slot
 
 
 @inline
 def stones_along(board: Board, cell: int, axis: int, length: int, player: int) -> tuple[int, int]:
     """The stones of `player` and of the other, as bits, on up to 63 cells from `cell` onward."""
-    key, bit = locate(cell, axis)
-    _, own, enemy = read_slot(board, find_slot(board, key), player)
-    own, enemy = shift_down(own, bit), shift_down(enemy, bit)
-    if bit + length > STRETCH:
-        _, more_own, more_enemy = read_slot(board, find_slot(board, key + NEXT_STRETCH), player)
-        own |= more_own << (STRETCH - bit)
-        enemy |= more_enemy << (STRETCH - bit)
+    line, along = _locate(cell, axis)
+    if (line | along | along + length - 1) >> STRETCH_BITS:
+        own, enemy = _outer_stones(board, axis, line, along, player)
+    else:
+        words, at = words_of(board), _in_centre(board, axis, line)
+        own, enemy = words[at + player] >> along, words[at + (player ^ 1)] >> along
     wanted = ~(-1 << length)
     return own & wanted, enemy & wanted
 
@@ -93,22 +49,6 @@ def patterns_at(board: Board, cell: int, axis: int, player: int) -> tuple[int, i
 
 
 @inline
-def patterns_of_stone(board: Board, ply: int, axis: int) -> tuple[int, int]:
-    """`patterns_at` the stone of row `ply`, for its owner. Mostly that needs no search."""
-    stone = board[ply]
-    start = locate(stone.cell, axis)[1] - ARM
-    if not 0 <= start <= STRETCH - LINE_LENGTH:
-        return _patterns_across_stretches(board, stone.cell, axis, stone.owner)
-    _, own, enemy = read_slot(board, stone.slots[axis], stone.owner)
-    return own >> start & WHOLE_LINE, enemy >> start & WHOLE_LINE
-
-
-@helper
-def _patterns_across_stretches(board: Board, cell: int, axis: int, player: int) -> tuple[int, int]:
-    return patterns_at(board, cell, axis, player)
-
-
-@inline
 def occupied_along(board: Board, cell: int, length: int) -> int:
     """Both players' stones, as bits, on `length` cells from `cell` towards greater r."""
     first, second = stones_along(board, cell, R_AXIS, length, 0)
@@ -116,26 +56,83 @@ def occupied_along(board: Board, cell: int, length: int) -> int:
 
 
 @inline
-def write_stone(board: Board, ply: int) -> None:
-    """Enter the stone of row `ply` in its three lines."""
-    stone = board[ply]
+def flip_stone(board: Board, cell: int, player: int) -> int:
+    """Enter a stone in its three lines, or remove the newest. Gives the slots that it takes."""
+    (line, along), diagonal = _locate(cell, Q_AXIS), _locate(cell, AXES - 1)[0]
+    if (line | along | diagonal) >> STRETCH_BITS:
+        return _flip_outer_stone(board, cell, player)
     for axis in range(AXES):
-        key, bit = locate(stone.cell, axis)
-        stone.slots[axis] = find_slot(board, key)
-        _flip(board, stone.slots[axis], key, stone.owner, bit)
+        line, along = _locate(cell, axis)
+        words_of(board)[_in_centre(board, axis, line) + player] ^= 1 << along
+    return 0
+
+
+def count_outer(cells: Cells) -> int:
+    """How many of `cells` may take slots of the outer table, under any symmetry."""
+    q, r = unpack(cells)
+    return int(np.count_nonzero(abs(q) + abs(r) + abs(q + r) >= STRETCH))
 
 
 @inline
-def erase_stone(board: Board, ply: int) -> None:
-    """Remove the stone of row `ply`, which must be the newest, from its three lines."""
-    stone = board[ply]
+def prefetch_place(board: Board, stones: int, cell: int) -> None:
+    """Start to load what a stone on `cell` will touch, in a board that holds `stones`."""
+    for row in (0, stones, stones + 1):
+        prefetch(board, row * CACHE_LINE)
     for axis in range(AXES):
-        key, bit = locate(stone.cell, axis)
-        _flip(board, stone.slots[axis], key, stone.owner, bit)
+        word = _in_centre(board, axis, _locate(cell, axis)[0] & STRETCH - 1)
+        prefetch(board, word * (CACHE_LINE // ROW_WORDS))
 
 
 @inline
-def _flip(board: Board, slot: int, key: int, player: int, bit: int) -> None:
-    words = board[shift_down(slot, SLOT_BITS)].lines[slot & (SLOTS_PER_ROW - 1)]
-    words[KEY] = key
-    words[FIRST_PLAYER + player] ^= 1 << bit
+def _locate(cell: int, axis: int) -> tuple[int, int]:
+    """A cell's line on `axis`, and its place along it. In the centre, both are from 0 to 63."""
+    q, r = unpack(cell)
+    line = r if axis == Q_AXIS else q if axis == R_AXIS else q + r
+    return line + _HALF_STRETCH, (r if axis == R_AXIS else q) + _HALF_STRETCH
+
+
+@inline
+def _in_centre(board: Board, axis: int, line: int) -> int:
+    return len(board) * ROW_WORDS - CENTRE_WORDS + (axis * STRETCH + line) * PLAYERS
+
+
+@cold
+def _find(board: Board, axis: int, line: int, stretch: int) -> tuple[int, int]:
+    """Where a stretch's words are, or would go; and its key, which is 0 in the centre."""
+    if line >> STRETCH_BITS | stretch == 0:
+        return _in_centre(board, axis, line), 0
+    key = stretch * _NEXT_STRETCH + line * AXES + axis
+    words, slots = words_of(board), outer_slots(len(board), board[0].capacity)
+    slot = below(wrapping_multiply(key, GOLDEN), slots)
+    while True:
+        at = (board[0].capacity + 1) * ROW_WORDS + slot * SLOT_WORDS
+        if words[at + _KEY] == key or words[at] | words[at + 1] == 0:
+            return at, key
+        slot = slot + 1 if slot + 1 < slots else 0
+
+
+@cold
+def _outer_stones(board: Board, axis: int, line: int, along: int, player: int) -> tuple[int, int]:
+    words, stretch, bit = words_of(board), along >> STRETCH_BITS, along & STRETCH - 1
+    low, high = _find(board, axis, line, stretch)[0], _find(board, axis, line, stretch + 1)[0]
+    own = _join(words[low + player], words[high + player], bit)
+    return own, _join(words[low + 1 - player], words[high + 1 - player], bit)
+
+
+@inline
+def _join(low: int, high: int, bit: int) -> int:
+    return shift_down(low, bit) | high << 1 << (STRETCH - 1 - bit)
+
+
+@cold
+def _flip_outer_stone(board: Board, cell: int, player: int) -> int:
+    words, taken = words_of(board), 0
+    removes = stones_along(board, cell, R_AXIS, 1, player)[0]
+    for index in range(AXES):
+        axis = AXES - 1 - index if removes else index  # Slots too are freed newest first.
+        line, along = _locate(cell, axis)
+        at, key = _find(board, axis, line, along >> STRETCH_BITS)
+        if key and words[at] | words[at + 1] == 0:
+            words[at + _KEY], taken = key, taken + 1
+        words[at + player] ^= 1 << (along & STRETCH - 1)
+    return taken

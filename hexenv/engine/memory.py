@@ -1,10 +1,12 @@
-"""Working arrays on the stack, since compiled code cannot allocate; and prefetching."""
+"""Memory as compiled code needs it: aligned, on the stack, seen as other types, and prefetched."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+import numpy.typing as npt
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -12,20 +14,54 @@ from numba.extending import intrinsic
 CACHE_LINE = 64  # bytes
 
 
+def aligned_zeros(shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> npt.NDArray[Any]:
+    """Zeros that begin on a cache line."""
+    size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
 def scratch(length: int, dtype: type) -> Callable[[], np.ndarray]:
     """A function for compiled code that gives an unfilled array, which lasts until it returns."""
-    item = numba.from_dtype(np.dtype(dtype))
-    kind = item[::1]
+    kind = numba.from_dtype(np.dtype(dtype))[::1]
 
     def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        array = context.make_array(kind)(context, builder)
-        data = cgutils.alloca_once(builder, context.get_data_type(item), size=length)
-        count, size = (cgutils.intp_t(n) for n in (length, np.dtype(dtype).itemsize))
-        layout = {"shape": [count], "strides": [size], "itemsize": size}
-        context.populate_array(array, data=data, meminfo=None, **layout)
-        return array._getvalue()
+        data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=length)
+        data.align = CACHE_LINE
+        return _array(context, builder, kind, data, cgutils.intp_t(length))
 
     return intrinsic(lambda _context: (kind(), emit))
+
+
+def _flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
+    def typed(_context: Any, array: Any) -> Any:
+        kind = (item or array.dtype)[::1]
+
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            given = context.make_array(array)(context, builder, arguments[0])
+            old, new = (cgutils.intp_t(_item_bytes(context, each)) for each in (array, kind))
+            length = builder.udiv(builder.mul(given.nitems, old, flags=["nuw"]), new)
+            return _array(context, builder, kind, given.data, length)
+
+        return (kind(array), emit) if array.layout == "C" else None
+
+    return intrinsic(typed)
+
+
+# A contiguous array in one dimension: of its own items, of int64, and of uint8.
+flat, words_of, bytes_of = map(_flat_view, (None, numba.int64, numba.uint8))
+
+
+def _item_bytes(context: Any, kind: Any) -> int:
+    return context.get_abi_sizeof(context.get_data_type(kind.dtype))
+
+
+def _array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
+    array, size = context.make_array(kind)(context, builder), _item_bytes(context, kind)
+    layout = {"shape": [length], "strides": [cgutils.intp_t(size)], "itemsize": size}
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(array, data=data, meminfo=None, **layout)
+    return array._getvalue()
 
 
 @intrinsic

@@ -54,18 +54,6 @@ COVERED = np.bitwise_or.reduce(
     ((np.arange(ALL_WINDOWS + 1)[:, None] >> _WINDOWS) & 1) * (WHOLE_WINDOW << _WINDOWS), axis=1
 )
 
-# Enemy stones can leave only 22 different window sets open, and `_FULLEST` has a row for each.
-_OPEN_SETS, _OPEN_SET_OF = np.unique(EMPTY_WINDOWS, return_inverse=True)
-_FULLEST_ROW = (_OPEN_SET_OF * (WHOLE_LINE + 1)).astype(np.int32)
-_FULLEST = (
-    (
-        (_STONES * (_OPEN_SETS[:, None, None] >> _WINDOWS & 1)).max(axis=2)
-        * (_PATTERNS & MIDDLE == 0)
-    )
-    .astype(np.int8)
-    .ravel()
-)
-
 
 @inline
 def open_by_stones(own: int, enemy: int) -> int:
@@ -77,9 +65,3 @@ def open_by_stones(own: int, enemy: int) -> int:
 def open_by_tier(own: int, enemy: int) -> int:
     """Field t: the open windows of `own` in tier t."""
     return WINDOWS_BY_TIER[own & WHOLE_LINE] & EMPTY_WINDOWS[enemy & WHOLE_LINE] * EVERY_TIER
-
-
-@inline
-def fullest(own: int, enemy: int) -> int:
-    """The stones in the fullest open window of `own`; 0 if none is open or the middle is taken."""
-    return _FULLEST[_FULLEST_ROW[enemy & WHOLE_LINE] + (own & WHOLE_LINE)]

@@ -1,88 +1,174 @@
-"""What the view shows: the observation's planes and the action mask, from a painted canvas."""
+"""What the view shows: the observation's planes and the action mask, from a painted canvas.
+
+Arrays that are *kept* still hold what was last written from the same canvas, as `keep` noted it.
+In those, only what has changed since is written.
+"""
+
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from hexenv.engine.aim import in_view
-from hexenv.engine.canvas import HALF_BYTE, REACH, REACH_BIT, STONE_BIT
-from hexenv.engine.cells import AXES, Q_STEP, offset, room_to_limit
-from hexenv.engine.jit import helper, inline
-from hexenv.engine.patterns import ARM, BYTE_BITS
+from hexenv.engine import simd
+from hexenv.engine.aim import action_of, catch_up, cell_of
+from hexenv.engine.canvas import (
+    HALF_BYTE,
+    LOW_HALF,
+    REACH,
+    REACH_LAYER,
+    STONE,
+    Canvas,
+    layer_at,
+    paint,
+)
+from hexenv.engine.cells import AXES, room_to_limit
+from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.memory import bytes_of, flat
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, stone_count
+from hexenv.engine.simd import FIFTHS, WIDTH, Bytes
+from hexenv.engine.state import STONES_PER_TURN, Board, is_over, now, stone_count
 
-Planes = npt.NDArray[np.float32]  # (PLANES, size * size)
+Planes = npt.NDArray[Any]  # float32 or uint8; compiled code has them flat
 Mask = npt.NDArray[np.int8]  # (size * size,)
 
 PLANES = 7
 OWN, ENEMY, RECENT, MOVER, STONES_LEFT, OWN_WINDOWS, ENEMY_WINDOWS = range(PLANES)
-WORD_BITS = 32
 RECENT_SHOWN = 4
-PER_WINDOW_STONE = np.float32(1 / ARM)
+BYTE_ONE = 255  # 1 in a uint8 observation
+
+_EITHER_STONE = STONE | STONE << HALF_BYTE
 
 
 @helper
-def write_planes(canvas: Record, board: Board, planes: Planes) -> None:
-    """Fill `planes` from a painted canvas, as the mover sees the game."""
-    position = now(board)
-    _write_stones(canvas, position.mover, planes[OWN])
-    _write_stones(canvas, 1 - position.mover, planes[ENEMY])
-    _fill(planes[RECENT], 0.0)
-    _write_recent(canvas, board, planes[RECENT])
-    _fill(planes[MOVER], float(position.mover))
-    _fill(planes[STONES_LEFT], position.stones_left / STONES_PER_TURN)
-    _write_windows(canvas, position.mover, planes[OWN_WINDOWS])
-    _write_windows(canvas, 1 - position.mover, planes[ENEMY_WINDOWS])
+def show_view(board: Board, canvas: Canvas, planes: Planes, mask: Mask) -> int:
+    """Aim, paint and write the mover's view, of the canvas's size. Gives its corner."""
+    corner = catch_up(board, canvas[0].size)
+    paint(canvas, board)
+    write_planes(canvas, board, now(board).mover, flat(planes), False)
+    if is_over(board):
+        fill_mask(mask, 0)
+    else:
+        write_mask(canvas, board, mask)
+    return corner
 
 
 @helper
-def write_mask(canvas: Record, board: Board, mask: Mask) -> None:
-    """Mark the legal cells of a painted canvas, in a game that is still on."""
-    for index in range(len(mask)):
-        mask[index] = canvas.cells[index] >> STONE_BIT == 1 << (REACH_BIT - STONE_BIT)
-    size = canvas.size
+def write_planes(canvas: Canvas, board: Board, side: int, planes: Planes, kept: bool) -> None:
+    """Fill `planes` as `side` sees the game. The player who is not to move has no stones left."""
+    state, area = canvas[0], canvas[0].size * canvas[0].size
+    stones_left = now(board).stones_left if side == now(board).mover else 0
+    kept = kept and state.kept_stones_left > 0
+    if kept and side == state.kept_side:
+        _write_players(canvas, side, planes, state.first_changed, state.end_changed)
+    else:
+        _write_players(canvas, side, planes, 0, area)
+        _fill(planes, MOVER, area, _scaled(planes, side, 1))
+    if not kept or stones_left + 1 != state.kept_stones_left:
+        _fill(planes, STONES_LEFT, area, _scaled(planes, stones_left, STONES_PER_TURN))
+    if kept:
+        for age in range(RECENT_SHOWN):
+            planes[RECENT * area + state.kept_recent[age]] = 0
+    else:
+        _fill(planes, RECENT, area, _scaled(planes, 0, 1))
+    for age in range(RECENT_SHOWN):
+        action = _recent_action(canvas, board, age)
+        if action >= 0:
+            planes[RECENT * area + action] = _scaled(planes, RECENT_SHOWN - age, RECENT_SHOWN)
+
+
+@inline
+def keep(canvas: Canvas, board: Board, side: int) -> None:
+    """Note that the planes just written for `side` are kept."""
+    state = canvas[0]
+    state.first_changed, state.end_changed = state.size * state.size, 0
+    state.kept_side = side
+    state.kept_stones_left = 1 + (now(board).stones_left if side == now(board).mover else 0)
+    for age in range(RECENT_SHOWN):
+        state.kept_recent[age] = max(_recent_action(canvas, board, age), 0)
+
+
+@helper
+def write_mask(canvas: Canvas, board: Board, mask: Mask) -> None:
+    """Mark the legal cells, in a game that is still on."""
+    layers, stones, reach = bytes_of(canvas), layer_at(canvas, 0), layer_at(canvas, REACH_LAYER)
+    everywhere = canvas[0].all_reached  # Then one vector of that layer stands for all.
+    for start in range(0, len(mask), WIDTH):
+        at = min(start, len(mask) - WIDTH)
+        empty = simd.equal(simd.bit_and(simd.load(layers, stones + at), _EITHER_STONE), 0)
+        reached = simd.load(layers, reach + (0 if everywhere else at))
+        simd.store(mask, at, simd.bit_and(simd.bit_and(empty, reached), 1))
     if stone_count(board) == 0:
         mask[len(mask) // 2] = 1
-    elif board[0].radius != REACH or room_to_limit(canvas.corner) < size:
-        for index in range(len(mask)):
-            mask[index] = legality(board, cell_of(canvas.corner, size, index)) == LEGAL
+    elif not _shows_legality(canvas, board):
+        _test_each_cell(canvas, board, mask)
 
 
 @inline
-def cell_of(corner: int, size: int, action: int) -> int:
-    return corner + action // size * Q_STEP + action % size
+def fill_mask(mask: Mask, value: int) -> None:
+    for start in range(0, len(mask), WIDTH):
+        simd.store_repeated(mask, min(start, len(mask) - WIDTH), value)
 
 
-# The next three loops have no branches and keep to 32 bits, so that they become vector code.
+@inline
+def is_marked_legal(canvas: Canvas, board: Board, action: int) -> bool:
+    """A quick way to know that an action is legal. If it is false, `legality` has to decide."""
+    state, layers = canvas[0], bytes_of(canvas)
+    is_current = (state.hash == now(board).hash) & (state.corner == now(board).corner)
+    is_empty = layers[layer_at(canvas, 0) + action] & _EITHER_STONE == 0
+    is_reached = state.all_reached or layers[layer_at(canvas, REACH_LAYER) + action] != 0
+    return is_current & is_empty & bool(is_reached) & _shows_legality(canvas, board)
+
+
+@inline
+def _shows_legality(canvas: Canvas, board: Board) -> bool:
+    return (board[0].radius == REACH) & (room_to_limit(canvas[0].corner) >= canvas[0].size)
+
+
+@cold
+def _test_each_cell(canvas: Canvas, board: Board, mask: Mask) -> None:
+    for action in range(len(mask)):
+        mask[action] = legality(board, cell_of(canvas[0].corner, canvas[0].size, action)) == LEGAL
+
+
+@inline
+def _recent_action(canvas: Canvas, board: Board, age: int) -> int:
+    """Where the move of that age is in the view; -1 if it is not."""
+    ply = stone_count(board) - age
+    if ply <= board[0].setup_stones:
+        return -1
+    return action_of(canvas[0].corner, canvas[0].size, board[ply].cell)
+
+
+@inline
+def _scaled(planes: Planes, part: int, whole: int) -> float:
+    """`part / whole` as the planes hold it. Storing it in bytes rounds it half up."""
+    return part * BYTE_ONE / whole + 0.5 if planes.itemsize == 1 else part / whole
+
+
+@inline
+def _fill(planes: Planes, plane: int, area: int, value: float) -> None:
+    for start in range(0, area, WIDTH):
+        simd.store_repeated(planes, plane * area + min(start, area - WIDTH), value)
 
 
 @helper
-def _fill(plane: Planes, value: float) -> None:
-    for index in range(len(plane)):
-        plane[index] = value
-
-
-@helper
-def _write_stones(canvas: Record, player: int, plane: Planes) -> None:
-    stone = np.int32(1 << (STONE_BIT + player))
-    for index in range(len(plane)):
-        plane[index] = canvas.cells[index] & stone != 0
-
-
-@helper
-def _write_windows(canvas: Record, player: int, plane: Planes) -> None:
-    to_top = (1 - player & 1) * HALF_BYTE  # Shifted so, the player's half of a byte leads the word.
-    for index in range(len(plane)):
-        most = np.uint32(0)
+def _write_players(canvas: Canvas, side: int, planes: Planes, first: int, end: int) -> None:
+    """Both players' stones and windows, for the cells from `first` up to `end`."""
+    area, layers, apart = canvas[0].size * canvas[0].size, bytes_of(canvas), canvas[0].layer_bytes
+    for start in range(first, end, WIDTH):
+        at = min(start, area - WIDTH)
+        low = high = simd.bit_and(0, 0)
         for axis in range(AXES):
-            most = max(most, np.uint32(canvas.cells[index] << (to_top + (AXES - axis) * BYTE_BITS)))
-        plane[index] = np.float32(np.int32(most >> (WORD_BITS - HALF_BYTE))) * PER_WINDOW_STONE
+            both = simd.load(layers, layer_at(canvas, 0) + axis * apart + at)
+            low = simd.maximum(low, simd.bit_and(both, LOW_HALF))
+            high = simd.maximum(high, simd.shift_right(both, HALF_BYTE))
+        _write_player(planes, area, side * area + at, low)
+        _write_player(planes, area, (1 - side) * area + at, high)
 
 
 @inline
-def _write_recent(canvas: Record, board: Board, plane: Planes) -> None:
-    for age in range(min(RECENT_SHOWN, stone_count(board) - board[0].setup_stones)):
-        cell = board[stone_count(board) - age].cell
-        if in_view(canvas.corner, canvas.size, cell):
-            i, j = offset(canvas.corner, cell)
-            plane[i * canvas.size + j] = 1 - age / RECENT_SHOWN
+def _write_player(planes: Planes, area: int, at: int, fullest: Bytes) -> None:
+    stones = simd.bit_and(simd.greater(fullest, STONE - 1), FIFTHS)
+    windows = simd.bit_and(simd.greater(STONE, fullest), fullest)
+    simd.store_fifths(planes, OWN * area + at, stones)
+    simd.store_fifths(planes, OWN_WINDOWS * area + at, windows)

@@ -6,9 +6,9 @@ Each function takes a game that is still on and 64 random bits, and gives a lega
 from hexenv.engine.bits import below, fraction, lowest_bit, mix, shift_down
 from hexenv.engine.board import still_open
 from hexenv.engine.cells import AXES, NEAR_STEPS, NO_CELL, ORIGIN, STEPS
-from hexenv.engine.jit import helper, inline
+from hexenv.engine.jit import cold, helper, inline
 from hexenv.engine.lines import patterns_at
-from hexenv.engine.patterns import ARM, COVERED, PAIR, fullest
+from hexenv.engine.patterns import ARM, COVERED, PAIR, open_by_tier
 from hexenv.engine.reach import is_free, stones_near
 from hexenv.engine.scoring import score
 from hexenv.engine.state import PLAYERS, Board, now, stone_count
@@ -17,12 +17,11 @@ from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
 Ranked = tuple[int, int]  # a rank and its cell
 
 TIE_BREAK_BITS = 24
-FAIR_STONES = 2  # An opening leaves no open window with more stones than this.
 TRIES_PER_HOP = 32
 MOST_HOPS = 4  # Each hop is at most `NEAR`, and the default radius is four times that.
 
 
-@helper
+@cold
 def random_move(board: Board, noise: int) -> int:
     """One of the empty cells near the stones, each as likely as any other."""
     if stone_count(board) == 0:
@@ -36,7 +35,7 @@ def random_move(board: Board, noise: int) -> int:
             return cell
 
 
-@helper
+@cold
 def opening_move(board: Board, noise: int) -> int:
     """A random cell close to the stones that gives the mover no open three."""
     if stone_count(board) == 0:
@@ -48,7 +47,7 @@ def opening_move(board: Board, noise: int) -> int:
         quiet = is_free(board, cell)
         for axis in range(AXES):
             own, enemy = patterns_at(board, cell, axis, now(board).mover)
-            quiet &= fullest(own, enemy) < FAIR_STONES
+            quiet &= open_by_tier(own, enemy) == 0  # The stone would be in no open pair.
         if quiet:
             return cell
         tries += 1

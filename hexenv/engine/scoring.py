@@ -7,16 +7,20 @@ import numpy as np
 
 from hexenv.engine.bits import count_bits
 from hexenv.engine.cells import AXES
-from hexenv.engine.jit import helper
+from hexenv.engine.jit import cold, inline
 from hexenv.engine.lines import patterns_at
 from hexenv.engine.patterns import (
     ARM,
     BYTE_BITS,
+    LINE_LENGTH,
+    MIDDLE,
     WHOLE_BYTE,
+    WHOLE_LINE,
+    WHOLE_WINDOW,
     WIN_LENGTH,
     open_by_stones,
 )
-from hexenv.engine.state import Board, now
+from hexenv.engine.state import STONES_PER_TURN, Board, now
 
 # A window's worth by the stones already in it. With one stone left, four cannot become six.
 EXTEND = np.array(
@@ -29,11 +33,41 @@ BLOCK = np.array([0, 3, 14, 45, 2_000, 2_500])
 ADJACENT = 2  # per neighbouring stone
 
 _NEIGHBOURS = 0b101 << (ARM - 1)
+_MAY_WIN = 1 << 14  # marks the lines whose worth is too large for the table
 
 
-@helper
+def _line_table() -> tuple[np.ndarray, np.ndarray]:
+    """Each pattern as a number in base 3, its middle aside; and the worth of each line by that."""
+    places = np.insert(3 ** np.arange(LINE_LENGTH - 1), ARM, 0)
+    patterns = np.arange(WHOLE_LINE + 1)
+    ternary = (patterns[:, None] >> np.arange(LINE_LENGTH) & 1) @ places
+    own = enemy = np.zeros(1, np.int16)
+    for bit in (1 << cell for cell in range(LINE_LENGTH) if 1 << cell != MIDDLE):
+        own, enemy = np.r_[own, own | bit, own], np.r_[enemy, enemy, enemy | bit]
+    worth = ADJACENT * np.bitwise_count((own | enemy) & _NEIGHBOURS).astype(np.int64)
+    may_win = np.zeros(len(own), bool)
+    for window in range(WIN_LENGTH):
+        mine, theirs = (np.bitwise_count(side >> window & WHOLE_WINDOW) for side in (own, enemy))
+        worth += EXTEND[0][mine] * (theirs == 0) + BLOCK[theirs] * (mine == 0)
+        may_win |= (theirs == 0) & (mine >= WIN_LENGTH - STONES_PER_TURN)
+    return ternary.astype(np.int16), np.where(may_win, _MAY_WIN, worth).astype(np.int16)
+
+
+_TERNARY, _LINE_WORTH = _line_table()
+
+
+@inline
 def score(board: Board, cell: int) -> int:
     """The worth of the empty `cell` to the mover: line extension, blocking and proximity."""
+    total = 0
+    for axis in range(AXES):
+        own, enemy = patterns_at(board, cell, axis, now(board).mover)
+        total += _LINE_WORTH[_TERNARY[own] + 2 * _TERNARY[enemy]]
+    return total if total < _MAY_WIN else _score_by_windows(board, cell)
+
+
+@cold
+def _score_by_windows(board: Board, cell: int) -> int:
     player, extend = now(board).mover, EXTEND[now(board).stones_left - 1]
     total = 0
     for axis in range(AXES):

@@ -1,9 +1,11 @@
 """The array that holds a game.
 
-A board is one NumPy array of `PLY` rows. Row n describes the game after n stones, so placing a
-stone writes one row and taking it back only steps down. One array is the cheapest thing to pass
-to compiled code that can also grow, so the rows carry the game's other memory too: each has four
-slots of the line table, and row 0 has the settings.
+A board is one NumPy array, the cheapest thing to pass to compiled code. It has three parts:
+
+1. `PLY` rows. Row n describes the game after n stones, so placing a stone writes one row and
+   taking it back only steps down. Row 0 has the settings where the others have their stone.
+2. The outer line table, a hash table with `SLOT_WORDS` words in each slot.
+3. The centre's line table. `lines` explains both tables.
 """
 
 from typing import Any
@@ -13,6 +15,7 @@ import numpy.typing as npt
 
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import inline
+from hexenv.engine.memory import CACHE_LINE, aligned_zeros
 from hexenv.engine.patterns import TIERS
 
 Board = npt.NDArray[Any]
@@ -23,51 +26,76 @@ DEFAULT_RADIUS = 8
 PLAYERS = 2
 NOBODY = -1
 STONES_PER_TURN = 2
-SLOT_BITS = 2
-SLOTS_PER_ROW = 1 << SLOT_BITS  # A stone takes at most three, so the line table is never full.
 
-PLY = np.dtype(
-    [
-        # Row 0 only.
-        ("stones", np.int16),
-        ("setup_stones", np.int16),
-        ("max_stones", np.int32),
-        ("radius", np.int64),
-        # The stone.
-        ("cell", np.int64),
-        ("raised", np.int64),  # per tier and axis, the windows that it lifted into that tier
-        ("slots", np.int32, AXES),  # where its three lines are in the line table
-        ("owner", np.int8),
-        # The game after it.
-        ("mover", np.int8),
-        ("stones_left", np.int8),
-        ("winner", np.int8),
-        ("hash", np.int64),  # of the stones alone
-        ("open", np.int32, (PLAYERS, TIERS)),  # how many windows of each tier are open
-        ("latest", np.int16, (PLAYERS, TIERS)),  # the last stone to raise one; 0 if none is open
-        ("shows_threats", np.int16),  # true only if the view holds every threat's gaps
-        ("view_size", np.int16),  # the size of the view that `corner` is for; 0 if not aimed yet
-        ("corner", np.int64),  # the view's cell with the least q and r
-        # This row's share of the line table, last: per slot, a key and each player's stones.
-        ("lines", np.int64, (SLOTS_PER_ROW, 1 + PLAYERS)),
-    ],
-    align=True,
-)
+ROW_WORDS = CACHE_LINE // 8
+STRETCH_BITS = 6
+STRETCH = 1 << STRETCH_BITS
+CENTRE_WORDS = AXES * STRETCH * PLAYERS
+SLOT_WORDS = PLAYERS + 1
+SLOTS_PER_STONE = AXES + 1  # A stone takes at most three, so a quarter of them stay free.
+FEW_SLOTS = 40  # for boards that grow when `has_room` says so
+
+_STONE_FIELDS = [
+    ("cell", np.int64),
+    ("raised", np.int64),  # per tier and axis, the windows that it lifted into that tier
+]
+_SETTINGS = [
+    ("stones", np.int16),
+    ("setup_stones", np.int16),
+    ("max_stones", np.int16),
+    ("capacity", np.int16),  # the stones that there are rows for
+    ("radius", np.int64),
+]
+_POSITION_FIELDS = [
+    ("hash", np.int64),  # of the stones alone
+    ("corner", np.int64),  # the view's cell with the least q and r
+    ("open", np.uint16, (PLAYERS, TIERS)),  # Read it with `open_windows`.
+    ("latest", np.int16, (PLAYERS, TIERS)),  # the last stone to raise one; 0 if none is open
+    ("used_slots", np.int16),  # of the outer line table
+    ("owner", np.int8),  # of the stone
+    ("mover", np.int8),
+    ("stones_left", np.int8),
+    ("winner", np.int8),
+    ("shows_threats", np.int8),  # true only if the view holds every threat's gaps
+    ("view_size", np.int8),  # the size of the view that `corner` is for; 0 if not aimed yet
+]
 
 
-def new_boards(count: int, capacity: int, max_stones: int, radius: int) -> Board:
+def _overlay(*layouts: list[Any]) -> np.dtype:
+    fields = {name: at for each in layouts for name, at in (np.dtype(each).fields or {}).items()}
+    formats, offsets = zip(*fields.values(), strict=True)
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets}, align=True)
+
+
+PLY = _overlay(_STONE_FIELDS + _POSITION_FIELDS, _SETTINGS)  # one cache line
+
+
+def board_rows(capacity: int, slots: int | None = None) -> int:
+    """The length of a board for `capacity` stones. By default its slots suffice for any."""
+    slots = SLOTS_PER_STONE * (capacity + 1) if slots is None else slots
+    return capacity + 1 - (-slots * SLOT_WORDS - CENTRE_WORDS) // ROW_WORDS
+
+
+def new_boards(
+    count: int, capacity: int, max_stones: int, radius: int, slots: int | None = None
+) -> Board:
     """`count` empty boards in one array, each with room for `capacity` stones."""
-    boards = np.zeros((count, capacity + 1), PLY)
+    boards = aligned_zeros((count, board_rows(capacity, slots)), PLY)
     first = boards[:, 0]
     first["stones_left"] = 1
     first["winner"] = NOBODY
     first["max_stones"] = max_stones
+    first["capacity"] = capacity
     first["radius"] = radius
     return boards
 
 
+def capacity_of(board: Board) -> int:
+    return int(board["capacity"][0])
+
+
 def copy_of(board: Board) -> Board:
-    return board.view(np.uint8).copy().view(PLY)  # NumPy copies records field by field, slowly.
+    return np.frombuffer(bytearray(board.tobytes()), PLY)  # `copy` goes field by field, slowly.
 
 
 @inline
@@ -85,3 +113,24 @@ def now(board: Board) -> Record:
 def is_over(board: Board) -> bool:
     stones = board[0].stones
     return board[stones].winner != NOBODY or stones >= board[0].max_stones
+
+
+@inline
+def open_windows(position: Record, player: int, tier: int) -> int:
+    """How many windows of a tier are open. Pairs wrap around at 2**16, past 7,000 own stones."""
+    return np.int64(position.open[player, tier])  # type: ignore[return-value]
+
+
+@inline
+def outer_slots(rows: int, capacity: int) -> int:
+    """The slots of a board of that length. This also runs in Python."""
+    return ((rows - capacity - 1) * ROW_WORDS - CENTRE_WORDS) // SLOT_WORDS
+
+
+@inline
+def has_room(board: Board, stones: int) -> bool:
+    """Whether so many more stones fit, wherever they go, or as many as the rules allow."""
+    stones = min(stones, board[0].max_stones - stone_count(board))
+    slots = outer_slots(len(board), board[0].capacity)
+    has_slots = (now(board).used_slots + AXES * stones) * SLOTS_PER_STONE <= AXES * slots
+    return has_slots & (stone_count(board) + stones <= board[0].capacity)

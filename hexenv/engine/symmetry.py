@@ -24,6 +24,9 @@ def inverse(symmetry: int) -> int:
     return symmetry if symmetry >= ROTATIONS else -symmetry % ROTATIONS
 
 
+INVERSES = np.array([inverse(symmetry) for symmetry in range(SYMMETRIES)])
+
+
 @inline
 def transform(q: Any, r: Any, symmetry: int) -> tuple[Any, Any]:
     """The image of coordinates, which may be arrays. It may lie past the coordinate limit."""

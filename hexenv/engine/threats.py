@@ -11,7 +11,7 @@ from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import scratch
 from hexenv.engine.patterns import ARM, THREAT, WHOLE_WINDOW, WIN_LENGTH
-from hexenv.engine.state import STONES_PER_TURN, Board, now
+from hexenv.engine.state import STONES_PER_TURN, Board, now, open_windows
 
 TOO_MANY = 3
 MOST_BLOCKABLE = STONES_PER_TURN * AXES * WIN_LENGTH  # the windows through two cells
@@ -25,7 +25,7 @@ def list_gaps(board: Board, player: int, most_gaps: int, found: Cells) -> int:
 
     It stops when the list is full, at `MOST_BLOCKABLE` threats.
     """
-    ply, unseen = now(board).latest[player, THREAT], now(board).open[player, THREAT]
+    ply, unseen = now(board).latest[player, THREAT], open_windows(now(board), player, THREAT)
     length = 0
     while unseen:
         for axis in range(AXES):
@@ -72,7 +72,7 @@ def smallest_blocks(board: Board, attacker: int, cells: Cells) -> tuple[int, int
     If it is 1 or 2, `cells`, a `new_gap_list`, gets each cell that is in a block of that size.
     Also gives how many it got, repeats included.
     """
-    if now(board).open[attacker, THREAT] > MOST_BLOCKABLE:
+    if open_windows(now(board), attacker, THREAT) > MOST_BLOCKABLE:
         return TOO_MANY, 0
     threats = new_gap_list()
     length = list_gaps(board, attacker, STONES_PER_TURN, threats)

@@ -1,8 +1,10 @@
 """The PettingZoo environment, in which two agents take turns."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
@@ -39,11 +41,11 @@ class HexAECEnv(SingleGame, AECEnv):
         random_symmetry: bool = False,
         mask_in_observation: bool = True,
         render_mode: str | None = None,
+        dtype: npt.DTypeLike = "float32",
     ) -> None:
         super().__init__()
-        options = Options(
-            window, max_stones, illegal, opening_stones, random_symmetry, 0, mask_in_observation
-        )
+        rules = window, max_stones, illegal, opening_stones, random_symmetry
+        options = Options(*rules, 0, mask_in_observation, dtype)
         self._open(options, render_mode)
         self.infos: dict[str, Any] = {}
         self._has_mask = options.mask_in_observation
@@ -62,6 +64,14 @@ class HexAECEnv(SingleGame, AECEnv):
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
+
+    @cached_property
+    def state_space(self) -> spaces.Box:
+        return self._batch.options.planes_space()
+
+    def state(self) -> Planes:
+        """The view from the side of `player_0`, whoever is to move."""
+        return self._look(AGENTS[0])[0]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["moves"]` if they are given."""
@@ -87,11 +97,11 @@ class HexAECEnv(SingleGame, AECEnv):
         self._unclaimed = self._act(action)
         reward, terminated, truncated, _, _, _, player, _ = self._report
         if reward or self._rewarded:
-            self._reward(agent, reward, bool(terminated))
+            self._reward(agent, reward, terminated)
         self.agent_selection = self._mover = AGENTS[player]
         if terminated or truncated:
-            self.terminations = dict.fromkeys(AGENTS, bool(terminated))
-            self.truncations = dict.fromkeys(AGENTS, bool(truncated))
+            self.terminations = dict.fromkeys(AGENTS, terminated)
+            self.truncations = dict.fromkeys(AGENTS, truncated)
             self._mover = None
         self.infos = {"player_0": {}, "player_1": {}} if self._has_mask else self._mask_infos()
 

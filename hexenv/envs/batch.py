@@ -1,8 +1,10 @@
 """A batch of games and their episodes: everything the environments do but their interfaces."""
 
+import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,26 @@ from gymnasium.error import ResetNeeded
 from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine import calls
-from hexenv.engine.canvas import CANVAS
-from hexenv.engine.cells import ORIGIN, Cells, pack, unpack
+from hexenv.engine.canvas import CANVAS, canvas_rows, new_canvases
+from hexenv.engine.cells import AXES, ORIGIN, Cells, pack, unpack
+from hexenv.engine.lines import count_outer
+from hexenv.engine.memory import aligned_zeros
 from hexenv.engine.planes import PLANES, Mask, Planes
-from hexenv.engine.state import DEFAULT_RADIUS, NOBODY, copy_of, new_boards
-from hexenv.engine.symmetry import IDENTITY, SYMMETRIES, inverse, transform_cell
+from hexenv.engine.room import at_least, with_room
+from hexenv.engine.state import (
+    DEFAULT_RADIUS,
+    FEW_SLOTS,
+    NOBODY,
+    PLY,
+    Board,
+    board_rows,
+    copy_of,
+    new_boards,
+)
+from hexenv.engine.symmetry import IDENTITY, MATRICES, SYMMETRIES, inverse, transform_cell
 from hexenv.envs.episodes import (
     ANY_SEAT,
+    CRAMPED,
     EPISODE,
     IDLE,
     LOOK,
@@ -27,21 +42,29 @@ from hexenv.envs.episodes import (
     OPPONENT,
     REPLY,
     RETRIES,
+    SETTINGS,
+    STEP_STONES,
     UNSTARTED,
     WAITING,
+    bound_advance,
+    bound_take_actions,
 )
 from hexenv.envs.opponents import Opponents
-from hexenv.envs.options import Options
-from hexenv.envs.stepping import OnThreads, bound_advance, bound_take_actions
+from hexenv.envs.options import NO_START, Options
+from hexenv.envs.threads import ALONE, CALLER, Team, usable_threads
 from hexenv.game import HexGame, IllegalMoveError
-from hexenv.view import cell_of_action
+from hexenv.view import action_of_cell, cell_of_action
 
-STATE_VERSION = 1
-NO_START: Cells = np.empty(0, np.int64)
+Results = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rewards, flags and infos of `advance`
 
-_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
+STATE_VERSION = 2
+NO_RESULTS: Results = np.empty(0), np.empty((0, 0), bool), np.empty((0, 0), np.int64)
+SOME_WAIT = 1 << WAITING  # in an outcome
+
+_BYTE = np.dtype(np.int8)
 _FIRST_CAPACITY = 255
-_STEP_STONES = 3  # the learner's stone and the opponent's turn
+_UNKNOWN = -1  # An outcome with every bit set, for a run that may have been interrupted.
+_CENTRAL_OPENING = 4  # So many stones of an opening cannot leave the centre's line table.
 
 
 class Batch:
@@ -49,37 +72,41 @@ class Batch:
 
     Attributes:
         episodes: An `EPISODE` row for each game, which holds the results of the last run.
-        commands: The rows' commands. A run leaves them all `IDLE`.
+        commands: What the next run does with each game.
         first_command: The first of them, in a form that is quicker to set.
         report: The rows as bytes.
-        waiting: How many games wait for an opponent in Python.
+        outcome: That of the last run.
     """
 
     def __init__(self, size: int, options: Options, threads: int = 1) -> None:
+        checks.fits_in_memory(f"{size:,} envs", size * bytes_per_game(options))
         self.options = options
         self.opponents = Opponents()
-        self.episodes = np.zeros(size, EPISODE)
-        self.commands = self.episodes["command"]
-        self.commands[:] = IDLE
-        self.first_command = self.commands[:1].data.cast("B").cast("q")
-        self.report = self.episodes.view(np.uint8).data
-        self.episodes["window"] = options.window
-        self.episodes["chosen_seat"] = ANY_SEAT if options.seat == "random" else options.seat
-        self.episodes["opening_stones"] = options.opening_stones
-        self.episodes["symmetries"] = SYMMETRIES if options.random_symmetry else 1
-        self.episodes["retries"] = RETRIES if options.illegal == "retry" else 0
+        self.episodes = aligned_zeros(size, EPISODE)
         self.episodes["noise"] = np.random.default_rng().integers(1 << 63, size=size)
-        self.waiting = 0
+        self.commands = np.full(size, IDLE, np.int64)
+        self.first_command = self.commands.data
+        self.report = self.episodes.view(np.uint8).data
+        self.outcome = _UNKNOWN
         self._lock = threading.Lock()
 
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
-        self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS)
-        self._canvases = np.zeros(size, CANVAS)
+        self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
+        self._canvases = new_canvases(size, options.window)
+        self._dtype = np.dtype(options.dtype)
         self._planes_shape = (size, PLANES, options.window, options.window)
         self._masks_shape = (size, options.window**2)
-        self._threads = min(threads, size)
-        self._advance = OnThreads(self._threads) if self._threads > 1 else bound_advance()
-        self._reserve(options.opening_stones)
+        self._no_planes = np.empty((0, 0, 0, 0), self._dtype)
+        self._kept: tuple[Planes, Mask] | None = None
+        if not options.copy:
+            planes = aligned_zeros(self._planes_shape, self._dtype)
+            self._kept = planes, aligned_zeros(self._masks_shape, _BYTE)
+
+        self._threads, usable = threads, usable_threads(threads, size)
+        self._team = Team(bound_advance(self._dtype), usable, size) if usable > 1 else None
+        opening = options.opening_stones
+        self._bind()
+        self._reserve(opening, max(opening - _CENTRAL_OPENING, 0))
 
     def seed(self, game: int, seed: int) -> None:
         self.episodes["noise"][game] = np.random.default_rng(seed).integers(1 << 63)
@@ -93,30 +120,40 @@ class Batch:
         playing = (episodes["phase"] != UNSTARTED) & (episodes["opponent_index"] != NOBODY)
         in_play = set(episodes["opponent_id"][playing].tolist())
         self.opponents.replace(opponent, weights, in_play, self.policy_seed(0))
+        self._bind()
 
     # Stepping
 
     def run(
-        self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
+        self,
+        start: Cells = NO_START,
+        into: tuple[Planes, Mask] | None = None,
+        results: Results = NO_RESULTS,
     ) -> tuple[Planes, Mask]:
-        """Carry out the commands, by default into new arrays. Games may be left to `answer`."""
-        planes = into[0] if into else np.empty(self._planes_shape, _FLOAT)
-        masks = into[1] if into else np.empty(self._masks_shape, _BYTE)
+        """Carry out the commands, into new arrays or the kept ones. Games may be left to `answer`.
+
+        `into` is what an earlier run of this step gave.
+        """
+        if into := into or self._kept:
+            planes, masks = into
+        else:
+            planes, masks = (
+                np.empty(self._planes_shape, self._dtype),
+                np.empty(self._masks_shape, _BYTE),
+            )
         with self._lock:  # The kernel releases the GIL.
             if start is not NO_START:
-                self._reserve(len(start))
-            pool = self.opponents.pool
-            self.waiting, most_stones = self._advance(
-                self._boards, self.episodes, self._canvases, pool, start, planes, masks
-            )
-            if most_stones > self._room_until:
-                self._reserve(2 * most_stones)
+                self._reserve(len(start) - 1, count_outer(start[:-1]))
+            if self.outcome & CRAMPED:
+                self._take(with_room(self._boards, STEP_STONES))
+            self.outcome = _UNKNOWN
+            self.outcome = self._advance(start, *results, planes, masks)
         return planes, masks
 
-    def answer(self, planes: Planes, masks: Mask) -> None:
+    def answer(self, planes: Planes, masks: Mask, results: Results = NO_RESULTS) -> None:
         """Play the stones of the opponents that are not built in, until no game waits."""
         episodes = self.episodes
-        while self.waiting:
+        while self.outcome & SOME_WAIT:
             waiting = np.flatnonzero(episodes["phase"] == WAITING)
             ids, replies = episodes["opponent_id"][waiting], episodes["reply"]
             for id_ in np.unique(ids).tolist():
@@ -128,19 +165,27 @@ class Batch:
                 cells = self.opponents.ask(id_, [self.game(game) for game in games], self.options)
                 for game, cell in zip(games, cells, strict=True):
                     replies[game] = transform_cell(pack(*cell), self._symmetry(game))
-            self.commands[waiting] = REPLY
-            self.run(into=(planes, masks))
+            self.commands[:] = np.where(episodes["phase"] == WAITING, REPLY, IDLE)
+            self.run(into=(planes, masks), results=results)
 
     def look(self, aside: bool = False) -> tuple[Planes, Mask]:
-        """The present observations and masks, as new arrays; `aside`, the waiting player's."""
+        """The present observations and masks; `aside`, those of the waiting player."""
         self._require_playable()
         self.commands[:] = LOOK_ASIDE if aside else LOOK
         return self.run()
 
+    def masks(self) -> Mask:
+        """The present masks alone."""
+        self._require_playable()
+        self.commands[:] = LOOK
+        masks = self._kept[1] if self._kept else np.empty(self._masks_shape, _BYTE)
+        return self.run(into=(self._no_planes, masks))[1]
+
     def take_actions(self, actions: Cells, restart: bool) -> None:
         """Make `actions` the commands, or raise. With `restart`, finished games are restarted."""
-        strict = self.options.illegal == "raise"
-        fault, game = bound_take_actions()(self._boards, self.episodes, actions, restart, strict)
+        options = self.options
+        state = self._boards, self.episodes, self.commands, options.window, self.outcome
+        fault, game = bound_take_actions()(*state, actions, restart, options.illegal == "raise")
         if fault == NO_FAULT:
             return
         where = f" in env {game}" if len(self.episodes) > 1 else ""
@@ -156,27 +201,47 @@ class Batch:
         raise IllegalMoveError(refusal)
 
     def _require_playable(self) -> None:
+        if not self.outcome & (SOME_WAIT | 1 << UNSTARTED):
+            return
         if (self.episodes["phase"] == WAITING).any():
             raise ResetNeeded("the opponent failed to move: call reset()")
         if not self.episodes["phase"].all():
             raise ResetNeeded("call reset() first")
 
+    def views(self) -> tuple[Board, Cells]:
+        """The boards as the learner sees them, with their views aimed; and their symmetries."""
+        self._require_playable()
+        return self._boards, self.episodes["symmetry"].astype(np.int64)
+
     # One game, in its true coordinates
 
     def game(self, game: int) -> HexGame:
         """A copy of a game."""
+        if self._symmetry(game) != IDENTITY:
+            copy = HexGame(self.options.max_stones)
+            self.update(copy, game)
+            return copy
         with self._lock:
-            seen = HexGame._around(copy_of(self._boards[game]), self.options.max_stones)
-        symmetry = self._symmetry(game)
-        return seen if symmetry == IDENTITY else seen.transformed(inverse(symmetry))
+            return HexGame._around(copy_of(self._boards[game]), self.options.max_stones)
+
+    def update(self, copy: HexGame, game: int) -> None:
+        """Bring a copy of a game up to date."""
+        with self._lock:
+            copy._follow(self._boards[game], inverse(self._symmetry(game)))
 
     def action_to_cell(self, game: int, action: int) -> Cell:
-        seen = cell_of_action(self.view_origin(game), self.options.window, action)
+        seen = cell_of_action(self._view_origin(game), self.options.window, action)
         if self._boards[game]["stones"][0] == 0:
             return unpack(ORIGIN)
         return unpack(int(transform_cell(pack(*seen), inverse(self._symmetry(game)))))
 
-    def view_origin(self, game: int) -> Cell:
+    def cell_to_action(self, game: int, cell: Cell) -> int | None:
+        q, r = checks.cell("cell", cell)
+        matrix = MATRICES[self._symmetry(game)].tolist()
+        q, r = (along_q * q + along_r * r for along_q, along_r in matrix)
+        return action_of_cell(self._view_origin(game), self.options.window, (q, r))
+
+    def _view_origin(self, game: int) -> Cell:
         """The cell of action 0, as the learner sees the board."""
         if self.episodes["phase"][game] == UNSTARTED:
             raise ResetNeeded("call reset() first")
@@ -189,16 +254,25 @@ class Batch:
     # Memory and threads
 
     def close(self) -> None:
-        if isinstance(self._advance, OnThreads):
-            self._advance.close()
+        if self._team:
+            self._team.close()
 
-    def _reserve(self, stones: int) -> None:
-        """Make room for `stones` and one more step."""
-        limit, capacity = self.options.stone_limit, self._boards.shape[1] - 1
-        if capacity < min(stones + _STEP_STONES, limit):
-            capacity = min(stones + _STEP_STONES, limit)
-            self._boards = calls.resized(self._boards, capacity)
-        self._room_until = limit if capacity == limit else capacity - _STEP_STONES
+    def _reserve(self, stones: int, outer: int) -> None:
+        """Make room for games of `stones`, so many of them outside the centre, and for a step."""
+        self._take(at_least(self._boards, stones + STEP_STONES, AXES * (outer + STEP_STONES)))
+
+    def _take(self, boards: Board) -> None:
+        if boards is not self._boards:
+            self._boards = boards
+            self._bind()
+
+    def _bind(self) -> None:
+        """Give the kernel the arguments that stay the same from step to step."""
+        kernel: Callable[..., int] = self._team or partial(
+            bound_advance(self._dtype), ALONE, 0, CALLER
+        )
+        state = self._boards, self.episodes, self._canvases, _settings(self.options)
+        self._advance = partial(kernel, *state, self.opponents.pool, self.commands)
 
     # Pickles hold moves and named values, so that they outlive changes to the arrays' layout.
 
@@ -219,20 +293,45 @@ class Batch:
         Batch.__init__(self, len(state["moves"]), Options(**state["options"]), state["threads"])
         self.opponents.policies = state["policies"]
         self.opponents.pool = np.zeros(len(state["pool"]["id"]), OPPONENT)
-        _fill(self.opponents.pool, state["pool"].items())
-        _fill(self.episodes, state["episodes"].items())
-        self.waiting = int(np.count_nonzero(self.episodes["phase"] == WAITING))
-        self._reserve(max(map(len, state["moves"])))
+        _fill(self.opponents.pool, state["pool"])
+        self._bind()
+        episodes = state["episodes"]
+        if state["version"] == 1:  # It knew only whether a step had been taken.
+            episodes = episodes | {"steps": episodes["begun"]}
+        _fill(self.episodes, episodes)
+        games = [np.array([pack(*move) for move in moves], np.int64) for moves in state["moves"]]
+        self._reserve(max(map(len, games)), max(map(count_outer, games)))
         for board, moves in zip(self._boards, state["moves"], strict=True):
             for q, r in moves:
-                calls.try_place(board, q, r)
-            calls.aim_view(board, self.options.window)
+                calls.direct.try_place(board, q, r)
+            calls.direct.aim_view(board, self.options.window)
+
+
+def bytes_per_game(options: Options) -> int:
+    """What a game takes at the start, with the observations and masks of the steps in use."""
+    rows = board_rows(min(options.stone_limit, _FIRST_CAPACITY), FEW_SLOTS)
+    state = rows * PLY.itemsize + canvas_rows(options.window) * CANVAS.itemsize + EPISODE.itemsize
+    output = options.window**2 * (PLANES * np.dtype(options.dtype).itemsize + 1)
+    return state + output * (2 if options.copy else 1)
+
+
+def _settings(options: Options) -> Board:
+    settings = {
+        "window": options.window,
+        "seat": ANY_SEAT if options.seat == "random" else options.seat,
+        "opening_stones": options.opening_stones,
+        "symmetries": SYMMETRIES if options.random_symmetry else 1,
+        "retries": RETRIES if options.illegal == "retry" else 0,
+        "most_steps": options.max_episode_steps or sys.maxsize,
+        "keeps_arrays": not options.copy,
+    }
+    return np.array([tuple(settings[name] for name in SETTINGS.names or ())], SETTINGS)
 
 
 def _columns(rows: np.ndarray) -> dict[str, list[Any]]:
     return {name: rows[name].tolist() for name in rows.dtype.names or ()}
 
 
-def _fill(rows: np.ndarray, columns: Iterable[tuple[str, list[Any]]]) -> None:
-    for name, values in columns:
-        rows[name] = values
+def _fill(rows: np.ndarray, columns: dict[str, list[Any]]) -> None:
+    for name in rows.dtype.names or ():
+        rows[name] = columns[name]

@@ -1,32 +1,56 @@
 """The compiled step that all three environments share.
 
-Python writes a command for each game, and `advance` carries them out: the learner's stone, a
+Python gives a command for each game, and `advance` carries them out: the learner's stone, a
 compiled opponent's reply, the reward, and the next observation. A game whose opponent lives in
 Python is left `WAITING`, and goes on when it is given that opponent's stone.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
-from hexenv.engine.aim import aim
+from hexenv.engine.aim import aim, cell_of
 from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
-from hexenv.engine.board import place, undo
-from hexenv.engine.canvas import paint
-from hexenv.engine.cells import ORIGIN, Cells
-from hexenv.engine.jit import helper, inline, kernel, threaded_kernel
+from hexenv.engine.board import clear, place
+from hexenv.engine.canvas import CANVAS, Canvas, paint
+from hexenv.engine.cells import NO_CELL, ORIGIN, Cells
+from hexenv.engine.jit import bound, cold, inline, kernel, threaded_kernel
 from hexenv.engine.lines import prefetch_place
-from hexenv.engine.memory import CACHE_LINE, prefetch
-from hexenv.engine.planes import PLANES, Mask, Planes, cell_of, write_mask, write_planes
+from hexenv.engine.memory import CACHE_LINE, flat, prefetch
+from hexenv.engine.planes import (
+    Mask,
+    Planes,
+    fill_mask,
+    is_marked_legal,
+    keep,
+    write_mask,
+    write_planes,
+)
 from hexenv.engine.players import heuristic_move, opening_move
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import NOBODY, PLAYERS, Board, Record, is_over, now, stone_count
+from hexenv.engine.state import (
+    NOBODY,
+    PLAYERS,
+    PLY,
+    STONES_PER_TURN,
+    Board,
+    Record,
+    has_room,
+    is_over,
+    now,
+    stone_count,
+)
 from hexenv.engine.symmetry import transform_cell
-from hexenv.envs.sides import change_sides
+from hexenv.envs.threads import CALLER, CHUNK, Shared, begin_step, claim, end_share
 
 # Commands. Any number from 0 up is an action.
 IDLE, LOOK, RESTART, REPLY = -1, -2, -3, -4
 LOOK_ASIDE = -5  # `LOOK`, from the side of the player who is not to move
 # Phases.
 UNSTARTED, PLAYING, WAITING, FINISHED = range(4)
+# An outcome has the bit of each phase that some game is in, and this one if any is short of room.
+CRAMPED = 1 << (FINISHED + 1)
 # Faults in a batch of actions.
 NO_FAULT, NEEDS_RESET, OUT_OF_RANGE, ILLEGAL = range(4)
 
@@ -34,133 +58,159 @@ ANY_SEAT = -1
 IN_PYTHON = -1.0  # in place of a compiled opponent's epsilon
 RETRY_PENALTY = 0.01
 RETRIES = 50  # per episode, with `illegal="retry"`
+STEP_STONES = 1 + STONES_PER_TURN  # the learner's stone and the opponent's turn
 
 EPISODE = np.dtype(
     [
         # What the last command led to.
         ("reward", np.float64),
-        ("terminated", np.int64),
-        ("truncated", np.int64),
-        ("illegal_action", np.int64),
-        ("seat", np.int64),
-        ("opponent_index", np.int64),  # NOBODY in self-play
-        ("current_player", np.int64),
-        ("phase", np.int64),
-        # What to do next.
-        ("command", np.int64),
-        ("reply", np.int64),
+        ("terminated", np.int8),
+        ("truncated", np.int8),
+        ("illegal_action", np.int8),
+        ("seat", np.int8),
+        ("opponent_index", np.int32),  # NOBODY in self-play
+        ("current_player", np.int8),
+        ("phase", np.int8),
         # The episode.
+        ("symmetry", np.int8),  # The board is kept as the learner sees it.
+        ("retries_left", np.int8),
+        ("steps", np.int64),
         ("noise", np.int64),
-        ("begun", np.int64),  # whether the learner has acted yet
-        ("symmetry", np.int64),  # The board is kept as the learner sees it.
-        ("retries_left", np.int64),
         ("opponent_id", np.int64),
         ("epsilon", np.float64),
-        # The options.
-        ("window", np.int64),
-        ("chosen_seat", np.int64),
-        ("opening_stones", np.int64),
-        ("symmetries", np.int64),
-        ("retries", np.int64),
+        ("reply", np.int64),  # the cell for `REPLY`
     ],
     align=True,
 )
-INFO_FIELDS = ("seat", "opponent_index", "current_player", "illegal_action")  # as `report` has them
+REPORT_FORMAT = "d??bbibb"  # of the fields up to `phase`, for `struct`
+INFO_FIELDS = ("seat", "opponent_index", "current_player", "illegal_action")  # as `infos` has them
+SETTINGS = np.dtype(
+    [
+        ("window", np.int64),
+        ("seat", np.int64),
+        ("opening_stones", np.int64),
+        ("symmetries", np.int64),
+        ("retries", np.int64),
+        ("most_steps", np.int64),
+        ("keeps_arrays", np.int64),
+    ],
+    align=True,
+)
 OPPONENT = np.dtype(
     [("id", np.int64), ("epsilon", np.float64), ("chance_so_far", np.float64)], align=True
 )
 
+_BOARDS, _EPISODES, _INTEGERS = (PLY, 2), (EPISODE, 1), (np.int64, 1)
+
+
+def bound_advance(dtype: np.dtype) -> Callable[..., int]:
+    state = _BOARDS, _EPISODES, (CANVAS, 2), (SETTINGS, 1), (OPPONENT, 1)
+    results = (np.float64, 1), (np.bool_, 2), (np.int64, 2)
+    team, orders, views = (_INTEGERS, int, int), (_INTEGERS, _INTEGERS), ((dtype, 4), (np.int8, 2))
+    return bound(advance, *team, *state, *orders, *results, *views)
+
+
+@cache
+def bound_take_actions() -> Callable[..., tuple[int, int]]:
+    return bound(take_actions, _BOARDS, _EPISODES, _INTEGERS, int, int, _INTEGERS, bool, bool)
+
 
 @threaded_kernel
 def advance(
+    shared: Shared,
+    step: int,
+    thread: int,
     boards: Board,
     episodes: Board,
-    canvases: Board,
+    canvases: Canvas,
+    settings: Board,
     pool: Board,
+    commands: Cells,
     start: Cells,
+    rewards: np.ndarray,
+    flags: np.ndarray,
+    infos: np.ndarray,
     planes: Planes,
     masks: Mask,
-) -> tuple[int, int]:
-    """Carry out each game's command. Gives the games now waiting, and the most stones in any.
+) -> int:
+    """Carry out each game's command, and give the outcome. An action restarts a finished game.
 
     Args:
-        boards: `(games, rows)`, each with room for a restart and for three more stones.
+        shared, step, thread: From a `Team`; or `ALONE`.
+        boards: `(games, rows)`, each with room for a restart and for `STEP_STONES`.
         episodes: `(games,)` of `EPISODE`.
-        canvases: `(games,)` of `CANVAS`.
+        canvases: `(games, rows)`.
+        settings: One `SETTINGS`.
         pool: The `OPPONENT` rows that a restart draws from; empty for self-play.
+        commands: `(games,)`.
         start: The legal moves that a restart begins with, and `NO_CELL`; empty for an opening.
-        planes: `(games, PLANES, window, window)`, written unless a game is idle or waiting.
-        masks: `(games, window**2)`, likewise.
+        rewards, flags, infos: The results by field, unless they are empty: `(games,)`, `(2, games)`
+            for terminated and truncated, and `(len(INFO_FIELDS), games)`.
+        planes: `(games, PLANES, window, window)`, or empty. Not written if a game idles or waits.
+        masks: `(games, window**2)`, written likewise.
     """
-    waiting = most_stones = 0
-    for game in range(len(episodes)):
-        board, episode = boards[game], episodes[game]
-        if game + 1 < len(episodes):
-            _prefetch_step(boards[game + 1], episodes[game + 1], canvases, game + 1)
-        command = episode.command
-        if command == RESTART:
-            _restart(board, episode, pool, start)
-        if command == RESTART or _is_due(board, episode, command):
-            _play(board, episode, command)
-        if episode.phase == WAITING:
-            waiting, episode.command = waiting + 1, IDLE
-        elif episode.command != IDLE:
-            paint(canvases[game], board)
-        most_stones = max(most_stones, stone_count(board))
-
-    # Writing comes last, because it sweeps everything else out of the processor's cache.
-    flat_planes = planes.reshape(len(masks), PLANES, masks.shape[1])
-    for game in range(len(episodes)):
-        board, episode = boards[game], episodes[game]
-        if episode.command != IDLE:
-            _write_view(canvases[game], board, episode, flat_planes[game], masks[game])
-        episode.command = IDLE
-    return waiting, most_stones
+    games, is_shared = len(episodes), len(shared) > 0
+    if is_shared and thread == CALLER:
+        begin_step(shared, step, games)
+    outcome, done, kept = 0, 0, settings[0].keeps_arrays != 0
+    for turn in range(-(-games // CHUNK)):
+        first = claim(shared, step, thread, turn) if is_shared else turn * CHUNK
+        for game in range(first, min(first + CHUNK, games) if first >= 0 else first):
+            board, episode, canvas = boards[game], episodes[game], canvases[game]
+            if game + 1 < games:
+                _prefetch_step(boards[game + 1], canvases[game + 1], commands[game + 1])
+            command = commands[game]
+            _obey(board, episode, canvas, settings[0], pool, start, command)
+            if command != IDLE and episode.phase != WAITING and episode.phase != UNSTARTED:
+                _show(board, episode, canvas, masks[game])
+                if len(planes):
+                    _observe(board, episode, canvas, command, flat(planes[game]), kept)
+            if len(rewards):
+                _report(episode, game, rewards, flags, infos)
+            outcome |= 1 << episode.phase | (0 if has_room(board, STEP_STONES) else CRAMPED)
+            done += 1
+    return end_share(shared, step, thread, done, outcome) if is_shared else outcome
 
 
 @kernel
 def take_actions(
-    boards: Board, episodes: Board, actions: Cells, restart: bool, strict: bool
+    boards: Board,
+    episodes: Board,
+    commands: Cells,
+    window: int,
+    outcome: int,
+    actions: Cells,
+    restart: bool,
+    strict: bool,
 ) -> tuple[int, int]:
-    """Make `actions` the commands; or change nothing, and give the first fault and its game.
+    """Make `actions` the commands; or give the first fault and its game.
 
     With `restart`, finished games are restarted. With `strict`, an illegal action is a fault.
+    The `outcome` of the last step mostly saves a look at each game.
     """
-    for game in range(len(episodes)):
+    all_well = not strict and outcome & ~(1 << PLAYING | restart << FINISHED) == 0
+    for game in range(len(actions)):
+        commands[game] = actions[game]
+        all_well &= (actions[game] >= 0) & (actions[game] < window * window)
+    for game in range(0 if all_well else len(episodes)):
         board, episode, action = boards[game], episodes[game], actions[game]
         if episode.phase != PLAYING:
             if not (restart and episode.phase == FINISHED):
                 return NEEDS_RESET, game
-        elif not 0 <= action < episode.window**2:
+            commands[game] = RESTART
+        elif not 0 <= action < window * window:
             return OUT_OF_RANGE, game
-        elif strict and not is_over(board) and legality(board, _cell_of(board, action)) != LEGAL:
+        elif strict and not (is_over(board) or _is_legal(board, _cell_of(board, action))):
             return ILLEGAL, game
-    for game in range(len(episodes)):
-        episodes[game].command = actions[game] if episodes[game].phase == PLAYING else RESTART
     return NO_FAULT, 0
 
 
-@kernel
-def report(episodes: Board, rewards: np.ndarray, flags: np.ndarray, infos: np.ndarray) -> None:
-    """Gather the results by field: `flags` gets terminated, truncated and then rows of `True`."""
-    for game in range(len(episodes)):
-        episode = episodes[game]
-        rewards[game] = episode.reward
-        flags[0, game], flags[1, game] = episode.terminated, episode.truncated
-        for row in range(2, len(flags)):
-            flags[row, game] = True
-        infos[0, game], infos[1, game] = episode.seat, episode.opponent_index
-        infos[2, game], infos[3, game] = episode.current_player, episode.illegal_action
-
-
 @inline
-def _prefetch_step(board: Board, episode: Record, canvases: Board, game: int) -> None:
+def _prefetch_step(board: Board, canvas: Canvas, command: int) -> None:
     """Start to load what a game's step will need: a batch's output pushes it out of the cache."""
-    canvas, size = canvases[game], episode.window
-    prefetch(canvases, (game + 1) * canvases.itemsize)
-    prefetch_place(board, canvas.stones, cell_of(canvas.corner, size, episode.command))
-    for byte in range(0, size * size * canvas.cells.itemsize, CACHE_LINE):
-        prefetch(canvas.cells, byte)
+    state = canvas[0]
+    prefetch(canvas, len(canvas) * CACHE_LINE)  # the next game's `state`
+    prefetch_place(board, state.stones, cell_of(state.corner, state.size, command))
 
 
 @inline
@@ -178,72 +228,74 @@ def _cell_of(board: Board, action: int) -> int:
 
 
 @inline
-def _write_view(canvas: Record, board: Board, episode: Record, planes: Planes, mask: Mask) -> None:
-    write_planes(canvas, board, planes)
-    if episode.command == LOOK_ASIDE or _is_cut_off_in_opponents_turn(board, episode):
-        change_sides(planes)
-    write_mask(canvas, board, mask)
-    if episode.phase == FINISHED or is_over(board):
-        for action in range(len(mask)):
-            mask[action] = 1
+def _obey(
+    board: Board,
+    episode: Record,
+    canvas: Canvas,
+    settings: Record,
+    pool: Board,
+    start: Cells,
+    command: int,
+) -> None:
+    """A stone that is not due is left out. Only racing threads could give one."""
+    is_action, cell = 0 <= command < settings.window * settings.window, episode.reply
+    if command == RESTART or (is_action and episode.phase == FINISHED):
+        _restart(board, episode, settings, pool, start)
+        cell = NO_CELL
+    elif is_action and episode.phase == PLAYING:
+        episode.steps += 1
+        cell = _cell_of(board, command)
+        is_marked = is_marked_legal(canvas, board, command)
+        episode.illegal_action = not (is_marked or is_over(board) or _is_legal(board, cell))
+        if episode.illegal_action:
+            _punish(episode)
+            _apply_step_limit(episode, settings)
+            return
+    elif not (command == REPLY and episode.phase == WAITING and _is_legal(board, cell)):
+        return
+    _play(board, episode, settings.window, cell)
+    _settle(board, episode)
+    _apply_step_limit(episode, settings)
 
 
-@inline
-def _is_cut_off_in_opponents_turn(board: Board, episode: Record) -> bool:
-    """A learner bootstraps from such a position, so it must see it from its own side."""
-    return now(board).mover != episode.seat and is_over(board) and now(board).winner == NOBODY
+@cold
+def _is_legal(board: Board, cell: int) -> bool:
+    return legality(board, cell) == LEGAL
 
 
-@inline
-def _is_due(board: Board, episode: Record, command: int) -> bool:
-    """Whether the game can take this stone. Only racing threads could give one that it cannot."""
-    if command == REPLY:
-        return episode.phase == WAITING and legality(board, episode.reply) == LEGAL
-    return command >= 0 and episode.phase == PLAYING
-
-
-@helper
-def _restart(board: Board, episode: Record, pool: Board, start: Cells) -> None:
-    while stone_count(board):
-        undo(board)
-    aim(board, episode.window)
-    episode.symmetry = below(_draw(episode), episode.symmetries)
-    for index in range(len(start) - 1 if len(start) else episode.opening_stones):
+@cold
+def _restart(board: Board, episode: Record, settings: Record, pool: Board, start: Cells) -> None:
+    clear(board)
+    aim(board, settings.window)
+    episode.symmetry = below(_draw(episode), settings.symmetries)
+    for index in range(len(start) - 1 if len(start) else settings.opening_stones):
         if len(start):
-            place(board, transform_cell(start[index], episode.symmetry))
+            cell = transform_cell(start[index], episode.symmetry)
         else:
-            place(board, opening_move(board, _draw(episode)))
-        aim(board, episode.window)
+            cell = opening_move(board, _draw(episode))
+        place(board, cell)
+        aim(board, settings.window)
 
-    episode.seat = episode.chosen_seat
+    episode.seat = settings.seat
     if episode.seat == ANY_SEAT:
         episode.seat = now(board).mover if len(start) else below(_draw(episode), PLAYERS)
     episode.opponent_index = NOBODY
     chance = fraction(_draw(episode))
-    for index in range(len(pool) - 1, -1, -1):
+    for index in range(len(pool)):
         if chance < pool[index].chance_so_far:
             episode.opponent_index = index
             episode.opponent_id, episode.epsilon = pool[index].id, pool[index].epsilon
-    episode.retries_left = episode.retries
-    episode.begun = episode.terminated = episode.truncated = episode.illegal_action = 0
-    episode.reward = 0.0
+            break
+    episode.retries_left = settings.retries
+    episode.steps = episode.terminated = episode.truncated = episode.illegal_action = 0
 
 
 @inline
-def _play(board: Board, episode: Record, command: int) -> None:
-    """Place the stone that the command gives, if any, and then those of a compiled opponent."""
-    given = command != RESTART
-    cell = episode.reply
-    if command >= 0:
-        episode.begun = 1
-        cell = _cell_of(board, command)
-        episode.illegal_action = not is_over(board) and legality(board, cell) != LEGAL
-        if episode.illegal_action:
-            _punish(episode)
-            return
+def _play(board: Board, episode: Record, window: int, cell: int) -> None:
+    """Place a stone on `cell`, unless that is `NO_CELL`, and then those of a compiled opponent."""
     episode.phase = PLAYING
     while not is_over(board):
-        if not given:
+        if cell == NO_CELL:
             if episode.opponent_index == NOBODY or now(board).mover == episode.seat:
                 break
             if episode.epsilon == IN_PYTHON:
@@ -251,9 +303,8 @@ def _play(board: Board, episode: Record, command: int) -> None:
                 break
             cell = heuristic_move(board, episode.epsilon, _draw(episode))
         place(board, cell)
-        aim(board, episode.window)
-        given = False
-    _settle(board, episode)
+        aim(board, window)
+        cell = NO_CELL
 
 
 @inline
@@ -269,7 +320,7 @@ def _settle(board: Board, episode: Record) -> None:
     """Report the game's state. One that ended during the restart is reported by the first step."""
     winner = now(board).winner
     episode.reward = 0.0
-    if episode.begun and is_over(board):
+    if episode.steps and is_over(board):
         episode.phase = FINISHED
         episode.terminated, episode.truncated = winner != NOBODY, winner == NOBODY
         if winner != NOBODY:
@@ -277,3 +328,43 @@ def _settle(board: Board, episode: Record) -> None:
     episode.current_player = now(board).mover
     if episode.opponent_index == NOBODY:
         episode.seat = episode.current_player
+
+
+@inline
+def _apply_step_limit(episode: Record, settings: Record) -> None:
+    """As Gymnasium's `TimeLimit` does, this also truncates a step that terminates."""
+    if episode.steps >= settings.most_steps and episode.phase != WAITING:
+        episode.truncated, episode.phase = 1, FINISHED
+
+
+@inline
+def _show(board: Board, episode: Record, canvas: Canvas, mask: Mask) -> None:
+    paint(canvas, board)
+    if episode.terminated or is_over(board):
+        fill_mask(mask, 1)
+    else:
+        write_mask(canvas, board, mask)
+
+
+@inline
+def _observe(
+    board: Board, episode: Record, canvas: Canvas, command: int, planes: Planes, kept: bool
+) -> None:
+    side = now(board).mover
+    if is_over(board) and now(board).winner == NOBODY:
+        side = episode.seat  # A learner bootstraps from a game that is cut off.
+    if command == LOOK_ASIDE:
+        side = 1 - now(board).mover
+    write_planes(canvas, board, side, planes, kept)
+    if kept:
+        keep(canvas, board, side)
+
+
+@inline
+def _report(
+    episode: Record, game: int, rewards: np.ndarray, flags: np.ndarray, infos: np.ndarray
+) -> None:
+    rewards[game] = episode.reward
+    flags[0, game], flags[1, game] = episode.terminated, episode.truncated
+    infos[0, game], infos[1, game] = episode.seat, episode.opponent_index
+    infos[2, game], infos[3, game] = episode.current_player, episode.illegal_action

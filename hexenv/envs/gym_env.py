@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
+import numpy.typing as npt
 
 from hexenv.engine.aim import DEFAULT_SIZE
 from hexenv.engine.planes import Mask, Planes
@@ -31,10 +32,10 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         random_symmetry: bool = False,
         mask_in_observation: bool = False,
         render_mode: str | None = None,
+        dtype: npt.DTypeLike = "float32",
     ) -> None:
-        options = Options(
-            window, max_stones, illegal, opening_stones, random_symmetry, seat, mask_in_observation
-        )
+        rules = window, max_stones, illegal, opening_stones, random_symmetry
+        options = Options(*rules, seat, mask_in_observation, dtype)
         self._open(options, render_mode)
         self._batch.set_opponent(opponent)
         self.action_space = options.action_space()
@@ -52,11 +53,11 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         """Place the learner's stone, and let the opponent take its turn if that is next."""
         observation, info = self._present(*self._act(action))
         reward, terminated, truncated = self._report[:3]
-        return observation, reward, terminated != 0, truncated != 0, info
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Mask:
         """The present action mask, under the name that `MaskablePPO` asks for."""
-        return self._batch.look()[1][0]
+        return self._batch.masks()[0]
 
     def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
         """Replace the opponent, or a list of them to draw by `weights`, from the next reset on."""

@@ -1,5 +1,6 @@
 """The options that the environments share, and the spaces that follow from them."""
 
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ from gymnasium import spaces
 from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.cells import COORDINATE_LIMIT, NO_CELL, Cells
-from hexenv.engine.planes import PLANES
+from hexenv.engine.planes import BYTE_ONE, PLANES
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 from hexenv.game import HexGame
-from hexenv.view import checked_window
+from hexenv.view import checked_dtype, checked_window
 
 DEFAULT_MAX_STONES = 200
+NO_START: Cells = np.empty(0, np.int64)
 # A turn of 60 degrees can double a coordinate, and a game can wander from where it starts.
 _SYMMETRY_LIMIT = COORDINATE_LIMIT // 2 - STONE_LIMIT * DEFAULT_RADIUS
 
@@ -32,6 +34,9 @@ class Options:
     random_symmetry: bool
     seat: int | str = "random"
     mask_in_observation: bool = False
+    dtype: Any = "float32"
+    copy: bool = True
+    max_episode_steps: int | None = None
 
     def __post_init__(self) -> None:
         self.window = checked_window(self.window)
@@ -46,6 +51,9 @@ class Options:
             self.seat = int(self.seat)
         checks.one_of("seat", self.seat, (0, 1, "random"))
         self.mask_in_observation = checks.flag("mask_in_observation", self.mask_in_observation)
+        self.dtype, self.copy = checked_dtype(self.dtype), checks.flag("copy", self.copy)
+        if (steps := self.max_episode_steps) is not None:
+            self.max_episode_steps = checks.integer("max_episode_steps", steps, 1, sys.maxsize)
 
     @property
     def stone_limit(self) -> int:
@@ -54,8 +62,12 @@ class Options:
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.window**2)
 
+    def planes_space(self) -> spaces.Box:
+        high = BYTE_ONE if self.dtype == "uint8" else 1
+        return spaces.Box(0, high, (PLANES, self.window, self.window), np.dtype(self.dtype).type)
+
     def observation_space(self) -> spaces.Space[Any]:
-        planes = spaces.Box(0.0, 1.0, (PLANES, self.window, self.window), np.float32)
+        planes = self.planes_space()
         if not self.mask_in_observation:
             return planes
         mask = spaces.Box(0, 1, (self.window**2,), np.int8)
@@ -64,14 +76,14 @@ class Options:
     def start_from(self, reset_options: Any, also_known: tuple[str, ...] = ()) -> Cells:
         """The cells that the `options` of a reset ask to begin with, and `NO_CELL`; or nothing."""
         if reset_options is None:
-            reset_options = {}
+            return NO_START
         if not isinstance(reset_options, Mapping):
             raise TypeError(f"reset options must be a dict, not {quote(reset_options)}")
         unknown = [key for key in reset_options if key not in ("moves", *also_known)]
         if unknown:
             warnings.warn(f"ignoring unknown reset options: {quote(unknown)}", stacklevel=3)
         if reset_options.get("moves") is None:
-            return np.empty(0, np.int64)
+            return NO_START
         game = HexGame.from_moves(reset_options["moves"], max_stones=self.max_stones)
         if game.is_over:
             raise ValueError(f"an episode cannot start from a finished game: {game!r}")

@@ -9,18 +9,16 @@ from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine.planes import Mask, Planes
 from hexenv.engine.state import NOBODY
-from hexenv.engine.symmetry import MATRICES
-from hexenv.envs.batch import Batch
+from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import checked_mode, display
-from hexenv.envs.episodes import PLAYING, RESTART, UNSTARTED
+from hexenv.envs.episodes import PLAYING, REPORT_FORMAT, RESTART, UNSTARTED
 from hexenv.envs.options import Options
 from hexenv.game import HexGame
 from hexenv.policies import protocol
-from hexenv.view import action_of_cell
 
 # The first fields of an `EPISODE`, from reward to phase. This is far quicker than indexing it.
-_read_report = struct.Struct("d7q").unpack_from
-_PHASE = -1
+_read_report = struct.Struct(REPORT_FORMAT).unpack_from
+_OPPONENT_INDEX, _PHASE = 5, -1
 _NO_REPORT = (UNSTARTED,)  # stands during a step, so that the one after a Ctrl-C is checked
 
 
@@ -43,9 +41,10 @@ class SingleGame:
     @property
     def game(self) -> HexGame:
         """This episode's game, which follows it step by step. Moves made on it are not kept."""
-        present = self._batch.game(0)
-        self._game = self._game or present
-        self._game._board = present._board
+        if self._game is None:
+            self._game = self._batch.game(0)
+        else:
+            self._batch.update(self._game, 0)
         return self._game
 
     def action_to_cell(self, action: int) -> Cell:
@@ -54,10 +53,7 @@ class SingleGame:
 
     def cell_to_action(self, cell: Cell) -> int | None:
         """The action that plays on this cell of `game` now, or `None` outside the view."""
-        q, r = checks.cell("cell", cell)
-        matrix = MATRICES[self._batch.episodes["symmetry"][0]].tolist()
-        q, r = (along_q * q + along_r * r for along_q, along_r in matrix)
-        return action_of_cell(self._batch.view_origin(0), self._batch.options.window, (q, r))
+        return self._batch.cell_to_action(0, cell)
 
     def render(self) -> Any:
         return display(self._batch.game(0), self.render_mode)
@@ -67,10 +63,10 @@ class SingleGame:
         seed, start = checks.seed(seed), batch.options.start_from(reset_options)
         if seed is not None:
             batch.seed(0, seed)
-        batch.commands[0], self._report = RESTART, _NO_REPORT
+        batch.first_command[0], self._report = RESTART, _NO_REPORT
         arrays = batch.run(start)
         self._game, self._report = None, _read_report(batch.report)
-        if batch.episodes["opponent_index"][0] != NOBODY:
+        if self._report[_OPPONENT_INDEX] != NOBODY:
             opponent = batch.opponents.policies[batch.episodes["opponent_id"][0]]
             protocol.reset(opponent, batch.policy_seed(0))
         self._follow_up(*arrays)
@@ -87,7 +83,7 @@ class SingleGame:
         self._report = _NO_REPORT
         planes, masks = batch.run()
         self._report = _read_report(batch.report)
-        if batch.waiting or self._game is not None or self.render_mode:
+        if batch.outcome & SOME_WAIT or self._game is not None or self.render_mode:
             self._follow_up(planes, masks)
         return planes[0], masks[0]
 
@@ -98,6 +94,6 @@ class SingleGame:
         finally:
             self._report = _read_report(self._batch.report)
             if self._game is not None:
-                self._game._board = self._batch.game(0)._board
+                self._batch.update(self._game, 0)
         if self.render_mode == "human":
             self.render()

@@ -1,22 +1,29 @@
 """The native vector environment: one compiled call steps every game."""
 
+import inspect
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from hexenv import checks
+from hexenv import checks, view
 from hexenv.checks import quote
 from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.cells import Cells
 from hexenv.engine.planes import Mask, Planes
-from hexenv.envs.batch import Batch
+from hexenv.envs import sub_env
+from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
-from hexenv.envs.episodes import INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
-from hexenv.envs.options import DEFAULT_MAX_STONES, Options
-from hexenv.envs.stepping import bound_report
+from hexenv.envs.episodes import IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
+from hexenv.envs.options import DEFAULT_MAX_STONES, NO_START, Options
+from hexenv.envs.sub_env import SubEnv
 from hexenv.game import HexGame
 from hexenv.policies import protocol
 
@@ -46,10 +53,12 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        dtype: npt.DTypeLike = "float32",
+        copy: bool = True,
+        max_episode_steps: int | None = None,
     ) -> None:
-        options = Options(
-            window, max_stones, illegal, opening_stones, random_symmetry, seat, mask_in_observation
-        )
+        rules = window, max_stones, illegal, opening_stones, random_symmetry
+        options = Options(*rules, seat, mask_in_observation, dtype, copy, max_episode_steps)
         self.num_envs = checks.integer("num_envs", num_envs, 1, _MOST_ENVS)
         self.render_mode = checked_mode(render_mode)
         self.autoreset_mode = _checked_autoreset(autoreset_mode)
@@ -63,7 +72,7 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = options.action_space()
         self.single_observation_space = options.observation_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.observation_space = _repeated(self.single_observation_space, self.num_envs)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
@@ -81,25 +90,22 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             for id_ in batch.opponents.pool["id"].tolist():
                 protocol.reset(batch.opponents.policies[id_], batch.policy_seed(0))
         batch.commands[:] = np.where(chosen, RESTART, LOOK)
-        planes, masks = batch.run(start)
-        batch.answer(planes, masks)
-        return self._observations(planes, masks), _only(chosen, self._results(masks)[-1])
+        planes, masks, *_, infos = self._run(start)
+        return self._observations(planes, masks), infos if chosen.all() else _only(chosen, infos)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Place one of the learner's stones in every game."""
         batch = self._batch
         restart = self.autoreset_mode is not AutoresetMode.DISABLED
-        batch.take_actions(self._checked_actions(actions), restart)
-        planes, masks = batch.run()
-        batch.answer(planes, masks)
-        rewards, terminated, truncated, infos = self._results(masks)
+        batch.take_actions(checks.integers("actions", actions, (self.num_envs,)), restart)
+        planes, masks, rewards, terminated, truncated, infos = self._run()
         if self.autoreset_mode is AutoresetMode.SAME_STEP and (terminated | truncated).any():
             infos = self._restart_finished(planes, masks, infos, terminated | truncated)
         return self._observations(planes, masks), rewards, terminated, truncated, infos
 
     def action_masks(self) -> Mask:
         """The present action masks, `(num_envs, window**2)`."""
-        return self._batch.look()[1]
+        return self._handed_out(self._batch.masks())
 
     def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
         """Replace the opponent, or a list of them to draw by `weights`, as each game restarts."""
@@ -109,6 +115,51 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         """A copy of the game in env `index`."""
         return self._batch.game(checks.integer("index", index, 0, self.num_envs - 1))
 
+    def actions_to_cells(self, actions: Any) -> np.ndarray:
+        """The cell, `(num_envs, 2)`, that each game's action plays on now."""
+        return view.actions_to_cells(*self._batch.views(), actions)
+
+    def cells_to_actions(self, cells: Any) -> np.ndarray:
+        """The action that plays on each game's cell now; -1 where that is outside the view."""
+        return view.cells_to_actions(*self._batch.views(), cells)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, what a single env's method gives, or the value of its attribute."""
+        if name == "action_masks":
+            return tuple(self.action_masks(*args, **kwargs).copy())
+        if name == "set_opponent":
+            self.set_opponent(*args, **kwargs)
+            return (None,) * self.num_envs
+        if name in sub_env.ATTRIBUTES:
+            values = [getattr(SubEnv(self, index), name) for index in range(self.num_envs)]
+        elif name in self._attributes:
+            values = self._attributes[name]
+        else:
+            known = ", ".join([*sub_env.ATTRIBUTES, *self._attributes])
+            raise AttributeError(f"the games have no attribute {quote(name)}, only {known}")
+        return tuple(value(*args, **kwargs) if callable(value) else value for value in values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """`call`, with no arguments."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each game an attribute of your own: one value for all, or a list of them."""
+        if name in sub_env.ATTRIBUTES or name in inspect.signature(HexVectorEnv).parameters:
+            raise AttributeError(
+                f"cannot set {name!r}: options are fixed when the env is made, "
+                'and the opponent is changed by call("set_opponent", opponent)'
+            )
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"a list of values must have {self.num_envs}, not {len(values)}")
+        self._attributes[name] = list(values)
+
+    @cached_property
+    def _attributes(self) -> dict[str, list[Any]]:
+        return {}
+
     def render(self) -> tuple[Any, ...]:
         games = map(self._batch.game, range(self.num_envs))
         return tuple(display(game, self.render_mode) for game in games)
@@ -117,13 +168,22 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         if hasattr(self, "_batch"):  # Gymnasium 1.2 also closes an env whose options were refused.
             self._batch.close()
 
-    def _checked_actions(self, actions: Any) -> np.ndarray:
-        actions = np.asarray(actions)
-        if actions.dtype.kind not in "iu":
-            raise TypeError(f"actions must be integers, not {actions.dtype}")
-        if actions.shape != (self.num_envs,):
-            raise ValueError(f"actions must have shape ({self.num_envs},), not {actions.shape}")
-        return np.ascontiguousarray(actions, np.int64)
+    def _run(
+        self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
+    ) -> tuple[Any, ...]:
+        """Carry out the commands: planes, masks, rewards, terminations, truncations and infos."""
+        batch = self._batch
+        rewards = np.empty(self.num_envs)
+        flags = np.empty((2 + len(_INFO_KEYS), self.num_envs), bool)
+        flags.fill(True)  # The rows after the first two say which games have each info.
+        values = np.empty((len(INFO_FIELDS), self.num_envs), np.int64)
+        planes, masks = batch.run(start, into, (rewards, flags, values))
+        if batch.outcome & SOME_WAIT:
+            batch.answer(planes, masks, (rewards, flags, values))
+        terminated, truncated, *has_info = flags
+        columns = self._handed_out(masks), *values, *has_info
+        infos = dict(zip(_INFO_KEYS + _HAS_INFO_KEYS, columns, strict=True))
+        return planes, masks, rewards, terminated, truncated, infos
 
     def _restart_finished(
         self, planes: Planes, masks: Mask, infos: dict[str, Any], done: np.ndarray
@@ -131,27 +191,30 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         """Restart the games that are `done`. The new infos also say how those ended."""
         final_obs = np.full(self.num_envs, None, object)
         for game in np.flatnonzero(done).tolist():
-            final_obs[game] = self._observations(planes[game].copy(), masks[game])
+            final_obs[game] = self._joined(planes[game].copy(), masks[game].copy())
         final = {"final_obs": final_obs, "final_info": _only(done, infos)}
-        self._batch.commands[done] = RESTART
-        self._batch.run(into=(planes, masks))
-        self._batch.answer(planes, masks)
-        return final | {"_final_obs": done, "_final_info": done.copy()} | self._results(masks)[-1]
+        self._batch.commands[:] = np.where(done, RESTART, IDLE)
+        infos = self._run(into=(planes, masks))[-1]
+        return final | {"_final_obs": done, "_final_info": done.copy()} | infos
 
     def _observations(self, planes: Planes, masks: Mask) -> Any:
+        options = self._batch.options
+        if not options.mask_in_observation:
+            return self._handed_out(planes)
+        own_masks = masks.copy() if options.copy else self._handed_out(masks)
+        return self._joined(self._handed_out(planes), own_masks)
+
+    def _joined(self, planes: Planes, masks: Mask) -> Any:
         if self._batch.options.mask_in_observation:
-            return {"observation": planes, "action_mask": masks.copy()}
+            return {"observation": planes, "action_mask": masks}
         return planes
 
-    def _results(self, masks: Mask) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Rewards, terminations, truncations and infos."""
-        rewards = np.empty(self.num_envs)
-        flags = np.empty((2 + len(_INFO_KEYS), self.num_envs), bool)
-        values = np.empty((len(INFO_FIELDS), self.num_envs), np.int64)
-        bound_report()(self._batch.episodes, rewards, flags, values)
-        terminated, truncated, *has_info = flags
-        infos = dict(zip(_INFO_KEYS + _HAS_INFO_KEYS, (masks, *values, *has_info), strict=True))
-        return rewards, terminated, truncated, infos
+    def _handed_out(self, array: np.ndarray) -> np.ndarray:
+        """A kept array is read-only to the caller, since a step rewrites only part of it."""
+        if not self._batch.options.copy:
+            array = array.view()
+            array.setflags(write=False)
+        return array
 
     def _checked_seeds(self, seed: Any) -> list[int | None]:
         if seed is None:
@@ -181,6 +244,17 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
 def _only(chosen: np.ndarray, infos: dict[str, Any]) -> dict[str, Any]:
     """A copy of `infos` that is zero for the games not chosen."""
     return {key: np.ascontiguousarray((values.T * chosen).T) for key, values in infos.items()}
+
+
+def _repeated(space: Any, count: int) -> spaces.Space[Any]:
+    """What `batch_space` gives, without its copies of the bounds: they take 25 kB for each game."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict({key: _repeated(part, count) for key, part in space.items()})
+    box = deepcopy(space)
+    box._shape = (count, *space.shape)
+    for name in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(box, name, np.broadcast_to(getattr(space, name), box.shape))
+    return box
 
 
 def _checked_autoreset(mode: Any) -> AutoresetMode:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hexenv.engine.jit import inline, kernel
 from hexenv.engine.patterns import PAIR, TRIPLE
-from hexenv.engine.state import Board, Record, now
+from hexenv.engine.state import Board, Record, now, open_windows
 
 SCALE = 1000
 MOST_WINDOWS = 127  # More of one kind count for no more.
@@ -43,8 +43,15 @@ def to_value(score: int) -> float:
 @inline
 def window_counts(board: Board) -> tuple[int, int, int, int]:
     position = now(board)
-    own, enemy = position.open[position.mover], position.open[1 - position.mover]
-    return own[PAIR] - own[TRIPLE], own[TRIPLE] + 0, enemy[PAIR] - enemy[TRIPLE], enemy[TRIPLE] + 0
+    return _twos_and_threes(position, position.mover) + _twos_and_threes(
+        position, 1 - position.mover
+    )
+
+
+@inline
+def _twos_and_threes(position: Record, player: int) -> tuple[int, int]:
+    threes = open_windows(position, player, TRIPLE)
+    return abs(open_windows(position, player, PAIR) - threes), threes  # The pairs may wrap around.
 
 
 @kernel

@@ -36,7 +36,7 @@ from hexenv.engine.patterns import (
     WIN_LENGTH,
     open_by_stones,
 )
-from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, stone_count
+from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, open_windows, stone_count
 from hexenv.engine.threats import (
     MOST_BLOCKABLE,
     TOO_MANY,
@@ -89,7 +89,7 @@ def push_forcing_turns(board: Board, work: Record, wanted: int) -> None:
     """
     position = now(board)
     attacker, defender = position.mover, 1 - position.mover
-    if position.open[defender, THREAT] > MOST_BLOCKABLE:
+    if open_windows(position, defender, THREAT) > MOST_BLOCKABLE:
         return
     work.wanted, work.ceiling = wanted, (work.top + MOST_TURNS) // 2
     work.danger_length = list_gaps(board, defender, STONES_PER_TURN, work.dangers)
@@ -125,7 +125,7 @@ def rank_by_promise(board: Board, work: Record, start: int) -> None:
 def push_blocks(board: Board, work: Record) -> int:
     """The stones it takes to stop the waiting player's threats. If two, push each way to."""
     attacker, threats = 1 - now(board).mover, new_gap_list()
-    if now(board).open[attacker, THREAT] > MOST_BLOCKABLE:
+    if open_windows(now(board), attacker, THREAT) > MOST_BLOCKABLE:
         return TOO_MANY
     length, start = list_gaps(board, attacker, STONES_PER_TURN, threats), work.top
     if length == 0:

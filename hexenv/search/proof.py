@@ -12,7 +12,7 @@ from hexenv.engine.board import position_hash, undo
 from hexenv.engine.cells import NO_CELL
 from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.patterns import PAIR, TRIPLE
-from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, stone_count
+from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, open_windows, stone_count
 from hexenv.engine.threats import TOO_MANY, list_gaps, new_gap_list
 from hexenv.search.forcing import (
     FORCING,
@@ -151,9 +151,12 @@ def _open_attack(board: Board, solver: Record) -> int:
     room = board[0].max_stones - stone_count(board)
     if list_gaps(board, position.mover, min(position.stones_left, room), new_gap_list()):
         return WON
-    if position.open[position.mover, PAIR] < FORCING or room <= position.stones_left + FORCING:
+    if (
+        open_windows(position, position.mover, PAIR) < FORCING
+        or room <= position.stones_left + FORCING
+    ):
         return FAILED
-    if turns < 2 or (turns == 2 and position.open[position.mover, TRIPLE] == 0):
+    if turns < 2 or (turns == 2 and open_windows(position, position.mover, TRIPLE) == 0):
         return TOO_DEEP
     known = _recall(board, solver)
     if known != UNDECIDED and solver.level > 0:

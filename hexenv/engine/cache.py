@@ -1,0 +1,147 @@
+"""The compile cache: a file for each kernel, named by a hash of all that went into it.
+
+The hash is of the code and the constants that the kernel can reach, as they are in memory. So
+no edit can run a stale kernel, and checkouts, versions and processors can share a folder.
+"""
+
+import hashlib
+import inspect
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+import platformdirs
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+
+from hexenv.engine import compiler
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # known by their versions
+_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
+_COMPILER = hashlib.sha256(Path(compiler.__file__).read_bytes()).hexdigest()
+
+
+class KernelCache(NullCache):
+    """Takes the place of a dispatcher's own cache."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        for file in self._files(signature, context.codegen()):
+            with suppress(OSError):
+                content = file.read_bytes()
+                checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+                if checksum == hashlib.sha256(payload).digest():  # Else it will be written anew.
+                    return CompileResult._rebuild(context, *pickle.loads(payload))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # It holds addresses of this process.
+            return
+        payload = serialize.dumps(result._reduce())
+        for file in self._files(signature, result.codegen):
+            if _written(file, hashlib.sha256(payload).digest() + payload):
+                return
+
+    def _files(self, signature: Any, codegen: Any) -> list[Path]:
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        settings = [str(getattr(numba.config, name)) for name in _SETTINGS]
+        arguments = [str(kind) for kind in signature]
+        machine = versions, settings, codegen.magic_tuple(), _COMPILER
+        key = fingerprint((self._function, self._options, arguments, machine))
+        name = f"{self._function.__module__}.{self._function.__name__}.{key}.kernel"
+        return [folder / name for folder in folders(self._function)]
+
+
+def folders(function: Callable[..., Any]) -> list[Path]:
+    """Where a kernel is looked for. It is saved in the first of them that can be written."""
+    beside_source = Path(inspect.getfile(function)).parent / "__pycache__"
+    first = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else beside_source
+    return [first, platformdirs.user_cache_path("hexenv") / "kernels"]
+
+
+def _written(file: Path, content: bytes) -> bool:
+    partial = file.with_suffix(f".{os.urandom(8).hex()}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.replace(file)
+    except OSError:
+        with suppress(OSError):
+            partial.unlink()
+        return False
+    return True
+
+
+def fingerprint(root: Any) -> str:
+    """A hash of `root` and of everything that it refers to, short of other libraries' code."""
+    digest, pending = hashlib.sha256(), [root]
+    seen: dict[int, tuple[int, Any]] = {}  # Holding an object keeps its id from being reused.
+    while pending:
+        value = pending.pop()
+        if isinstance(value, FunctionType | type):
+            if id(value) in seen:
+                digest.update(b"again %d;" % seen[id(value)][0])
+                continue
+            seen[id(value)] = len(seen), value
+        own, parts = _contents(value)
+        digest.update(b"%d %d %b" % (len(own), len(parts), own))
+        pending += parts
+    return digest.hexdigest()[:24]
+
+
+def _contents(value: Any) -> tuple[bytes, list[Any]]:
+    """What a value holds itself, and the values that it refers to."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes(), [value.dtype, value.shape]
+    if isinstance(value, tuple | list):
+        return b"sequence", list(value)
+    if isinstance(value, dict):
+        return b"dict", list(value.items())
+    if isinstance(value, CodeType):
+        layout = value.co_names, value.co_varnames, value.co_argcount, value.co_exceptiontable
+        return value.co_code, [repr(layout), value.co_consts]
+    if isinstance(value, ModuleType):
+        return value.__name__.encode(), []
+    if wrapped := getattr(value, "__wrapped__", None):  # a kernel or an intrinsic
+        return b"wrapper", [wrapped]
+    if isinstance(value, FunctionType | type):
+        is_library = value.__module__.partition(".")[0] in _LIBRARIES
+        name = f"{value.__module__}.{value.__qualname__}"
+        return name.encode(), [] if is_library else _references(value)
+    text = repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
+    return text.encode(), [type(value)]
+
+
+def _references(value: FunctionType | type) -> list[Any]:
+    if isinstance(value, type):
+        return [member for member in vars(value).values() if isinstance(member, FunctionType)]
+    names = sorted(set(_names(value.__code__)))
+    used = [value.__globals__[name] for name in names if name in value.__globals__]
+    used += [cell.cell_contents for cell in value.__closure__ or ()]
+    modules = []
+    for module in used:  # This also visits what it appends, as in `package.module.CONSTANT`.
+        if isinstance(module, ModuleType) and module not in modules:
+            modules.append(module)
+            if module.__name__.partition(".")[0] not in _LIBRARIES:
+                used += [vars(module)[name] for name in names if name in vars(module)]
+    return [value.__code__, value.__defaults__, vars(value), *used]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
