@@ -22,6 +22,7 @@ demo: .venv/installed
 bench: .venv/installed
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python scripts/bench_envs.py
+	$(BIN)/python scripts/bench_game.py
 
 # For the tests of the browser page.
 chromium:

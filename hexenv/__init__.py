@@ -3,6 +3,8 @@
 import gymnasium
 import pettingzoo
 
+from hexenv import compiled
+from hexenv.batch import GameBatch
 from hexenv.envs.aec import HexAECEnv as aec_env
 from hexenv.game import HexGame, IllegalMoveError, evaluate_moves, find_winning_moves
 from hexenv.imports import bring_in
@@ -11,6 +13,7 @@ from hexenv.records import Record, load_games, save_games
 from hexenv.view import View, observe
 
 __all__ = [
+    "GameBatch",
     "HexGame",
     "IllegalMoveError",
     "Policy",
@@ -18,6 +21,7 @@ __all__ = [
     "View",
     "aec_env",
     "bring_in",
+    "compiled",
     "evaluate_moves",
     "find_winning_moves",
     "load_games",

@@ -104,14 +104,14 @@ def path(name: str, value: Any) -> Path:
     return Path(os.path.expanduser(value))  # noqa: PTH111
 
 
-def fits_in_memory(what: str, needed: int) -> None:
+def fits_in_memory(count: int, what: str, bytes_each: int) -> None:
     """Refuse at once what would end in a `MemoryError`, or in the process being killed."""
     if hasattr(os, "sysconf"):  # Windows has none, and refuses an allocation that it cannot back.
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if needed > memory:
+        if count * bytes_each > memory:
             raise ValueError(
-                f"{what} need {needed / 1e9:,.1f} GB of memory, "
-                f"and this machine has {memory / 1e9:,.1f} GB"
+                f"{quote(count)} {what} do not fit in memory: at {bytes_each / 1e3:,.0f} kB each, "
+                f"this machine's {memory / 1e9:,.1f} GB hold at most {memory // bytes_each:,}"
             )
 
 

@@ -217,7 +217,7 @@ class HexGame:
         """The open windows with four or more stones of `player`, each as its six cells."""
         player = self._player(player)
         found = np.empty((self._board["open"][self.total_stones, player, THREAT], 2), np.int64)
-        calls.list_threats(self._board, player, found)
+        calls.threat_windows(self._board, player, found)
         return sorted(
             tuple(unpack(first + k * step) for k in range(WIN_LENGTH))
             for first, step in found.tolist()
@@ -362,11 +362,11 @@ class HexGame:
     # Internals
 
     @classmethod
-    def _around(cls, board: Board, max_stones: int | None) -> Self:
-        """A game that takes over `board`, which holds no set-up."""
+    def _around(cls, board: Board, max_stones: int | None, is_set_up: bool = False) -> Self:
+        """A game that takes over `board`."""
         game = object.__new__(cls)
-        game._board, game._max_stones = board, max_stones
-        game._moves = _coordinates(game._cells())
+        game._board, game._max_stones, game._is_set_up = board, max_stones, is_set_up
+        game._moves = _coordinates(game._cells()[game._setup_stones :])
         return game
 
     @property

@@ -1,54 +1,92 @@
-"""Time the engine and the environments beside OpenSpiel and hexbot, on one core.
+"""Time the environments beside OpenSpiel, pgx and release 1. Run it in a git checkout.
 
     pip install ".[bench]"
-    python scripts/bench_envs.py
+    python scripts/bench_envs.py [--only steps scale pgx memory start] [--rounds 9]
 
-Random legal actions are recorded first and then replayed on the clock, so that choosing them is
-not timed. Every step makes an observation and a mask, and resets are timed too. The contestants
-take turns, and each figure is the median of its rounds.
+Actions are recorded first and then replayed on the clock, so that choosing them is not timed.
+Every step makes an observation and a mask, and resets are timed too. The contestants take turns,
+and each figure is the median of its rounds.
 """
 
+import argparse
+import io
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import hexgame
 import numpy as np
-import pyspiel
-from open_spiel.python.observation import make_observation
 
 import hexenv
-from hexenv.engine.board import place, undo
-from hexenv.engine.cells import pack
-from hexenv.engine.jit import kernel
 
-ROUNDS = 9
-SINGLE_STEPS = 20_000
+ROOT = Path(__file__).parents[1]
+RELEASE_1 = "ce76923"
 GAMES = 256
-VECTOR_STEPS = 600
-STEPS_FROM_POSITION = 40
+SINGLE_STEPS = 20_000
+PLAY = {"random": (None, 400), "good": ("orca:sims=16,temperature=0.5", 200)}  # policy, steps
+LEAN = {"dtype": "uint8", "copy": False}
 
-Trial = Callable[[], float]  # runs once, and gives operations a second
+Trial = Callable[[], float]  # runs once, and gives steps a second
 rng = np.random.default_rng(0)
 
 
-def per_second(operations: int, work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return operations / (time.perf_counter() - start)
+@dataclass
+class Recording:
+    """A vector env's episodes from seed 0."""
+
+    opponent: str | None
+    actions: np.ndarray  # (steps, GAMES)
+    restarts: np.ndarray  # the same; these steps place no stone, so they do not count
+    positions: list[list[tuple[int, int]]]  # the moves of a game still on, from every stage
 
 
 def random_actions(masks: np.ndarray) -> np.ndarray:
     return (rng.random(masks.shape, np.float32) + masks).argmax(axis=-1)
 
 
+def record(opponent: str | None, spec: str | None, steps: int) -> Recording:
+    """The policy of `spec` plays wherever its cell is in view. Other actions are random."""
+    env: Any = gym.make_vec("HexConnect6-v0", GAMES, opponent=opponent)
+    policy = spec and hexenv.make_policy(spec, seed=0)
+    masks, done = env.reset(seed=0)[1]["action_mask"], np.zeros(GAMES, bool)
+    actions, restarts, positions = [], [], []
+    for _ in range(steps):
+        chosen = random_actions(masks)
+        if policy:
+            games = map(env.get_game, range(GAMES))
+            cells = [(0, 0) if game.is_over else policy.best_move(game) for game in games]
+            wanted = env.cells_to_actions(cells)
+            chosen = np.where(wanted >= 0, wanted, chosen)
+        positions += [env.get_game(game).moves for game in rng.choice(np.flatnonzero(~done), 2)]
+        actions.append(chosen)
+        restarts.append(done)
+        _, _, terminated, truncated, info = env.step(chosen)
+        masks, done = info["action_mask"], terminated | truncated
+    return Recording(opponent, np.array(actions), np.array(restarts), positions)
+
+
+def per_second(steps: int, work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return steps / (time.perf_counter() - start)
+
+
 def openspiel() -> Trial:
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
     game = pyspiel.load_game("gomoku(size=19,connect=6)")
     observation = make_observation(game)
     episodes: list[list[int]] = []
@@ -66,187 +104,262 @@ def openspiel() -> Trial:
                 observation.set_from(state, 0)
                 state.legal_actions_mask()
 
-    return lambda: per_second(sum(map(len, episodes)), replay)
+    return partial(per_second, sum(map(len, episodes)), replay)
 
 
-def aec() -> Trial:
-    env = hexenv.aec_env()
-    episodes: list[list[int]] = []
-    while sum(map(len, episodes)) < SINGLE_STEPS:
-        env.reset()
-        episodes.append([])
-        while (mask := env.last()[0]["action_mask"]).any():
-            episodes[-1].append(int(random_actions(mask)))
-            env.step(episodes[-1][-1])
+def one_by_one(played: Recording) -> tuple[list[list[int | None]], int]:
+    """Some of the games, with `None` for a reset; and their number of steps."""
+    games = SINGLE_STEPS // len(played.actions)
+    actions = np.where(played.restarts, None, played.actions).T[:games]  # type: ignore[call-overload]
+    return actions.tolist(), int((~played.restarts[:, :games]).sum())
+
+
+def aec(played: Recording) -> Trial:
+    env, (games, steps) = hexenv.aec_env(), one_by_one(played)
 
     def replay() -> None:
-        for actions in episodes:
+        for actions in games:
             env.reset()
             for action in actions:
-                env.last()
-                env.step(action)
+                if action is None:
+                    env.reset()
+                else:
+                    env.last()
+                    env.step(action)
 
-    return lambda: per_second(sum(map(len, episodes)), replay)
+    return partial(per_second, steps, replay)
 
 
-def single(**options: Any) -> Trial:
-    env = gym.make("HexConnect6-v0", **options)
-    actions, info = [], env.reset(seed=0)[1]
-    for _ in range(SINGLE_STEPS):
-        actions.append(int(random_actions(info["action_mask"])))
-        _, _, terminated, truncated, info = env.step(actions[-1])
-        if terminated or truncated:
-            info = env.reset()[1]
+def single(played: Recording) -> Trial:
+    env, (games, steps) = gym.make("HexConnect6-v0", opponent=played.opponent), one_by_one(played)
 
     def replay() -> None:
-        env.reset(seed=0)
-        for action in actions:
-            _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
-                env.reset()
+        for seed, actions in enumerate(games):
+            env.reset(seed=seed)
+            for action in actions:
+                if action is None:
+                    env.reset()
+                else:
+                    env.step(action)
 
-    return lambda: per_second(SINGLE_STEPS, replay)
+    return partial(per_second, steps, replay)
 
 
-def vector(steps: int = VECTOR_STEPS, start: Any = None, **options: Any) -> Trial:
-    env = gym.make_vec("HexConnect6-v0", GAMES, **options)
-    actions, info = [], env.reset(seed=0, options=start)[1]
-    restarts, done = 0, np.zeros(GAMES, bool)
-    for _ in range(steps):
-        restarts += int(done.sum())  # These steps place no stone, so they do not count.
-        actions.append(random_actions(info["action_mask"]))
-        _, _, terminated, truncated, info = env.step(actions[-1])
-        done = terminated | truncated
+def vector(
+    played: Recording, games: int = GAMES, steps: int | None = None, **options: Any
+) -> Trial:
+    """More than `GAMES` games repeat the recorded ones."""
+    env = gym.make_vec("HexConnect6-v0", games, opponent=played.opponent, **options)
+    actions, repeats = np.tile(played.actions[:steps], games // GAMES), games // GAMES
 
     def replay() -> None:
+        results = None  # A program holds one step's arrays while it takes the next.
         for batch in actions:
-            env.step(batch)
+            results = env.step(batch)
+        del results
 
     def trial() -> float:
-        env.reset(seed=0, options=start)
-        return per_second(GAMES * steps - restarts, replay)
+        env.reset(seed=list(range(GAMES)) * repeats)  # type: ignore[arg-type]
+        return per_second(int((~played.restarts[:steps]).sum()) * repeats, replay)
 
     return trial
 
 
-def filling() -> Trial:
-    def fill() -> None:
-        for _ in range(VECTOR_STEPS):
-            np.empty((GAMES, 7, 19, 19), np.float32).fill(0.5)
-            np.empty((GAMES, 19 * 19), np.int8).fill(1)
+def game_batch(played: Recording, turns: int = 100) -> Trial:
+    games = map(hexenv.HexGame.from_moves, played.positions)
+    roots = hexenv.GameBatch(games).take(rng.choice(len(played.positions), GAMES, replace=False))
+    parents = rng.integers(GAMES, size=(turns, GAMES))
+    actions = [random_actions(masks) for masks in roots.observe()[1][parents]]
 
-    return lambda: per_second(GAMES * VECTOR_STEPS, fill)
+    def expand() -> None:
+        for indices, batch in zip(parents, actions, strict=True):
+            children = roots.take(indices)
+            children.step(batch)
+            children.observe("uint8")
 
-
-def quiet_game(stones: int) -> hexenv.HexGame:
-    """A game of random moves near the stones, none of which makes a threat."""
-    game, bot = hexenv.HexGame(), hexenv.make_policy("random", seed=0)
-    while game.total_stones < stones:
-        player = game.current_player
-        game.place(*bot.best_move(game))
-        if game.threats(player):
-            game.undo()
-    return game
+    return partial(per_second, turns * GAMES, expand)
 
 
-def from_position(stones: int) -> Trial:
-    start = {"moves": quiet_game(stones).moves}
-    return vector(STEPS_FROM_POSITION, start, opponent=None, max_stones=None)
+def pgx_hex(steps: int = 100) -> Trial:
+    import jax
+    import pgx
+
+    game = pgx.make("hex")
+    step = jax.jit(jax.vmap(game.step))
+    first = state = jax.jit(jax.vmap(game.init))(jax.random.split(jax.random.key(0), GAMES))
+    actions = []
+    for _ in range(steps):
+        actions.append(jax.numpy.asarray(random_actions(np.asarray(state.legal_action_mask))))
+        state = step(state, actions[-1])
+
+    def replay() -> None:
+        state = first
+        for batch in actions:
+            state = step(state, batch)
+        jax.block_until_ready(state)
+
+    return partial(per_second, steps * GAMES, replay)
 
 
-def place_and_undo(game: Any, cells: list[tuple[int, int]]) -> Trial:
-    def work() -> None:
-        for q, r in cells:
-            game.place(q, r)
-            game.undo()
+# Release 1 and pgx run in processes of their own, which keep their trials.
 
-    return lambda: per_second(len(cells), work)
+_TRIALS: list[Trial] = []
 
 
-@kernel
-def place_and_undo_each(board: np.ndarray, cells: np.ndarray) -> None:
-    for index in range(len(cells)):
-        place(board, cells[index])
-        undo(board)
+def _keep(make: Callable[[], Trial]) -> int:
+    _TRIALS.append(make())
+    return len(_TRIALS) - 1
 
 
-def in_kernel(game: hexenv.HexGame, cells: list[tuple[int, int]]) -> Trial:
-    packed = np.array([pack(q, r) for q, r in cells] * 10)
-    return lambda: per_second(len(packed), lambda: place_and_undo_each(game._board, packed))
+def _run(number: int) -> float:
+    return _TRIALS[number]()
 
 
-def medians(trials: dict[str, Trial]) -> dict[str, float]:
-    rounds = [{name: trial() for name, trial in trials.items()} for _ in range(1 + ROUNDS)]
-    return {name: statistics.median(result[name] for result in rounds[1:]) for name in trials}
+def elsewhere(process: Executor, make: Callable[[], Trial]) -> Trial:
+    number = process.submit(_keep, make).result()
+    return lambda: process.submit(_run, number).result()
 
 
-def report(trials: dict[str, Trial], unit: str) -> dict[str, float]:
-    """Print each speed, and its ratio to the first."""
-    speeds = medians(trials)
-    peer = next(iter(speeds.values()))
-    for name, speed in speeds.items():
-        print(f"{name:<44}{speed:>14,.0f} {unit}/s {speed / peer:>7.2f}x")
-    print()
-    return speeds
+def _keep_to_one_core() -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
-PEAK_MEMORY = """
-import gymnasium as gym, numpy as np, re
-env, rng = gym.make_vec("hexenv:HexConnect6-v0", 4096, opponent={!r}), np.random.default_rng(0)
-info = env.reset(seed=0)[1]
-for _ in range(1000):
-    info = env.step((rng.random((4096, 361), np.float32) + info["action_mask"]).argmax(1))[4]
-print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024)
+def process_with(package: Path, one_core: bool = False) -> Executor:
+    sys.path.insert(0, str(package))
+    spawn = multiprocessing.get_context("spawn")
+    process = ProcessPoolExecutor(1, spawn, _keep_to_one_core if one_core else None)
+    process.submit(int).result()  # It starts now, with this `sys.path`.
+    del sys.path[0]
+    return process
+
+
+def medians(trials: dict[Any, Trial], rounds: int) -> dict[Any, float]:
+    results = [{name: trial() for name, trial in trials.items()} for _ in range(1 + rounds)]
+    return {name: statistics.median(each[name] for each in results[1:]) for name in trials}
+
+
+def report_steps(alone: Recording, against: Recording, release_1: Path, rounds: int) -> None:
+    rows: dict[str, partial[Trial]] = {
+        "AEC, last() and step()": partial(aec, alone),
+        "gym.make, self-play": partial(single, alone),
+        "gym.make, heuristic": partial(single, against),
+        "Vector, self-play": partial(vector, alone),
+        "Vector, self-play, lean": partial(vector, alone, **LEAN),
+        "Vector, heuristic": partial(vector, against),
+        "Vector, heuristic, lean": partial(vector, against, **LEAN),
+        "1,024 envs, self-play, lean": partial(vector, alone, 1024, **LEAN),
+        "1,024 envs, self-play, lean, 2 threads": partial(vector, alone, 1024, threads=2, **LEAN),
+        "1,024 envs, heuristic, lean": partial(vector, against, 1024, **LEAN),
+        "1,024 envs, heuristic, lean, 2 threads": partial(vector, against, 1024, threads=2, **LEAN),
+        "GameBatch: take, step and observe uint8": partial(game_batch, alone),
+    }
+    with process_with(release_1) as process:
+        trials: dict[Any, Trial] = {"OpenSpiel": openspiel()}
+        for name, make in rows.items():
+            trials[name] = make()
+            if not make.keywords and make.func is not game_batch:
+                trials[name, RELEASE_1] = elsewhere(process, make)
+        speeds = medians(trials, rounds)
+    print(f"{'':<42}{'Steps a second':>16}{'To OpenSpiel':>14}{'Release 1':>11}")
+    for name in ("OpenSpiel", *rows):
+        before = speeds.get((name, RELEASE_1))
+        ratios = (
+            f"{speed / speeds['OpenSpiel']:.2f}" if speed else ""
+            for speed in (speeds[name], before)
+        )
+        print("{:<42}{:>16,.0f}{:>14}{:>11}".format(name, speeds[name], *ratios))
+
+
+def report_scale(played: Recording, rounds: int) -> None:
+    for name, options in {"lean": LEAN, "defaults": {}}.items():
+        trials = {games: vector(played, games, 200, **options) for games in (GAMES, 40_960)}
+        few, many = medians(trials, -(-rounds // 3)).values()
+        print(
+            f"A step at 40,960 envs, to one at 256, opponent={played.opponent}, {name}: {few / many:.2f}"
+        )
+
+
+def report_pgx(rounds: int) -> None:
+    if find_spec("pgx") is None:
+        print("pgx is not installed")
+        return
+    with process_with(ROOT, one_core=True) as process:
+        peer, speed = medians({0: openspiel(), 1: elsewhere(process, pgx_hex)}, rounds).values()
+    print(f"pgx hex, 256 games: {speed:,.0f} steps a second, {speed / peer:.2f} times OpenSpiel")
+
+
+MEMORY = """
+import gymnasium as gym, numpy as np, psutil
+games, rng, process = 4096, np.random.default_rng(0), psutil.Process()
+def play(env):
+    info = env.reset(seed=0)[1]
+    for _ in range(1000):
+        info = env.step((rng.random((games, 361), np.float32) + info["action_mask"]).argmax(1))[4]
+    return env
+make = lambda: gym.make_vec("hexenv:HexConnect6-v0", games, opponent=None)
+first = play(make())
+before = process.memory_info().rss
+second = play(make())
+print((process.memory_info().rss - before) / games / 1000)
 """
-FIRST_STEP = """
-import gymnasium as gym
-env = gym.make("hexenv:HexConnect6-v0")
-env.step(env.reset(seed=0)[1]["action_mask"].argmax())
-"""
+STARTS = {
+    "an env": "import gymnasium as gym; env = gym.make('hexenv:HexConnect6-v0'); "
+    "env.step(env.reset(seed=0)[1]['action_mask'].argmax())",
+    "the agent": "import hexenv; game = hexenv.HexGame.from_moves([(0, 0), (1, 0), (0, 1)]); "
+    "hexenv.make_policy('orca').best_move(game)",
+}
 
 
-def run_python(code: str, **variables: str) -> str:
-    command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
+def run_python(code: str, package: Path, **variables: str) -> str:
+    command, environment = [sys.executable, "-c", code], os.environ | variables
+    return subprocess.run(
+        command, cwd=package, env=environment, check=True, capture_output=True, text=True
+    ).stdout
 
 
-def report_processes() -> None:
-    if sys.platform == "linux":  # `getrusage` would include the peak of this process.
-        for opponent in (None, "heuristic"):
-            peak = run_python(PEAK_MEMORY.format(opponent))
-            print(f"Peak memory, 4,096 envs, 1,000 steps, opponent={opponent}: {peak} MB")
-    with tempfile.TemporaryDirectory() as cache:
-        for state in ("no", "a"):
-            speed = per_second(1, lambda: run_python(FIRST_STEP, NUMBA_CACHE_DIR=cache))
-            print(f"Start Python, import, make and first step, {state} cache: {1 / speed:.1f} s")
+def report_memory(release_1: Path) -> None:
+    now, before = (float(run_python(MEMORY, package)) for package in (ROOT, release_1))
+    print(f"Memory for a game, after 1,000 random steps: {now:.1f} kB; release 1 {before:.1f} kB")
+
+
+def report_start(release_1: Path, rounds: int) -> None:
+    def seconds(code: str, package: Path) -> list[float]:
+        with tempfile.TemporaryDirectory() as cache:
+            start = partial(run_python, code, package, NUMBA_CACHE_DIR=cache)
+            return [1 / per_second(1, start) for _ in ("cold", "warm")]
+
+    for name, code in STARTS.items():
+        runs = [[seconds(code, each) for each in (ROOT, release_1)] for _ in range(-(-rounds // 3))]
+        now, before = ("{:.1f} s cold, {:.1f} s warm".format(*each) for each in np.median(runs, 0))
+        print(f"From Python's start to the first move of {name}: {now}; release 1 {before}")
 
 
 def main() -> None:
-    steps = {
-        "OpenSpiel gomoku(size=19,connect=6)": openspiel(),
-        "AEC, last() and step()": aec(),
-        "gym.make, self-play": single(opponent=None),
-        "gym.make, heuristic opponent": single(),
-        "Vector, self-play": vector(opponent=None),
-        "Vector, heuristic opponent": vector(),
-        "Vector, self-play, 2 threads": vector(opponent=None, threads=2),
-        "Vector, heuristic opponent, 2 threads": vector(threads=2),
-        "Only filling the vector env's arrays": filling(),
-    }
-    speeds = report(steps, "steps")
-    share = speeds["Vector, self-play"] / speeds["Only filling the vector env's arrays"]
-    print(f"Self-play runs at {share:.0%} of the speed of only filling its arrays\n")
-
-    game = quiet_game(40)
-    cells = game.candidate_moves() * 500
-    pairs = {
-        "hexbot, place and undo": place_and_undo(hexgame.HexGame.from_moves(game.moves), cells),
-        "hexenv, place and undo": place_and_undo(game, cells),
-        "hexenv, inside a kernel": in_kernel(game, cells),
-    }
-    report(pairs, "pairs")
-    report({f"Vector, from {n:,} stones": from_position(n) for n in (200, 2000)}, "steps")
-    report_processes()
+    parts = ["steps", "scale", "pgx", "memory", "start"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        release_1 = Path(folder)
+        archive = subprocess.check_output(["git", "archive", RELEASE_1], cwd=ROOT)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(release_1, filter="data")
+        for play, (spec, steps) in PLAY.items() if {"steps", "scale"} & {*options.only} else ():
+            print(f"With {play} play")
+            alone, against = (record(opponent, spec, steps) for opponent in (None, "heuristic"))
+            if "steps" in options.only:
+                report_steps(alone, against, release_1, options.rounds)
+            if "scale" in options.only:
+                report_scale(alone, options.rounds)
+            print()
+        if "pgx" in options.only:
+            report_pgx(options.rounds)
+        if "memory" in options.only:
+            report_memory(release_1)
+        if "start" in options.only:
+            report_start(release_1, options.rounds)
 
 
 if __name__ == "__main__":

@@ -56,6 +56,14 @@ def cell_of(corner: int, size: int, action: int) -> int:
 
 
 @inline
+def played_cell(board: Board, action: int) -> int:
+    """On the empty board all cells are alike, so every action opens in the centre."""
+    if stone_count(board) == 0:
+        return ORIGIN
+    return cell_of(now(board).corner, now(board).view_size, action)
+
+
+@inline
 def action_of(corner: int, size: int, cell: int) -> int:
     """The action that plays on `cell`; -1 if the cell is not in view."""
     i, j = offset(corner, cell)

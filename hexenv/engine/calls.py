@@ -3,14 +3,13 @@
 import numpy as np
 
 from hexenv.engine.aim import catch_up
-from hexenv.engine.bits import lowest_bit
-from hexenv.engine.board import place, position_hash, still_open, undo
+from hexenv.engine.board import place, position_hash, undo
 from hexenv.engine.canvas import Canvas
 from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack, unpack
 from hexenv.engine.jit import Direct, inline, kernel
 from hexenv.engine.lines import stones_along
-from hexenv.engine.listing import add_gaps, list_best, list_near
-from hexenv.engine.patterns import ARM, THREAT, TRIPLE, WIN_LENGTH
+from hexenv.engine.listing import add_gaps, list_best, list_near, list_threats
+from hexenv.engine.patterns import THREAT, TRIPLE, WIN_LENGTH
 from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
@@ -106,17 +105,8 @@ def _or_mover(board: Board, player: int) -> int:
 
 
 @kernel
-def list_threats(board: Board, player: int, found: Cells) -> None:
-    """Give each row of `found` a threat's first cell and its step."""
-    ply, count = now(board).latest[player, THREAT], 0
-    while ply:
-        for axis in range(AXES):
-            windows = still_open(board, ply, THREAT, axis)[0]
-            while windows and count < len(found):
-                found[count, 0] = board[ply].cell + (lowest_bit(windows) - ARM) * STEPS[axis]
-                found[count, 1] = STEPS[axis]
-                windows, count = windows & (windows - 1), count + 1
-        ply = board[ply - 1].latest[player, THREAT]
+def threat_windows(board: Board, player: int, found: Cells) -> None:
+    list_threats(board, player, found)
 
 
 @kernel

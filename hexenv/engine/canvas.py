@@ -62,18 +62,25 @@ _HEXAGON = np.array(
 _DRAGS = (1, 2, 4, 1)  # They add up to `REACH`.
 
 
+def new_canvases(count: int, size: int) -> Canvas:
+    """`count` canvases in one array, for views of `size`."""
+    canvases = aligned_zeros((count, canvas_rows(size)), CANVAS)
+    canvases["size"][:, 0], canvases["layer_bytes"][:, 0] = size, _layer_rows(size) * CACHE_LINE
+    return canvases
+
+
+@inline
+def open_canvas(canvas: Canvas, size: int) -> None:
+    """Make a canvas of `canvas_rows` zeros, as `new_canvases` does in Python."""
+    canvas[0].size, canvas[0].layer_bytes = size, _layer_rows(size) * CACHE_LINE
+
+
+@inline
 def canvas_rows(size: int) -> int:
     return 1 + LAYERS * _layer_rows(size) + -(-size // ROW_WORDS)
 
 
-def new_canvases(count: int, size: int) -> Canvas:
-    """`count` canvases in one array, for views of `size`."""
-    canvases = aligned_zeros((count, canvas_rows(size)), CANVAS)
-    canvases[:, 0]["size"] = size
-    canvases[:, 0]["layer_bytes"] = _layer_rows(size) * CACHE_LINE
-    return canvases
-
-
+@inline
 def _layer_rows(size: int) -> int:
     """A row of the view is written in whole vectors, so the last needs room to run over."""
     return -(-(size * size + -size % WIDTH) // CACHE_LINE)

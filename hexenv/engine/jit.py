@@ -40,12 +40,17 @@ def cold(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` for Python to call. It holds the GIL, so threads may share its board."""
-    return _entry_point(function, nogil=False)
+    return _cached(function, _OPTIONS, pipeline_class=Pipeline)
 
 
 def threaded_kernel(function: Function) -> Function:
     """A `kernel` that releases the GIL. Each call must have the memory it writes to itself."""
-    return _entry_point(function, nogil=True)
+    return _cached(function, _OPTIONS | {"nogil": True}, pipeline_class=Pipeline)
+
+
+def public_kernel(function: Function) -> Function:
+    """A `kernel` for users' compiled code. It is plain Numba, so it can allocate."""
+    return _cached(function, {"no_cfunc_wrapper": True})
 
 
 @cache
@@ -83,8 +88,7 @@ def _helper(function: Function, attribute: str | None) -> Function:
     return function
 
 
-def _entry_point(function: Function, nogil: bool) -> Function:
-    options = _OPTIONS | {"nogil": nogil}
-    dispatcher = numba.njit(pipeline_class=Pipeline, **options)(function)
+def _cached(function: Function, options: dict[str, Any], **compiler: Any) -> Function:
+    dispatcher = numba.njit(**options, **compiler)(function)
     dispatcher._cache = KernelCache(function, options)
     return cast(Function, dispatcher)

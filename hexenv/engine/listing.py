@@ -16,7 +16,7 @@ from hexenv.engine.cells import (
     room_to_limit,
 )
 from hexenv.engine.jit import cold, helper, inline
-from hexenv.engine.patterns import ARM, WHOLE_WINDOW
+from hexenv.engine.patterns import ARM, THREAT, WHOLE_WINDOW
 from hexenv.engine.scoring import score
 from hexenv.engine.state import Board, is_over, now, stone_count
 
@@ -135,3 +135,17 @@ def add_gaps(board: Board, player: int, tier: int, most_gaps: int, cells: Cells,
                 gaps, count = gaps & gaps - 1, count + 1
         ply = board[ply - 1].latest[player, tier]
     return count
+
+
+@helper
+def list_threats(board: Board, player: int, found: Cells) -> None:
+    """Give each row of `found` a threat's first cell and its step."""
+    ply, count = now(board).latest[player, THREAT], 0
+    while ply:
+        for axis in range(AXES):
+            windows = still_open(board, ply, THREAT, axis)[0]
+            while windows and count < len(found):
+                found[count, 0] = board[ply].cell + (lowest_bit(windows) - ARM) * STEPS[axis]
+                found[count, 1] = STEPS[axis]
+                windows, count = windows & (windows - 1), count + 1
+        ply = board[ply - 1].latest[player, THREAT]

@@ -16,8 +16,16 @@ CACHE_LINE = 64  # bytes
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> npt.NDArray[Any]:
     """Zeros that begin on a cache line."""
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> npt.NDArray[Any]:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Any, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> npt.NDArray[Any]:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    memory = allocate(size + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
@@ -35,7 +43,7 @@ def scratch(length: int, dtype: type) -> Callable[[], np.ndarray]:
 
 def _flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
     def typed(_context: Any, array: Any) -> Any:
-        kind = (item or array.dtype)[::1]
+        kind = numba.types.Array(item or array.dtype, 1, "C", readonly=not array.mutable)
 
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             given = context.make_array(array)(context, builder, arguments[0])

@@ -60,14 +60,14 @@ def load(_context: Any, array: Any, _start: Any) -> Any:
     return _BYTES(array, types.int64), emit
 
 
-def _storing(convert: Callable[..., Any]) -> Callable[[Any, int, Bytes], None]:
+def _storing(convert: Callable[..., Any], *item_types: Any) -> Callable[[Any, int, Bytes], None]:
     def typed(_context: Any, array: Any, _start: Any, _bytes: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             items = convert(builder, array.dtype, arguments[2])
             builder.store(items, _address(context, builder, array, arguments, items.type), align=1)
             return context.get_dummy_value()
 
-        return types.void(array, types.int64, _BYTES), emit
+        return (types.void(array, types.int64, _BYTES), emit) if array.dtype in item_types else None
 
     return intrinsic(typed)
 
@@ -79,8 +79,9 @@ def _from_fifths(builder: Any, item: Any, fifths: Any) -> Any:
     return builder.fmul(floats, _repeated(builder, ir.FloatType()(1 / FIFTHS)))
 
 
-store = _storing(lambda _builder, _item, vector: vector)  # `store(array, start, bytes)`
-store_fifths = _storing(_from_fifths)  # In float32, five fifths are 1; in uint8 they are 255.
+# `store(array, start, bytes)`, and the same for fifths: five are 1 in float32, and 255 in uint8.
+store = _storing(lambda _builder, _item, vector: vector, types.uint8, types.int8)
+store_fifths = _storing(_from_fifths, types.uint8, types.float32)
 
 
 @intrinsic

@@ -72,7 +72,16 @@ PLY = _overlay(_STONE_FIELDS + _POSITION_FIELDS, _SETTINGS)  # one cache line
 
 def board_rows(capacity: int, slots: int | None = None) -> int:
     """The length of a board for `capacity` stones. By default its slots suffice for any."""
-    slots = SLOTS_PER_STONE * (capacity + 1) if slots is None else slots
+    return roomy_rows(capacity) if slots is None else _rows(capacity, slots)
+
+
+@inline
+def roomy_rows(capacity: int) -> int:
+    return _rows(capacity, SLOTS_PER_STONE * (capacity + 1))
+
+
+@inline
+def _rows(capacity: int, slots: int) -> int:
     return capacity + 1 - (-slots * SLOT_WORDS - CENTRE_WORDS) // ROW_WORDS
 
 

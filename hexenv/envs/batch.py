@@ -79,7 +79,7 @@ class Batch:
     """
 
     def __init__(self, size: int, options: Options, threads: int = 1) -> None:
-        checks.fits_in_memory(f"{size:,} envs", size * bytes_per_game(options))
+        checks.fits_in_memory(size, "envs", bytes_per_game(options))
         self.options = options
         self.opponents = Opponents()
         self.episodes = aligned_zeros(size, EPISODE)

@@ -10,11 +10,11 @@ from functools import cache
 
 import numpy as np
 
-from hexenv.engine.aim import aim, cell_of
+from hexenv.engine.aim import aim, cell_of, played_cell
 from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
 from hexenv.engine.board import clear, place
 from hexenv.engine.canvas import CANVAS, Canvas, paint
-from hexenv.engine.cells import NO_CELL, ORIGIN, Cells
+from hexenv.engine.cells import NO_CELL, Cells
 from hexenv.engine.jit import bound, cold, inline, kernel, threaded_kernel
 from hexenv.engine.lines import prefetch_place
 from hexenv.engine.memory import CACHE_LINE, flat, prefetch
@@ -39,7 +39,6 @@ from hexenv.engine.state import (
     has_room,
     is_over,
     now,
-    stone_count,
 )
 from hexenv.engine.symmetry import transform_cell
 from hexenv.envs.threads import CALLER, CHUNK, Shared, begin_step, claim, end_share
@@ -200,7 +199,7 @@ def take_actions(
             commands[game] = RESTART
         elif not 0 <= action < window * window:
             return OUT_OF_RANGE, game
-        elif strict and not (is_over(board) or _is_legal(board, _cell_of(board, action))):
+        elif strict and not (is_over(board) or _is_legal(board, played_cell(board, action))):
             return ILLEGAL, game
     return NO_FAULT, 0
 
@@ -220,14 +219,6 @@ def _draw(episode: Record) -> int:
 
 
 @inline
-def _cell_of(board: Board, action: int) -> int:
-    """On the empty board all cells are alike, so every action opens in the centre."""
-    if stone_count(board) == 0:
-        return ORIGIN
-    return cell_of(now(board).corner, now(board).view_size, action)
-
-
-@inline
 def _obey(
     board: Board,
     episode: Record,
@@ -244,7 +235,7 @@ def _obey(
         cell = NO_CELL
     elif is_action and episode.phase == PLAYING:
         episode.steps += 1
-        cell = _cell_of(board, command)
+        cell = played_cell(board, command)
         is_marked = is_marked_legal(canvas, board, command)
         episode.illegal_action = not (is_marked or is_over(board) or _is_legal(board, cell))
         if episode.illegal_action:

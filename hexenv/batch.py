@@ -1,0 +1,212 @@
+"""`GameBatch`: many games that are stepped, undone, copied and observed together."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from hexenv import checks, view
+from hexenv.checks import quote
+from hexenv.engine import batched
+from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.calls import NO_ROOM
+from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack, unpack
+from hexenv.engine.memory import aligned_empty
+from hexenv.engine.planes import PLANES, Mask, Planes
+from hexenv.engine.room import with_room
+from hexenv.engine.state import (
+    DEFAULT_RADIUS,
+    FEW_SLOTS,
+    PLY,
+    SLOTS_PER_STONE,
+    STONE_LIMIT,
+    STONES_PER_TURN,
+    board_rows,
+    copy_of,
+    new_boards,
+)
+from hexenv.game import HexGame, IllegalMoveError
+
+_SPARE_STONES = 16  # A new batch has room for so many more.
+_GAME = np.dtype([("max_stones", np.int32), ("is_set_up", np.int32)])  # what a board does not say
+
+
+class GameBatch:
+    """Games for a search of your own. Each method is one compiled call for them all.
+
+    `where` is a boolean for each game, and those that it leaves out stay as they are. A call that
+    raises changes no game.
+
+    Args:
+        games: A number of empty boards, or `HexGame`s, which are copied with their rules.
+        window: The width of the view that actions and observations refer to.
+    """
+
+    def __init__(self, games: int | Iterable[HexGame], window: int = DEFAULT_SIZE) -> None:
+        self._window = view.checked_window(window)
+        if not isinstance(games, Iterable):
+            count = checks.integer("games", games, 0)
+            self._allocate(count, 0, 0)
+        else:
+            given = list(games)
+            for game in given:
+                if not isinstance(game, HexGame):
+                    raise TypeError(f"games must be a number or HexGames, not {quote(game)}")
+            stones = max((game.total_stones for game in given), default=0)
+            slots = max((game._board["used_slots"][game.total_stones] for game in given), default=0)
+            self._allocate(len(given), stones, int(slots))
+            for index, game in enumerate(given):
+                batched.copy_into(self._boards[index], game._board)
+                self._games[index] = game._max_stones or 0, game._is_set_up
+        batched.aim_each(self._boards, self._window)
+
+    def __len__(self) -> int:
+        return len(self._boards)
+
+    def __getitem__(self, index: int) -> HexGame:
+        """A copy of a game."""
+        index = int(self._checked_indices([checks.integer("index", index)])[0])
+        max_stones, is_set_up = self._games[index].tolist()
+        return HexGame._around(copy_of(self._boards[index]), max_stones or None, bool(is_set_up))
+
+    def __iter__(self) -> Iterator[HexGame]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self), self._window)
+
+    def __repr__(self) -> str:
+        return f"<GameBatch: {len(self):,} games, {self.is_over.sum():,} over>"
+
+    # Moves
+
+    def step(self, actions: npt.ArrayLike, where: npt.ArrayLike | None = None) -> None:
+        """Place a stone in each game that is still on. On an empty board, any action is (0, 0)."""
+        actions, chosen = checks.integers("actions", actions, (len(self),)), self._chosen(where)
+        cells = np.empty(len(self), np.int64)
+        if (game := batched.cells_of_actions(self._boards, chosen, actions, cells)) >= 0:
+            checks.integer(f"the action of game {game}", actions[game], 0, self._window**2 - 1)
+        if (game := self._try_place(cells, chosen)) >= 0:
+            raise self._refusal(game, unpack(int(cells[game])))
+
+    def place(self, cells: npt.ArrayLike, where: npt.ArrayLike | None = None) -> None:
+        """Place a stone on a `(q, r)` in each game that is still on, in view or not."""
+        cells = checks.integers("cells", cells, (len(self), 2))
+        packed = pack(*cells.clip(-COORDINATE_LIMIT - 1, COORDINATE_LIMIT + 1).T)
+        if (game := self._try_place(packed, self._chosen(where))) >= 0:
+            raise self._refusal(game, cells[game].tolist())
+
+    def undo(self, where: npt.ArrayLike | None = None) -> None:
+        """Take back the last stone of each game."""
+        if (game := batched.undo_each(self._boards, self._chosen(where))) >= 0:
+            raise IllegalMoveError(f"game {game}: cannot undo: no move has been played")
+
+    def reset(self, where: npt.ArrayLike | None = None) -> None:
+        """Take back every move, down to the empty board or the set-up."""
+        batched.clear_each(self._boards, self._chosen(where))
+
+    def take(self, indices: npt.ArrayLike) -> Self:
+        """A new batch with a copy of the game at each of `indices`, which may repeat."""
+        indices = self._checked_indices(indices)
+        if not batched.all_have_room(self._boards, STONES_PER_TURN):
+            self._boards = with_room(self._boards, STONES_PER_TURN)  # once, not in each copy
+        checks.fits_in_memory(len(indices), "games", self._boards.strides[0])
+        batch = object.__new__(type(self))
+        batch._window, batch._games = self._window, self._games.take(indices)
+        batch._boards = aligned_empty((len(indices), self._boards.shape[1]), PLY)
+        batched.gather(batch._boards, self._boards, indices)
+        return batch
+
+    # Views
+
+    def observe(self, dtype: npt.DTypeLike = "float32") -> tuple[Planes, Mask]:
+        """Each game's `hexenv.observe`, as new arrays: the observations and the masks."""
+        size = self._window
+        planes = np.empty((len(self), PLANES, size, size), view.checked_dtype(dtype))
+        masks = np.empty((len(self), size * size), np.int8)
+        batched.observe_each(self._boards, view.shared_canvas(size), planes, masks)
+        return planes, masks
+
+    def actions_to_cells(self, actions: npt.ArrayLike) -> Cells:
+        """The cell, `(len, 2)`, that each game's action plays on."""
+        return view.actions_to_cells(self._boards, np.zeros(len(self), np.int64), actions)
+
+    def cells_to_actions(self, cells: npt.ArrayLike) -> Cells:
+        """The action that plays on each game's cell; -1 where that is outside the view."""
+        return view.cells_to_actions(self._boards, np.zeros(len(self), np.int64), cells)
+
+    # State, as new arrays
+
+    @property
+    def window(self) -> int:
+        """The width of the view."""
+        return self._window
+
+    @property
+    def current_player(self) -> Cells:
+        """Who places the next stone: 0 or 1."""
+        return self._status(batched.MOVER)
+
+    @property
+    def stones_left(self) -> Cells:
+        """The stones still to place in the present turn: 1 or 2."""
+        return self._status(batched.STONES_LEFT)
+
+    @property
+    def winner(self) -> Cells:
+        """The player with six in a line, or -1."""
+        return self._status(batched.WINNER)
+
+    @property
+    def is_over(self) -> npt.NDArray[np.bool_]:
+        """Whether someone has won, or the stone limit is reached."""
+        return self._status(batched.IS_OVER) != 0
+
+    @property
+    def zhash(self) -> npt.NDArray[np.uint64]:
+        """Each game's `HexGame.zhash`."""
+        return self._status(batched.HASH).view(np.uint64)
+
+    # Internals
+
+    def _allocate(self, count: int, stones: int, used_slots: int) -> None:
+        capacity = min(stones + _SPARE_STONES, STONE_LIMIT)
+        slots = FEW_SLOTS + used_slots * SLOTS_PER_STONE // AXES
+        checks.fits_in_memory(count, "games", board_rows(capacity, slots) * PLY.itemsize)
+        self._boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)
+        self._games = np.zeros(count, _GAME)
+
+    def _status(self, field: int) -> Cells:
+        values = np.empty(len(self), np.int64)
+        batched.status_of_each(self._boards, field, values)
+        return values
+
+    def _chosen(self, where: npt.ArrayLike | None) -> np.ndarray:
+        if where is None:
+            return np.ones(len(self), bool)
+        chosen = np.array(where)
+        if chosen.shape != (len(self),) or (chosen.dtype != bool and len(self)):
+            raise ValueError(f"where must be {len(self)} booleans, not {quote(where)}")
+        return chosen.astype(bool, copy=False)
+
+    def _checked_indices(self, indices: npt.ArrayLike) -> Cells:
+        indices = checks.integers("indices", indices)
+        if (outside := (indices < -len(self)) | (indices >= len(self))).any():
+            raise IndexError(f"there is no game {indices[outside][0]} in a batch of {len(self)}")
+        return indices % max(len(self), 1)
+
+    def _try_place(self, cells: Cells, chosen: np.ndarray) -> int:
+        """Gives the first game that refuses its cell, or -1."""
+        while True:
+            game, verdict = batched.place_each(self._boards, chosen, cells, self._window)
+            if verdict != NO_ROOM:
+                return game
+            self._boards = with_room(self._boards, 1)
+
+    def _refusal(self, game: int, cell: Iterable[int]) -> IllegalMoveError:
+        try:
+            self[game].place(*cell)
+        except IllegalMoveError as error:
+            return IllegalMoveError(f"game {game}: {error}")
+        raise AssertionError("a game accepted what its batch refused")

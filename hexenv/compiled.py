@@ -1,0 +1,165 @@
+"""The engine for your own `numba.njit` code. Python can call these functions too.
+
+A *board* is a NumPy array whose layout is private. Copy one with `board.copy()`, and store games
+as `HexGame`s. Every function checks its arguments, and raises before it changes anything.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hexenv import checks
+from hexenv.checks import Cell
+from hexenv.engine import board as rules
+from hexenv.engine import players, state
+from hexenv.engine.aim import DEFAULT_SIZE, LARGEST_SIZE, SMALLEST_SIZE
+from hexenv.engine.canvas import CANVAS, canvas_rows, open_canvas
+from hexenv.engine.cells import COORDINATE_LIMIT, NEAR, Cells, pack, unpack
+from hexenv.engine.jit import inline, public_kernel
+from hexenv.engine.listing import list_near, list_threats, room_for_near
+from hexenv.engine.patterns import THREAT, WIN_LENGTH
+from hexenv.engine.planes import PLANES, Mask, Planes, show_view
+from hexenv.engine.reach import LEGAL, legality
+from hexenv.engine.room import resized
+from hexenv.engine.state import STONE_LIMIT, Board, now, open_windows, stone_count
+from hexenv.game import HexGame, IllegalMoveError, checked_game
+
+__all__ = [
+    "board_of",
+    "candidates",
+    "is_legal",
+    "is_over",
+    "mover",
+    "observe",
+    "place",
+    "random_move",
+    "stones_left",
+    "threats",
+    "undo",
+    "winner",
+]
+
+
+def board_of(game: HexGame, room: int = 256) -> Board:
+    """A board with a copy of `game`, and room for so many more stones. Only for Python."""
+    stones = checked_game(game).total_stones + checks.integer("room", room, 0)
+    return resized(game._board[None], min(stones, STONE_LIMIT))[0]
+
+
+@public_kernel
+def place(board: Board, q: int, r: int) -> None:
+    """Put the mover's stone on `(q, r)`. Raises `IllegalMoveError`, or `IndexError` for no room."""
+    if not _is_legal(board, q, r):
+        raise IllegalMoveError(
+            "cannot place: the cell is taken or out of reach, or the game is over"
+        )
+    if stone_count(board) == board[0].capacity:
+        raise IndexError("the board is out of room: give board_of a larger room")
+    rules.place(board, pack(q, r))
+
+
+@public_kernel
+def undo(board: Board) -> None:
+    """Take back the last stone, or raise `IllegalMoveError`."""
+    _check(board)
+    if stone_count(board) == board[0].setup_stones:
+        raise IllegalMoveError("cannot undo: no move has been played")
+    rules.undo(board)
+
+
+@public_kernel
+def mover(board: Board) -> int:
+    """Who places the next stone: 0 or 1."""
+    _check(board)
+    return now(board).mover + 0
+
+
+@public_kernel
+def stones_left(board: Board) -> int:
+    """The stones still to place in the present turn: 1 or 2."""
+    _check(board)
+    return now(board).stones_left + 0
+
+
+@public_kernel
+def winner(board: Board) -> int:
+    """The player with six in a line, or -1."""
+    _check(board)
+    return now(board).winner + 0
+
+
+@public_kernel
+def is_over(board: Board) -> bool:
+    """Whether someone has won, or the game's `max_stones` is reached."""
+    _check(board)
+    return state.is_over(board)
+
+
+@public_kernel
+def is_legal(board: Board, q: int, r: int) -> bool:
+    """Whether the rules allow a stone on `(q, r)` now."""
+    return _is_legal(board, q, r)
+
+
+@public_kernel
+def candidates(board: Board) -> Cells:
+    """`HexGame.candidate_moves`, as an array `(n, 2)`."""
+    _check(board)
+    cells = np.empty(room_for_near(stone_count(board), NEAR), np.int64)
+    found = np.empty((list_near(board, NEAR, cells), 2), np.int64)
+    for index in range(len(found)):
+        found[index, 0], found[index, 1] = unpack(cells[index])
+    return found
+
+
+@public_kernel
+def random_move(board: Board, seed: int) -> Cell:
+    """One of the `candidates`, drawn evenly by any integer `seed`, without listing them."""
+    _check(board)
+    if state.is_over(board):
+        raise IllegalMoveError("there is no move: the game is over")
+    return unpack(players.random_move(board, seed))
+
+
+@public_kernel
+def threats(board: Board, player: int) -> Cells:
+    """`HexGame.threats`, in any order, as an array `(n, 6, 2)`."""
+    _check(board)
+    if player != 0 and player != 1:
+        raise ValueError("player must be 0 or 1")
+    windows = np.empty((open_windows(now(board), player, THREAT), 2), np.int64)
+    list_threats(board, player, windows)
+    found = np.empty((len(windows), WIN_LENGTH, 2), np.int64)
+    for index in range(len(found)):
+        for k in range(WIN_LENGTH):
+            cell = windows[index, 0] + k * windows[index, 1]
+            found[index, k, 0], found[index, k, 1] = unpack(cell)
+    return found
+
+
+@public_kernel
+def observe(
+    board: Board, window: int = DEFAULT_SIZE, dtype: Any = np.float32
+) -> tuple[Planes, Mask, Cell]:
+    """`hexenv.observe`: the observation, the mask and the origin. `dtype` may be `np.uint8`."""
+    _check(board)
+    if not SMALLEST_SIZE <= window <= LARGEST_SIZE or window % 2 == 0:
+        raise ValueError("window must be an odd number from 7 to 47")
+    canvas = np.zeros(canvas_rows(window), CANVAS)
+    open_canvas(canvas, window)
+    planes, mask = np.empty((PLANES, window, window), dtype), np.empty(window * window, np.int8)
+    return planes, mask, unpack(show_view(board, canvas, planes, mask))
+
+
+@inline
+def _check(board: Board) -> None:
+    if len(board) == 0 or len(board) != state.roomy_rows(board[0].capacity):
+        raise ValueError("this is not a whole board from board_of")
+
+
+@inline
+def _is_legal(board: Board, q: int, r: int) -> bool:
+    _check(board)
+    if min(q, r) < -COORDINATE_LIMIT or max(q, r) > COORDINATE_LIMIT or state.is_over(board):
+        return False
+    return legality(board, pack(q, r)) == LEGAL

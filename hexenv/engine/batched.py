@@ -1,0 +1,125 @@
+"""The entry points of `GameBatch`, on a 2-D array of boards whose views are aimed.
+
+Those that can fail look at every `chosen` game first. They give the first that is at fault, having
+changed nothing, or else -1.
+"""
+
+import numpy as np
+
+from hexenv.engine.aim import aim, catch_up, played_cell
+from hexenv.engine.board import clear, place, position_hash, undo
+from hexenv.engine.calls import NO_ROOM
+from hexenv.engine.canvas import Canvas
+from hexenv.engine.cells import Cells
+from hexenv.engine.jit import inline, kernel
+from hexenv.engine.lines import flip_stone
+from hexenv.engine.memory import words_of
+from hexenv.engine.planes import Mask, Planes, show_view
+from hexenv.engine.reach import LEGAL, legality
+from hexenv.engine.state import ROW_WORDS, Board, has_room, is_over, now, stone_count
+
+MOVER, STONES_LEFT, WINNER, IS_OVER, HASH = range(5)
+
+
+@kernel
+def copy_into(board: Board, source: Board) -> None:
+    """Fill an empty board, which has room for it, from one of any size."""
+    capacity = board[0].capacity
+    _copy_rows(board, source, 0, stone_count(source) + 1)
+    board[0].capacity = capacity
+    for ply in range(1, stone_count(board) + 1):
+        flip_stone(board, board[ply].cell, board[ply].owner)
+
+
+@kernel
+def gather(boards: Board, sources: Board, indices: Cells) -> None:
+    """Fill `boards`, which may hold anything, from `sources` of the same size."""
+    for game in range(len(indices)):
+        board, source = boards[game], sources[indices[game]]
+        _copy_rows(board, source, 0, stone_count(source) + 1)
+        _copy_rows(board, source, source[0].capacity + 1, len(source))
+
+
+@inline
+def _copy_rows(board: Board, source: Board, first: int, end: int) -> None:
+    for word in range(first * ROW_WORDS, end * ROW_WORDS):
+        words_of(board)[word] = words_of(source)[word]
+
+
+@kernel
+def all_have_room(boards: Board, stones: int) -> bool:
+    roomy = True
+    for game in range(len(boards)):
+        roomy &= has_room(boards[game], stones)
+    return roomy
+
+
+@kernel
+def aim_each(boards: Board, size: int) -> None:
+    """Aim the views of all stones, which may be for other sizes, so that `undo` finds them."""
+    for game in range(len(boards)):
+        for ply in range(stone_count(boards[game]) + 1):
+            boards[game, ply].view_size = 0
+        catch_up(boards[game], size)
+
+
+@kernel
+def cells_of_actions(boards: Board, chosen: np.ndarray, actions: Cells, cells: Cells) -> int:
+    for game in range(len(boards)):
+        board = boards[game]
+        if chosen[game] and not is_over(board):
+            if not 0 <= actions[game] < now(board).view_size * now(board).view_size:
+                return game
+            cells[game] = played_cell(board, actions[game])
+    return -1
+
+
+@kernel
+def place_each(boards: Board, chosen: np.ndarray, cells: Cells, size: int) -> tuple[int, int]:
+    """Also gives the verdict of `try_place`."""
+    for game in range(len(boards)):
+        board = boards[game]
+        if chosen[game] and not is_over(board):
+            verdict = legality(board, cells[game]) if has_room(board, 1) else NO_ROOM
+            if verdict != LEGAL:
+                return game, verdict
+    for game in range(len(boards)):
+        if chosen[game] and not is_over(boards[game]):
+            place(boards[game], cells[game])
+            aim(boards[game], size)
+    return -1, LEGAL
+
+
+@kernel
+def undo_each(boards: Board, chosen: np.ndarray) -> int:
+    for game in range(len(boards)):
+        if chosen[game] and stone_count(boards[game]) == boards[game, 0].setup_stones:
+            return game
+    for game in range(len(boards)):
+        if chosen[game]:
+            undo(boards[game])
+    return -1
+
+
+@kernel
+def clear_each(boards: Board, chosen: np.ndarray) -> None:
+    for game in range(len(boards)):
+        if chosen[game]:
+            clear(boards[game])
+
+
+@kernel
+def observe_each(boards: Board, canvas: Canvas, planes: Planes, masks: Mask) -> None:
+    for game in range(len(boards)):
+        show_view(boards[game], canvas, planes[game], masks[game])
+
+
+@kernel
+def status_of_each(boards: Board, field: int, values: Cells) -> None:
+    for game in range(len(boards)):
+        board, position = boards[game], now(boards[game])
+        if field == HASH:
+            values[game] = position_hash(board)
+        else:
+            small = position.mover, position.stones_left, position.winner, np.int8(is_over(board))
+            values[game] = small[field]
