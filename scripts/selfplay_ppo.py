@@ -6,7 +6,7 @@ python scripts/selfplay_ppo.py [--updates 100] [--envs 32] [--games 100]
 import argparse
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +18,7 @@ import hexenv
 from agents import Arena
 
 WINDOW, PLANES, FILTERS = 13, 7, 32
+LEAN: dict[str, Any] = {"dtype": "uint8", "copy": False}  # A step overwrites its arrays; `torch.tensor` copies.
 MAX_STONES = 100
 STEPS = 32  # in each game, between two updates
 EPOCHS, BATCH_SIZE, LR = 2, 128, 1e-3
@@ -36,13 +37,13 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Categorical, Tensor]:
         """The policy over the legal cells, and the value for the mover."""
-        features = self.trunk(observations)
+        features = self.trunk(observations / 255)
         logits = self.policy(features).flatten(1).masked_fill(masks == 0, -torch.inf)
         return Categorical(logits=logits), self.value(features.amax((2, 3))).squeeze(1).tanh()
 
     @torch.no_grad()
     def best_move(self, game: hexenv.HexGame) -> tuple[int, int]:
-        view = hexenv.observe(game, WINDOW)
+        view = hexenv.observe(game, WINDOW, "uint8")
         policy, _ = self(torch.tensor(view.observation[None]), torch.tensor(view.action_mask[None]))
         return view.action_to_cell(int(policy.mode))
 
@@ -125,7 +126,7 @@ def train(updates: int, num_envs: int, seed: int) -> Network:
     net = Network()
     optimiser = torch.optim.Adam(net.parameters(), LR)
     envs = gym.make_vec(
-        "HexConnect6-v0", num_envs, opponent=None, window=WINDOW, max_stones=MAX_STONES
+        "HexConnect6-v0", num_envs, opponent=None, window=WINDOW, max_stones=MAX_STONES, **LEAN
     )
     for update, (steps, last_values) in enumerate(islice(rollouts(net, envs, seed), updates), 1):
         loss = learn(net, optimiser, steps, advantages_of(steps, last_values))

@@ -130,6 +130,7 @@ def new_model(options: Options) -> MaskablePPO:
         opponent=list(options.opponents) or "random",  # A pool replaces this before the first game.
         window=options.window,
         opening_stones=options.opening_stones,
+        dtype="uint8",  # Stable-Baselines3 scales these as it does images.
     )
     network = {"channels": options.channels, "layers": options.layers}
     return MaskablePPO(

@@ -35,17 +35,18 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, Tensor]:
         seen = batch[Columns.OBS]
-        logits = self.policy(self.trunk(seen["observation"])).flatten(1)
+        logits = self.policy(self.trunk(seen["observation"] / 255)).flatten(1)
         masked = torch.where(seen["action_mask"] == 1, logits, MASKED_LOGIT)
         return {Columns.ACTION_DIST_INPUTS: masked}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
-        features = self.trunk(batch[Columns.OBS]["observation"])
+        features = self.trunk(batch[Columns.OBS]["observation"] / 255)
         return self.value(features.amax((2, 3))).squeeze(1)
 
 
 def make_env(_: Any) -> PettingZooEnv:
-    return PettingZooEnv(hexenv.aec_env(window=WINDOW, max_stones=MAX_STONES, illegal="raise"))
+    env = hexenv.aec_env(window=WINDOW, max_stones=MAX_STONES, illegal="raise", dtype="uint8")
+    return PettingZooEnv(env)
 
 
 def train(iterations: int, steps: int, runners: int) -> None:

@@ -28,6 +28,7 @@ def make_env(num_envs: int, opponent: str) -> GymWrapper:
         num_envs,
         opponent=opponent,
         window=WINDOW,
+        dtype="uint8",
         illegal="raise",
         mask_in_observation=True,
         autoreset_mode=gym.vector.AutoresetMode.DISABLED,  # TorchRL resets the finished games.
@@ -45,7 +46,8 @@ class CellScores(nn.Module):
         )
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        return self.layers(planes.reshape(-1, *planes.shape[-3:])).view(*planes.shape[:-3], -1)
+        scaled = planes.reshape(-1, *planes.shape[-3:]) / 255
+        return self.layers(scaled).view(*planes.shape[:-3], -1)
 
 
 def make_actor() -> ProbabilisticActor:

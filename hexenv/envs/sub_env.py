@@ -32,11 +32,8 @@ class SubEnv:
         self._index = index
         self.observation_space = vector.single_observation_space
         self.action_space = vector.single_action_space
-        self.render_mode, self.metadata, self.spec = (
-            vector.render_mode,
-            vector.metadata,
-            vector.spec,
-        )
+        self.render_mode = vector.render_mode
+        self.metadata, self.spec = vector.metadata, vector.spec
 
     @property
     def game(self) -> HexGame:

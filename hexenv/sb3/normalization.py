@@ -27,10 +27,12 @@ class Normalization:
     Attributes:
         moments: The mean and the standard deviation for each key that is normalized.
         clip: The largest size of a result.
+        of_bytes: Whether the moments are those of uint8 observations.
     """
 
     moments: dict[str, tuple[np.ndarray, np.ndarray]]
     clip: float = np.inf
+    of_bytes: bool = False
 
     @classmethod
     def of(cls, state: dict[str, Any]) -> Self:
@@ -40,7 +42,9 @@ class Normalization:
             key: (plain(each.state["mean"]), np.sqrt(plain(each.state["var"]) + state["epsilon"]))
             for key, each in running.items()
         }
-        return cls(moments, state["clip_obs"])
+        # The plane of the stones left is never empty, so its mean shows the scale.
+        of_bytes = PLANES_KEY in moments and moments[PLANES_KEY][0].max() > 1
+        return cls(moments, state["clip_obs"], bool(of_bytes))
 
     def __call__(self, observations: Observations) -> Observations:
         normalized = dict(observations)
@@ -102,7 +106,8 @@ def _by_key(value: Any) -> dict[str, Any]:
 def _is_raw(observations: Observations) -> bool:
     """Whether an env could have given these."""
     return all(
-        np.isclose(np.unique(values)[:, None], _RAW_VALUES).any(axis=1).all()
+        values.dtype == np.uint8
+        or np.isclose(np.unique(values)[:, None], _RAW_VALUES).any(axis=1).all()
         for values in observations.values()
     )
 

@@ -24,7 +24,7 @@ from hexenv.sb3.normalization import (
     find_normalization,
     read_normalization,
 )
-from hexenv.sb3.spaces import window_of
+from hexenv.sb3.spaces import planes_of, window_of
 from hexenv.view import View, observe
 
 StrPath = str | os.PathLike[str]
@@ -58,7 +58,7 @@ class SavedPolicy:
         with self._naming_the_file():
             self._load_network()
             self._normalization = self._normalization_by(vecnormalize)
-            self._scores([observe(HexGame(), self._window)])
+            self._scores([self._view_of(HexGame())])
 
     def reset(self, seed: int | None = None) -> None:
         self._random = np.random.default_rng(checks.seed(seed))
@@ -68,7 +68,7 @@ class SavedPolicy:
 
     def best_moves(self, games: Sequence[HexGame]) -> list[Cell]:
         """A stone for each game, from one pass through the network."""
-        views = [observe(in_play(game), self._window) for game in games]
+        views = [self._view_of(in_play(game)) for game in games]
         if not views:
             return []
         scores = self._scores(views)
@@ -116,6 +116,12 @@ class SavedPolicy:
         if vecnormalize is False:
             return RAW
         return read_normalization(checks.path("vecnormalize", vecnormalize))
+
+    def _view_of(self, game: HexGame) -> View:
+        """`VecNormalize` gives a model float32, whatever the env's own type was."""
+        sees_bytes = planes_of(self._network.observation_space).dtype == np.uint8
+        dtype = "uint8" if sees_bytes or self._normalization.of_bytes else "float32"
+        return observe(game, self._window, dtype)
 
     @torch.no_grad()
     def _scores(self, views: Sequence[View]) -> np.ndarray:

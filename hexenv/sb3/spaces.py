@@ -6,11 +6,15 @@ from hexenv.checks import quote
 from hexenv.engine.planes import PLANES
 
 
+def planes_of(space: spaces.Space) -> spaces.Space:
+    if isinstance(space, spaces.Dict) and set(space) == {"observation", "action_mask"}:
+        return space["observation"]
+    return space
+
+
 def window_of(observation_space: spaces.Space) -> int:
     """The width of the view that a hexenv observation space describes."""
-    planes = observation_space
-    if isinstance(planes, spaces.Dict) and set(planes) == {"observation", "action_mask"}:
-        planes = planes["observation"]
+    planes = planes_of(observation_space)
     match planes.shape:
         case (depth, window, width) if depth == PLANES and width == window:
             return window

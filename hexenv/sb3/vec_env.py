@@ -13,20 +13,10 @@ from hexenv import checks
 from hexenv.engine.planes import Mask
 from hexenv.envs.display import display
 from hexenv.envs.episodes import INFO_FIELDS
+from hexenv.envs.sub_env import ATTRIBUTES, SubEnv
 from hexenv.envs.vector_env import HexVectorEnv
-from hexenv.game import HexGame
 
 Info = dict[str, Any]
-
-_GAME_ATTRIBUTES = (
-    "action_masks",
-    "action_space",
-    "game",
-    "observation_space",
-    "render",
-    "render_mode",
-    "set_opponent",
-)
 
 
 def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv:
@@ -35,15 +25,16 @@ def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv
     Args:
         n_envs: How many games.
         seed: For the first reset. Game i gets `seed + i`.
-        options: Those of `gymnasium.make("HexConnect6-v0")`, and `threads`. There must be an
-            opponent.
+        options: Those of `gymnasium.make("HexConnect6-v0")`, `threads` and
+            `max_episode_steps`. There must be an opponent.
     """
     n_envs, seed = checks.integer("n_envs", n_envs, 1), checks.seed(seed)
     if "autoreset_mode" in options:
         raise TypeError("a VecEnv has no autoreset_mode: it always resets in the same step")
     if "opponent" in options:
         _refuse_self_play(options["opponent"])
-    env = HexVecEnv(HexVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options))
+    options = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False} | options
+    env = HexVecEnv(HexVectorEnv(n_envs, **options))
     if seed is not None:
         env.seed(seed)
     return VecMonitor(env)
@@ -70,7 +61,7 @@ class HexVecEnv(VecEnv):
                 self.reset_infos[game] = _rows(columns)[game]
         self._reset_seeds()
         self._reset_options()
-        return observations
+        return _own(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -78,23 +69,25 @@ class HexVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, columns = self._native.step(self._actions)
         dones = terminated | truncated
-        infos = [info | {"TimeLimit.truncated": False} for info in _rows(columns)]
+        starts = _rows(columns)
+        infos = [info | {"TimeLimit.truncated": False} for info in starts]
         if dones.any():
-            starts, endings = _rows(columns), _rows(columns["final_info"])
-            for game in np.flatnonzero(dones).tolist():
+            finished = np.flatnonzero(dones)
+            endings = _rows(columns["final_info"], finished)
+            for game, ending in zip(finished.tolist(), endings, strict=True):
                 self.reset_infos[game] = starts[game]
-                infos[game] = endings[game] | {
+                infos[game] = ending | {
                     "terminal_observation": columns["final_obs"][game],
-                    "TimeLimit.truncated": bool(truncated[game]),
+                    "TimeLimit.truncated": bool(truncated[game] and not terminated[game]),
                 }
-        return observations, rewards.astype(np.float32), dones, infos
+        return _own(observations), rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
         self._native.close()
 
     def action_masks(self) -> Mask:
         """The present action masks, `(num_envs, window**2)`."""
-        return self._native.action_masks()
+        return self._native.action_masks().copy()
 
     def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
         """Replace the opponent, or a list of them to draw by `weights`, as each game restarts."""
@@ -105,14 +98,14 @@ class HexVecEnv(VecEnv):
         return [display(self._native.get_game(game), "rgb_array") for game in self._games(None)]
 
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name in _GAME_ATTRIBUTES
+        return attr_name in ATTRIBUTES
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if not self.has_attr(attr_name):
             raise AttributeError(
-                f"the games have no attribute {attr_name!r}, only {', '.join(_GAME_ATTRIBUTES)}"
+                f"the games have no attribute {attr_name!r}, only {', '.join(ATTRIBUTES)}"
             )
-        return [getattr(_OneGame(self._native, game), attr_name) for game in self._games(indices)]
+        return [getattr(SubEnv(self._native, game), attr_name) for game in self._games(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(
@@ -144,35 +137,18 @@ class HexVecEnv(VecEnv):
         return [checks.integer("an index", index, -count, count - 1) % count for index in listed]
 
 
-class _OneGame:
-    """What `get_attr` and `env_method` see in place of a single environment."""
-
-    def __init__(self, native: HexVectorEnv, index: int) -> None:
-        self._native, self._index = native, index
-        self.observation_space = native.single_observation_space
-        self.action_space = native.single_action_space
-        self.render_mode = native.render_mode
-
-    @property
-    def game(self) -> HexGame:
-        return self._native.get_game(self._index)
-
-    def action_masks(self) -> Mask:
-        return self._native.action_masks()[self._index]
-
-    def render(self) -> Any:
-        return display(self.game, self.render_mode)
-
-    def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
-        raise ValueError(
-            'all games share their opponents: call env_method("set_opponent", ...) without indices'
-        )
+def _own(observations: Any) -> VecEnvObs:
+    """Stable-Baselines3 reads an observation again after the next step, so it needs a copy."""
+    if isinstance(observations, dict):
+        return {key: array.copy() for key, array in observations.items()}
+    return observations.copy()
 
 
-def _rows(columns: Info) -> list[Info]:
-    """Gymnasium's dict of arrays as a dict for each game."""
+def _rows(columns: Info, games: np.ndarray | slice = slice(None)) -> list[Info]:
+    """Gymnasium's dict of arrays as a dict for each of `games`."""
     keys = ("action_mask", *INFO_FIELDS)
-    values = columns["action_mask"], *(columns[key].tolist() for key in INFO_FIELDS)
+    masks = columns["action_mask"][games].copy()
+    values = masks, *(columns[key][games].tolist() for key in INFO_FIELDS)
     return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
 
 
