@@ -34,6 +34,9 @@ gymnasium.register(
     "HexConnect6-v0",
     entry_point="hexenv.envs.gym_env:HexEnv",
     vector_entry_point="hexenv.envs.vector_env:HexVectorEnv",
+    # Gymnasium's two wrappers would take a fifth of a step. The env refuses a step out of order.
+    order_enforce=False,
+    disable_env_checker=True,
 )
 if hasattr(pettingzoo, "register"):  # Older versions have no registry.
     pettingzoo.register("aec", "HexConnect6-v0", entry_point="hexenv:aec_env")

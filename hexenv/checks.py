@@ -14,6 +14,7 @@ Cell = tuple[int, int]
 Choice = TypeVar("Choice")
 
 _LONGEST_QUOTE = 60
+_INT64 = np.dtype(np.int64)
 
 
 def quote(value: Any) -> str:
@@ -39,6 +40,8 @@ def integer(name: str, value: Any, low: float = -math.inf, high: float = math.in
 
 def integers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
     """`value` as a contiguous int64 array of `shape`, by default of one dimension."""
+    if type(value) is np.ndarray and value.dtype is _INT64 and value.shape == shape:
+        return np.ascontiguousarray(value)
     array = np.asarray(value)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must be integers, not {array.dtype}")

@@ -18,7 +18,10 @@ import hexenv
 from agents import Arena
 
 WINDOW, PLANES, FILTERS = 13, 7, 32
-LEAN: dict[str, Any] = {"dtype": "uint8", "copy": False}  # A step overwrites its arrays; `torch.tensor` copies.
+LEAN: dict[str, Any] = {
+    "dtype": "uint8",
+    "copy": False,
+}  # A step overwrites its arrays; `torch.tensor` copies.
 MAX_STONES = 100
 STEPS = 32  # in each game, between two updates
 EPOCHS, BATCH_SIZE, LR = 2, 128, 1e-3

@@ -4,6 +4,8 @@ A view is a rhombus of `size` by `size` cells, named by its corner with the leas
 view follows from the one a stone earlier, and is kept in that stone's row.
 """
 
+import numpy as np
+
 from hexenv.engine.bits import highest_bit, lowest_bit
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import (
@@ -42,6 +44,9 @@ KEPT_MARGIN = 2  # what the recent stones keep when the view moves
 LEAST_MARGIN = 3  # With less around the newest stone, the view slides
 WANTED_MARGIN = 4  # until it has this much.
 
+_FRACTION_BITS = 20
+_RECIPROCALS = (1 << _FRACTION_BITS) // np.arange(LARGEST_SIZE + 1).clip(1) + 1
+
 
 @inline
 def in_view(corner: int, size: int, cell: int) -> bool:
@@ -51,7 +56,7 @@ def in_view(corner: int, size: int, cell: int) -> bool:
 
 @inline
 def cell_of(corner: int, size: int, action: int) -> int:
-    i = int((action + 0.5) * (1 / size))  # An integer division takes several times as long.
+    i = action * _RECIPROCALS[size] >> _FRACTION_BITS  # A division takes several times as long.
     return corner + i * Q_STEP + action - i * size
 
 

@@ -44,15 +44,18 @@ CANVAS = np.dtype(
         ("end_changed", np.int32),
         ("kept_side", np.int32),
         ("kept_stones_left", np.int32),  # plus 1; 0 while no arrays are kept
-        ("kept_recent", np.int32, 4),
+        ("kept_recent", np.int16, 4),
+        ("unused", np.int64),
     ],
     align=True,
 )
 
+_UNUSED_BYTE = CANVAS.itemsize - 1  # takes the cells that are out of view
 _DIRECTIONS = np.array(DIRECTIONS)
-_GRID_ROWS = LARGEST_SIZE + 2 * ARM + 1
-_new_grid = scratch(_GRID_ROWS * 2 * WIDTH, np.uint8)
-_new_line = scratch(WIDTH, np.uint8)
+_GRID_ROWS, _GRID_WIDTH = LARGEST_SIZE + 2 * ARM + 1, 2 * WIDTH
+_GRID_STRIDES = _DIRECTIONS @ (_GRID_WIDTH, 1)
+_new_grid = scratch(_GRID_ROWS * _GRID_WIDTH, np.uint8)
+_new_lines = scratch(AXES * WIDTH, np.uint8)
 _new_rows = scratch(LARGEST_SIZE + 3 * REACH, np.int64)
 
 # The rows of a stone's reach, as bits, with the stone at bit `REACH` of the middle row.
@@ -153,8 +156,13 @@ def _paint_stone(canvas: Canvas, board: Board, cell: int) -> None:
     i, j = offset(state.corner, cell)
     if min(i, j) < -REACH or max(i, j) >= size + REACH:
         return
+    lines = _new_lines()
     for axis in range(AXES):
-        _paint_line(canvas, board, cell, axis)
+        start = cell - 2 * ARM * STEPS[axis]
+        first, second = stones_along(board, start, axis, LINE_LENGTH + 2 * ARM, 0)
+        simd.store(lines, axis * WIDTH, _along_a_line(_as_bytes(first, second)))
+    for axis in range(AXES):
+        _paint_line(canvas, i, j, axis, lines)
     state.first_changed = min(state.first_changed, max(i - ARM, 0) * size)
     state.end_changed = max(state.end_changed, min(i + ARM + 1, size) * size)
     if not state.all_reached:
@@ -162,18 +170,15 @@ def _paint_stone(canvas: Canvas, board: Board, cell: int) -> None:
 
 
 @inline
-def _paint_line(canvas: Canvas, board: Board, cell: int, axis: int) -> None:
-    """Repaint those of the 11 cells around `cell` on `axis` that are in view."""
-    start = cell - 2 * ARM * STEPS[axis]
-    first, second = stones_along(board, start, axis, LINE_LENGTH + 2 * ARM, 0)
-    line, size = _new_line(), canvas[0].size
-    simd.store(line, 0, _along_a_line(_as_bytes(first, second)))
-
-    (i, j), di, dj = offset(canvas[0].corner, cell), _DIRECTIONS[axis, 0], _DIRECTIONS[axis, 1]
+def _paint_line(canvas: Canvas, i: int, j: int, axis: int, lines: np.ndarray) -> None:
+    """Repaint those of the 11 cells around row `i` and column `j` on `axis` that are in view."""
+    size, di, dj = canvas[0].size, _DIRECTIONS[axis, 0], _DIRECTIONS[axis, 1]
     (low_i, high_i), (low_j, high_j) = _steps_in_view(i, di, size), _steps_in_view(j, dj, size)
+    low, high = max(low_i, low_j), min(high_i, high_j)
     at, stride = layer_at(canvas, axis) + i * size + j, di * size + dj
-    for step in range(max(low_i, low_j, -ARM), min(high_i, high_j, ARM) + 1):
-        bytes_of(canvas)[at + step * stride] = line[step + ARM]
+    for step in range(-ARM, ARM + 1):  # A loop of fixed length has no branch to mispredict.
+        place = at + step * stride if (low <= step) & (step <= high) else _UNUSED_BYTE
+        bytes_of(canvas)[place] = lines[axis * WIDTH + ARM + step]
 
 
 @inline
@@ -204,16 +209,10 @@ def _steps_in_view(start: int, direction: int, size: int) -> tuple[int, int]:
 def _paint_all(canvas: Canvas, board: Board) -> None:
     size = canvas[0].size
     grid, windows, rows = _new_grid(), _new_grid(), _new_rows()
-    width = WIDTH if size + 2 * ARM <= WIDTH else 2 * WIDTH
-    _read_surroundings(canvas, board, grid, width, rows)
+    _read_surroundings(canvas, board, grid, rows)
     for axis in range(AXES):
-        stride = _DIRECTIONS[axis, 0] * width + _DIRECTIONS[axis, 1]
-        for at in range(ARM * width if axis == R_AXIS else 0, (size + ARM) * width, WIDTH):
-            sums = simd.load(grid, at)
-            for step in range(1, WIN_LENGTH):
-                sums = simd.add(sums, simd.load(grid, at + step * stride))
-            simd.store(windows, at, _open_windows(sums))
-        _paint_layer(canvas, axis, grid, windows, width, stride)
+        _find_windows(size, axis, grid, windows)
+        _paint_layer(canvas, axis, grid, windows)
     _spread_reach(rows, size + 2 * REACH)
     for i in range(size):
         words_of(canvas)[_reach_at(canvas) + i] = rows[i] >> REACH
@@ -221,40 +220,49 @@ def _paint_all(canvas: Canvas, board: Board) -> None:
 
 
 @inline
-def _read_surroundings(
-    canvas: Canvas, board: Board, grid: np.ndarray, width: int, rows: np.ndarray
-) -> None:
+def _read_surroundings(canvas: Canvas, board: Board, grid: np.ndarray, rows: np.ndarray) -> None:
     """Fill `rows` with bits, `REACH` cells around the view; and `grid` with bytes, `ARM` around."""
-    length = canvas[0].size + 2 * REACH
+    size, start = canvas[0].size, canvas[0].corner - REACH * Q_STEP - REACH
+    length, beyond = size + 2 * REACH, REACH - ARM
     for i in range(length):
-        start = canvas[0].corner + (i - REACH) * Q_STEP - REACH
-        first, second = stones_along(board, start, R_AXIS, length, 0)
+        first, second = stones_along(board, start + i * Q_STEP, R_AXIS, length, 0)
         rows[i] = first | second
-        if REACH - ARM <= i < length - (REACH - ARM):
-            at, column = (i - (REACH - ARM)) * width, REACH - ARM
-            simd.store(grid, at, _as_bytes(first >> column, second >> column))
-            if width > WIDTH:
-                column += WIDTH
-                simd.store(grid, at + WIDTH, _as_bytes(first >> column, second >> column))
+        if beyond <= i < length - beyond:
+            at = (i - beyond) * _GRID_WIDTH
+            simd.store(grid, at, _as_bytes(first >> beyond, second >> beyond))
+            if size + 2 * ARM > WIDTH:
+                far = beyond + WIDTH
+                simd.store(grid, at + WIDTH, _as_bytes(first >> far, second >> far))
     for i in range(REACH):
         rows[length + i] = 0
 
 
 @inline
-def _paint_layer(
-    canvas: Canvas, axis: int, grid: np.ndarray, windows: np.ndarray, width: int, stride: int
-) -> None:
-    size, layer = canvas[0].size, layer_at(canvas, axis)
-    i = j = 0
-    while i < size:
-        at = (i + ARM) * width + ARM + j
-        most = least = simd.load(windows, at)
+def _find_windows(size: int, axis: int, grid: np.ndarray, windows: np.ndarray) -> None:
+    """Give each cell of the grid the `_open_windows` of the window that begins on it."""
+    stride, apart = _GRID_STRIDES[axis], WIDTH if size + 2 * ARM > WIDTH else _GRID_WIDTH
+    at = ARM * _GRID_WIDTH if axis == R_AXIS else 0
+    while at < (size + ARM) * _GRID_WIDTH:
+        sums = simd.load(grid, at)
         for step in range(1, WIN_LENGTH):
-            window = simd.load(windows, at - step * stride)
-            most, least = simd.maximum(most, window), simd.minimum(least, window)
-        painted = _layer_bytes(most, least, simd.load(grid, at))
-        simd.store(bytes_of(canvas), layer + i * size + j, painted)
-        i, j = (i + 1, 0) if j + WIDTH >= size else (i, j + WIDTH)
+            sums = simd.add(sums, simd.load(grid, at + step * stride))
+        simd.store(windows, at, _open_windows(sums))
+        at += apart
+
+
+@inline
+def _paint_layer(canvas: Canvas, axis: int, grid: np.ndarray, windows: np.ndarray) -> None:
+    """A row runs over into the next. So the top comes first, and of a wide view the right part."""
+    size, layer, stride = canvas[0].size, layer_at(canvas, axis), _GRID_STRIDES[axis]
+    for j in range(size & WIDTH, -1, -WIDTH):
+        for i in range(size):
+            at = (i + ARM) * _GRID_WIDTH + ARM + j
+            most = least = simd.load(windows, at)
+            for step in range(1, WIN_LENGTH):
+                window = simd.load(windows, at - step * stride)
+                most, least = simd.maximum(most, window), simd.minimum(least, window)
+            painted = _layer_bytes(most, least, simd.load(grid, at))
+            simd.store(bytes_of(canvas), layer + i * size + j, painted)
 
 
 # Reach.

@@ -60,6 +60,25 @@ def _flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
 flat, words_of, bytes_of = map(_flat_view, (None, numba.int64, numba.uint8))
 
 
+@intrinsic
+def part(_context: Any, array: Any, _index: Any, _length: Any) -> Any:
+    """`part(array, index, length)`: a row of a contiguous array, as if rows had that length."""
+    kind = array.copy(ndim=1)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        given, (_, index, length) = (
+            context.make_array(array)(context, builder, arguments[0]),
+            arguments,
+        )
+        start = builder.mul(index, length)
+        if context.enable_boundscheck:
+            last = builder.add(start, builder.sub(length, cgutils.intp_t(1)))
+            cgutils.do_boundscheck(context, builder, last, given.nitems)
+        return _array(context, builder, kind, builder.gep(given.data, [start]), length)
+
+    return (kind(array, numba.int64, numba.int64), emit) if array.layout == "C" else None
+
+
 def _item_bytes(context: Any, kind: Any) -> int:
     return context.get_abi_sizeof(context.get_data_type(kind.dtype))
 

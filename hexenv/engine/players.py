@@ -5,10 +5,10 @@ Each function takes a game that is still on and 64 random bits, and gives a lega
 
 from hexenv.engine.bits import below, fraction, lowest_bit, mix, shift_down
 from hexenv.engine.board import still_open
-from hexenv.engine.cells import AXES, NEAR_STEPS, NO_CELL, ORIGIN, STEPS
+from hexenv.engine.cells import AXES, NEAR_STEPS, NO_CELL, ORIGIN, STEPS, Cells, room_to_limit
 from hexenv.engine.jit import cold, helper, inline
 from hexenv.engine.lines import patterns_at
-from hexenv.engine.patterns import ARM, COVERED, PAIR, open_by_tier
+from hexenv.engine.patterns import ARM, COVERED, LINE_LENGTH, PAIR, open_by_tier
 from hexenv.engine.reach import is_free, stones_near
 from hexenv.engine.scoring import score
 from hexenv.engine.state import PLAYERS, Board, now, stone_count
@@ -76,37 +76,42 @@ def _near_a_stone(board: Board, noise: int, hops: int) -> int:
 @helper
 def _best_cell(board: Board, noise: int) -> int:
     """The best cell of a smallest block; else the best in an open pair or by the last stone."""
-    position, blocks = now(board), new_gap_list()
-    best = (-1, NO_CELL)
-    for index in range(smallest_blocks(board, 1 - position.mover, blocks)[1]):
-        best = _better(board, best, blocks[index], noise)
-    if best[1] != NO_CELL:
-        return best[1]
-    for player in range(PLAYERS):
-        best = _best_in_pairs(board, player, best, noise)
+    position, cells = now(board), new_gap_list()
+    best, count = (-1, NO_CELL), smallest_blocks(board, 1 - position.mover, cells)[1]
+    if count:
+        return _best_of(board, best, cells, count, noise)[1]
     for index in range(len(NEAR_STEPS)):
-        if is_free(board, position.cell + NEAR_STEPS[index]):
-            best = _better(board, best, position.cell + NEAR_STEPS[index], noise)
-    return best[1]
+        cells[count] = position.cell + NEAR_STEPS[index]
+        count += room_to_limit(cells[count]) >= 0
+    for player in range(PLAYERS):
+        ply = position.latest[player, PAIR]
+        while ply:
+            if count > len(cells) - AXES * LINE_LENGTH:
+                best, count = _best_of(board, best, cells, count, noise), 0
+            count = _add_pair_gaps(board, ply, cells, count)
+            ply = board[ply - 1].latest[player, PAIR]
+    return _best_of(board, best, cells, count, noise)[1]
 
 
 @inline
-def _best_in_pairs(board: Board, player: int, best: Ranked, noise: int) -> Ranked:
-    ply = now(board).latest[player, PAIR]
-    while ply:
-        for axis in range(AXES):
-            windows, own = still_open(board, ply, PAIR, axis)
-            empty = COVERED[windows] & ~own
-            while empty:
-                cell = board[ply].cell + (lowest_bit(empty) - ARM) * STEPS[axis]
-                best = _better(board, best, cell, noise)
-                empty &= empty - 1
-        ply = board[ply - 1].latest[player, PAIR]
-    return best
+def _add_pair_gaps(board: Board, ply: int, cells: Cells, count: int) -> int:
+    """Add to `count` cells the gaps of the open pairs that a stone made. Gives the new count."""
+    for axis in range(AXES):
+        windows, own = still_open(board, ply, PAIR, axis)
+        empty = COVERED[windows] & ~own
+        while empty:
+            cells[count] = board[ply].cell + (lowest_bit(empty) - ARM) * STEPS[axis]
+            empty, count = empty & empty - 1, count + 1
+    return count
 
 
-@helper
-def _better(board: Board, best: Ranked, cell: int, noise: int) -> Ranked:
-    """`best`, or `cell` if that outranks it. A rank is a score with random bits to break ties."""
-    rank = score(board, cell) << TIE_BREAK_BITS | shift_down(mix(noise ^ cell), 64 - TIE_BREAK_BITS)
-    return (rank, cell) if rank > best[0] else best
+@cold
+def _best_of(board: Board, best: Ranked, cells: Cells, count: int, noise: int) -> Ranked:
+    """`best`, or an empty cell that outranks it. A rank is a score with random bits for ties."""
+    top_rank, top_cell = best
+    for index in range(count):
+        cell = cells[index]
+        tie_break = shift_down(mix(noise ^ cell), 64 - TIE_BREAK_BITS)
+        rank = score(board, cell) * (1 << TIE_BREAK_BITS) | tie_break
+        top_rank, top_cell = max(rank, top_rank), cell if rank > top_rank else top_cell
+    return top_rank, top_cell

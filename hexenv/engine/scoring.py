@@ -58,12 +58,13 @@ _TERNARY, _LINE_WORTH = _line_table()
 
 @inline
 def score(board: Board, cell: int) -> int:
-    """The worth of the empty `cell` to the mover: line extension, blocking and proximity."""
-    total = 0
+    """A cell's worth to the mover: line extension, blocking and proximity. -1 if it is taken."""
+    total = taken = 0
     for axis in range(AXES):
         own, enemy = patterns_at(board, cell, axis, now(board).mover)
         total += _LINE_WORTH[_TERNARY[own] + 2 * _TERNARY[enemy]]
-    return total if total < _MAY_WIN else _score_by_windows(board, cell)
+        taken = (own | enemy) >> ARM & 1
+    return (total if total < _MAY_WIN else _score_by_windows(board, cell)) | -taken
 
 
 @cold

@@ -18,6 +18,7 @@ Bytes = Any
 
 _BYTE = ir.IntType(8)
 _VECTOR = ir.VectorType(_BYTE, WIDTH)
+_PAIRS = ir.VectorType(ir.IntType(16), WIDTH // 2)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INDICES = ir.VectorType(cgutils.int32_t, WIDTH)
 
@@ -73,8 +74,9 @@ def _storing(convert: Callable[..., Any], *item_types: Any) -> Callable[[Any, in
 
 
 def _from_fifths(builder: Any, item: Any, fifths: Any) -> Any:
-    if item == types.uint8:
-        return builder.mul(fifths, _repeated(builder, _BYTE(255 // FIFTHS)))
+    if item == types.uint8:  # Processors multiply no bytes, but no product carries into the next.
+        pairs = builder.mul(builder.bitcast(fifths, _PAIRS), _PAIRS(255 // FIFTHS))
+        return builder.bitcast(pairs, _VECTOR)
     floats = builder.uitofp(fifths, _FLOATS)
     return builder.fmul(floats, _repeated(builder, ir.FloatType()(1 / FIFTHS)))
 

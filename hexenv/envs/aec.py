@@ -54,9 +54,7 @@ class HexAECEnv(SingleGame, AECEnv):
         self.action_spaces = {agent: options.action_space() for agent in AGENTS}
         self.observation_spaces = {agent: options.observation_space() for agent in AGENTS}
         self._mover: str | None = None  # None once nobody may move
-        self._unclaimed: tuple[Planes, Mask] | None = (
-            None  # the mover's view, until it is given out
-        )
+        self._unclaimed: tuple[Planes, Mask] | None = None  # the mover's view, not yet given out
         self._rewarded = False
 
     def action_space(self, agent: str) -> spaces.Discrete:
@@ -142,5 +140,5 @@ class HexAECEnv(SingleGame, AECEnv):
 
     def _look(self, agent: str) -> tuple[Planes, Mask]:
         waits = agent != AGENTS[self._batch.episodes["current_player"][0]]
-        planes, masks = self._batch.look(aside=waits)
-        return planes[0], masks[0] if agent == self._mover else np.zeros_like(masks[0])
+        planes, mask = self._batch.look(aside=waits)
+        return planes, mask if agent == self._mover else np.zeros_like(mask)

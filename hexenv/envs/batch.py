@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy import empty
 
 from hexenv import checks
 from hexenv.checks import Cell
@@ -35,6 +36,7 @@ from hexenv.envs.episodes import (
     CRAMPED,
     EPISODE,
     IDLE,
+    IN_PYTHON,
     LOOK,
     LOOK_ASIDE,
     NEEDS_RESET,
@@ -53,6 +55,7 @@ from hexenv.envs.opponents import Opponents
 from hexenv.envs.options import NO_START, Options
 from hexenv.envs.threads import ALONE, CALLER, Team, usable_threads
 from hexenv.game import HexGame, IllegalMoveError
+from hexenv.policies import protocol
 from hexenv.view import action_of_cell, cell_of_action
 
 Results = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rewards, flags and infos of `advance`
@@ -70,10 +73,12 @@ _CENTRAL_OPENING = 4  # So many stones of an opening cannot leave the centre's l
 class Batch:
     """Games that `run` steps together, by the `commands` of `episodes.advance`.
 
+    Observations and masks have no axis for the games, which follow one another. So a batch of one
+    gives just what a single env hands out.
+
     Attributes:
         episodes: An `EPISODE` row for each game, which holds the results of the last run.
         commands: What the next run does with each game.
-        first_command: The first of them, in a form that is quicker to set.
         report: The rows as bytes.
         outcome: That of the last run.
     """
@@ -85,8 +90,9 @@ class Batch:
         self.episodes = aligned_zeros(size, EPISODE)
         self.episodes["noise"] = np.random.default_rng().integers(1 << 63, size=size)
         self.commands = np.full(size, IDLE, np.int64)
-        self.first_command = self.commands.data
+        self._first_command = self.commands.data
         self.report = self.episodes.view(np.uint8).data
+        self._epsilons = self.episodes["epsilon"]
         self.outcome = _UNKNOWN
         self._lock = threading.Lock()
 
@@ -94,13 +100,17 @@ class Batch:
         self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
         self._canvases = new_canvases(size, options.window)
         self._dtype = np.dtype(options.dtype)
-        self._planes_shape = (size, PLANES, options.window, options.window)
-        self._masks_shape = (size, options.window**2)
-        self._no_planes = np.empty((0, 0, 0, 0), self._dtype)
-        self._kept: tuple[Planes, Mask] | None = None
+        self._planes_shape = (size * PLANES, options.window, options.window)
+        self._masks_size = size * options.window**2
+        self._no_planes = np.empty((0, 0, 0), self._dtype)
+        self._kept: tuple[Planes, Mask] | None = None  # with `copy=False`, what every run writes
+        self._read_only: tuple[Planes, Mask] | None = None
         if not options.copy:
             planes = aligned_zeros(self._planes_shape, self._dtype)
-            self._kept = planes, aligned_zeros(self._masks_shape, _BYTE)
+            self._kept = planes, aligned_zeros(self._masks_size, _BYTE)
+            self._read_only = self.by_game(*self._kept)
+            for array in self._read_only:
+                array.setflags(write=False)  # A step rewrites only what it knows to have changed.
 
         self._threads, usable = threads, usable_threads(threads, size)
         self._team = Team(bound_advance(self._dtype), usable, size) if usable > 1 else None
@@ -114,6 +124,12 @@ class Batch:
     def policy_seed(self, game: int) -> int:
         """A seed for a policy that follows from the game's own, and leaves that as it is."""
         return int(self.episodes["noise"][game]) % (1 << 32)
+
+    def reset_opponent(self) -> None:
+        """Tell the first game's opponent that a new game begins, unless the kernel plays for it."""
+        if self._epsilons[0] == IN_PYTHON:
+            policy = self.opponents.policies[self.episodes["opponent_id"][0]]
+            protocol.reset(policy, self.policy_seed(0))
 
     def set_opponent(self, opponent: Any, weights: Any = None) -> None:
         episodes = self.episodes
@@ -134,13 +150,7 @@ class Batch:
 
         `into` is what an earlier run of this step gave.
         """
-        if into := into or self._kept:
-            planes, masks = into
-        else:
-            planes, masks = (
-                np.empty(self._planes_shape, self._dtype),
-                np.empty(self._masks_shape, _BYTE),
-            )
+        planes, masks = into or self._kept or self._new_arrays()
         with self._lock:  # The kernel releases the GIL.
             if start is not NO_START:
                 self._reserve(len(start) - 1, count_outer(start[:-1]))
@@ -149,6 +159,28 @@ class Batch:
             self.outcome = _UNKNOWN
             self.outcome = self._advance(start, *results, planes, masks)
         return planes, masks
+
+    def act(self, command: int) -> tuple[Planes, Mask]:
+        """`run` with one command, for a batch of one. This is the single envs' hot path."""
+        self._first_command[0] = command
+        if self.outcome & CRAMPED:
+            return self.run()
+        planes, mask = empty(self._planes_shape, self._dtype), empty(self._masks_size, _BYTE)
+        with self._lock:
+            self.outcome = _UNKNOWN
+            self.outcome = self._advance_alone(planes, mask)
+        return planes, mask
+
+    def by_game(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
+        """What a run gave, with an axis for the games. Kept arrays are read-only."""
+        window = self.options.window
+        return self._read_only or (
+            planes.reshape(-1, PLANES, window, window),
+            masks.reshape(-1, window * window),
+        )
+
+    def _new_arrays(self) -> tuple[Planes, Mask]:
+        return empty(self._planes_shape, self._dtype), empty(self._masks_size, _BYTE)
 
     def answer(self, planes: Planes, masks: Mask, results: Results = NO_RESULTS) -> None:
         """Play the stones of the opponents that are not built in, until no game waits."""
@@ -175,11 +207,11 @@ class Batch:
         return self.run()
 
     def masks(self) -> Mask:
-        """The present masks alone."""
+        """The present masks alone, `by_game`."""
         self._require_playable()
         self.commands[:] = LOOK
-        masks = self._kept[1] if self._kept else np.empty(self._masks_shape, _BYTE)
-        return self.run(into=(self._no_planes, masks))[1]
+        masks = self._kept[1] if self._kept else empty(self._masks_size, _BYTE)
+        return self.by_game(*self.run(into=(self._no_planes, masks)))[1]
 
     def take_actions(self, actions: Cells, restart: bool) -> None:
         """Make `actions` the commands, or raise. With `restart`, finished games are restarted."""
@@ -273,6 +305,7 @@ class Batch:
         )
         state = self._boards, self.episodes, self._canvases, _settings(self.options)
         self._advance = partial(kernel, *state, self.opponents.pool, self.commands)
+        self._advance_alone = partial(self._advance, NO_START, *NO_RESULTS)
 
     # Pickles hold moves and named values, so that they outlive changes to the arrays' layout.
 

@@ -17,8 +17,9 @@ from hexenv.engine.canvas import CANVAS, Canvas, paint
 from hexenv.engine.cells import NO_CELL, Cells
 from hexenv.engine.jit import bound, cold, inline, kernel, threaded_kernel
 from hexenv.engine.lines import prefetch_place
-from hexenv.engine.memory import CACHE_LINE, flat, prefetch
+from hexenv.engine.memory import CACHE_LINE, part, prefetch
 from hexenv.engine.planes import (
+    PLANES,
     Mask,
     Planes,
     fill_mask,
@@ -105,7 +106,7 @@ _BOARDS, _EPISODES, _INTEGERS = (PLY, 2), (EPISODE, 1), (np.int64, 1)
 def bound_advance(dtype: np.dtype) -> Callable[..., int]:
     state = _BOARDS, _EPISODES, (CANVAS, 2), (SETTINGS, 1), (OPPONENT, 1)
     results = (np.float64, 1), (np.bool_, 2), (np.int64, 2)
-    team, orders, views = (_INTEGERS, int, int), (_INTEGERS, _INTEGERS), ((dtype, 4), (np.int8, 2))
+    team, orders, views = (_INTEGERS, int, int), (_INTEGERS, _INTEGERS), ((dtype, 3), (np.int8, 1))
     return bound(advance, *team, *state, *orders, *results, *views)
 
 
@@ -145,13 +146,14 @@ def advance(
         start: The legal moves that a restart begins with, and `NO_CELL`; empty for an opening.
         rewards, flags, infos: The results by field, unless they are empty: `(games,)`, `(2, games)`
             for terminated and truncated, and `(len(INFO_FIELDS), games)`.
-        planes: `(games, PLANES, window, window)`, or empty. Not written if a game idles or waits.
-        masks: `(games, window**2)`, written likewise.
+        planes: `(games * PLANES, window, window)`, or empty. Not written if a game idles or waits.
+        masks: `(games * window**2,)`, written likewise.
     """
     games, is_shared = len(episodes), len(shared) > 0
     if is_shared and thread == CALLER:
         begin_step(shared, step, games)
     outcome, done, kept = 0, 0, settings[0].keeps_arrays != 0
+    area = settings[0].window * settings[0].window
     for turn in range(-(-games // CHUNK)):
         first = claim(shared, step, thread, turn) if is_shared else turn * CHUNK
         for game in range(first, min(first + CHUNK, games) if first >= 0 else first):
@@ -161,9 +163,11 @@ def advance(
             command = commands[game]
             _obey(board, episode, canvas, settings[0], pool, start, command)
             if command != IDLE and episode.phase != WAITING and episode.phase != UNSTARTED:
-                _show(board, episode, canvas, masks[game])
+                _show(board, episode, canvas, part(masks, game, area))
                 if len(planes):
-                    _observe(board, episode, canvas, command, flat(planes[game]), kept)
+                    _observe(
+                        board, episode, canvas, command, part(planes, game, PLANES * area), kept
+                    )
             if len(rewards):
                 _report(episode, game, rewards, flags, infos)
             outcome |= 1 << episode.phase | (0 if has_room(board, STEP_STONES) else CRAMPED)

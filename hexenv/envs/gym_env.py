@@ -45,15 +45,16 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start an episode, from `options["moves"]` if they are given."""
-        result = self._present(*self._restart(seed, options))
-        super().reset(seed=None if seed is None else int(seed))
-        return result
+        planes, mask = self._restart(seed, options)
+        if seed is not None:
+            super().reset(seed=int(seed))
+        observation, _, _, _, info = self._present(planes, mask)
+        return observation, info
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Place the learner's stone, and let the opponent take its turn if that is next."""
-        observation, info = self._present(*self._act(action))
-        reward, terminated, truncated = self._report[:3]
-        return observation, reward, terminated, truncated, info
+        planes, mask = self._act(action)
+        return self._present(planes, mask)
 
     def action_masks(self) -> Mask:
         """The present action mask, under the name that `MaskablePPO` asks for."""
@@ -63,15 +64,18 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         """Replace the opponent, or a list of them to draw by `weights`, from the next reset on."""
         self._batch.set_opponent(opponent, weights)
 
-    def _present(self, planes: Planes, mask: Mask) -> tuple[Any, dict[str, Any]]:
-        _, _, _, illegal_action, seat, opponent_index, current_player, _ = self._report
+    def _present(self, planes: Planes, mask: Mask) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        reward, terminated, truncated, illegal, seat, opponent_index, current_player, _ = (
+            self._report
+        )
         info = {
             "action_mask": mask,
             "seat": seat,
             "opponent_index": opponent_index,
             "current_player": current_player,
-            "illegal_action": illegal_action,
+            "illegal_action": illegal,
         }
+        observation: Any = planes
         if self._batch.options.mask_in_observation:
-            return {"observation": planes, "action_mask": mask.copy()}, info
-        return planes, info
+            observation = {"observation": planes, "action_mask": mask.copy()}
+        return observation, reward, terminated, truncated, info

@@ -12,9 +12,8 @@ from hexenv.engine.state import NOBODY
 from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import checked_mode, display
 from hexenv.envs.episodes import PLAYING, REPORT_FORMAT, RESTART, UNSTARTED
-from hexenv.envs.options import Options
+from hexenv.envs.options import NO_START, Options
 from hexenv.game import HexGame
-from hexenv.policies import protocol
 
 # The first fields of an `EPISODE`, from reward to phase. This is far quicker than indexing it.
 _read_report = struct.Struct(REPORT_FORMAT).unpack_from
@@ -63,14 +62,18 @@ class SingleGame:
         seed, start = checks.seed(seed), batch.options.start_from(reset_options)
         if seed is not None:
             batch.seed(0, seed)
-        batch.first_command[0], self._report = RESTART, _NO_REPORT
-        arrays = batch.run(start)
+        self._report = _NO_REPORT
+        if start is NO_START:
+            arrays = batch.act(RESTART)
+        else:
+            batch.commands[0] = RESTART
+            arrays = batch.run(start)
         self._game, self._report = None, _read_report(batch.report)
         if self._report[_OPPONENT_INDEX] != NOBODY:
-            opponent = batch.opponents.policies[batch.episodes["opponent_id"][0]]
-            protocol.reset(opponent, batch.policy_seed(0))
-        self._follow_up(*arrays)
-        return arrays[0][0], arrays[1][0]
+            batch.reset_opponent()
+        if batch.outcome & SOME_WAIT or self.render_mode:
+            self._follow_up(*arrays)
+        return arrays
 
     def _act(self, action: Any) -> tuple[Planes, Mask]:
         """Take a step, and give the observation and the mask. This is the hot path."""
@@ -79,13 +82,12 @@ class SingleGame:
             action = checks.integer("action", action, 0, self._actions - 1)
         if self._raises or self._report[_PHASE] != PLAYING:
             batch.take_actions(np.array([action], np.int64), restart=False)
-        batch.first_command[0] = action
         self._report = _NO_REPORT
-        planes, masks = batch.run()
+        arrays = batch.act(action)
         self._report = _read_report(batch.report)
         if batch.outcome & SOME_WAIT or self._game is not None or self.render_mode:
-            self._follow_up(planes, masks)
-        return planes[0], masks[0]
+            self._follow_up(*arrays)
+        return arrays
 
     def _follow_up(self, planes: Planes, masks: Mask) -> None:
         """Let an opponent in Python move, and then show the game to whoever watches it."""

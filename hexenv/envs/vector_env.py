@@ -21,14 +21,14 @@ from hexenv.engine.planes import Mask, Planes
 from hexenv.envs import sub_env
 from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
-from hexenv.envs.episodes import IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
+from hexenv.envs.episodes import FINISHED, IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
 from hexenv.envs.options import DEFAULT_MAX_STONES, NO_START, Options
 from hexenv.envs.sub_env import SubEnv
 from hexenv.game import HexGame
 from hexenv.policies import protocol
 
-_INFO_KEYS = ("action_mask", *INFO_FIELDS)
-_HAS_INFO_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
+_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # slow to look up
+_FLAGS = 2 + 1 + len(INFO_FIELDS)  # terminated, truncated, and which games have each info
 _MOST_ENVS = 1 << 20
 
 
@@ -90,22 +90,22 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             for id_ in batch.opponents.pool["id"].tolist():
                 protocol.reset(batch.opponents.policies[id_], batch.policy_seed(0))
         batch.commands[:] = np.where(chosen, RESTART, LOOK)
-        planes, masks, *_, infos = self._run(start)
-        return self._observations(planes, masks), infos if chosen.all() else _only(chosen, infos)
+        _, observations, *_, infos = self._run(start)
+        return observations, infos if chosen.all() else _only(chosen, infos)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Place one of the learner's stones in every game."""
-        batch = self._batch
-        restart = self.autoreset_mode is not AutoresetMode.DISABLED
-        batch.take_actions(checks.integers("actions", actions, (self.num_envs,)), restart)
-        planes, masks, rewards, terminated, truncated, infos = self._run()
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (terminated | truncated).any():
-            infos = self._restart_finished(planes, masks, infos, terminated | truncated)
-        return self._observations(planes, masks), rewards, terminated, truncated, infos
+        batch, mode = self._batch, self.autoreset_mode
+        actions = checks.integers("actions", actions, (self.num_envs,))
+        batch.take_actions(actions, restart=mode is not _DISABLED)
+        arrays, observations, rewards, terminated, truncated, infos = self._run()
+        if mode is _SAME_STEP and batch.outcome & 1 << FINISHED:
+            observations, infos = self._restart_finished(arrays, infos, terminated | truncated)
+        return observations, rewards, terminated, truncated, infos
 
     def action_masks(self) -> Mask:
         """The present action masks, `(num_envs, window**2)`."""
-        return self._handed_out(self._batch.masks())
+        return self._batch.masks()
 
     def set_opponent(self, opponent: Any, weights: Sequence[float] | None = None) -> None:
         """Replace the opponent, or a list of them to draw by `weights`, as each game restarts."""
@@ -171,50 +171,47 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
     def _run(
         self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
     ) -> tuple[Any, ...]:
-        """Carry out the commands: planes, masks, rewards, terminations, truncations and infos."""
-        batch = self._batch
-        rewards = np.empty(self.num_envs)
-        flags = np.empty((2 + len(_INFO_KEYS), self.num_envs), bool)
-        flags.fill(True)  # The rows after the first two say which games have each info.
-        values = np.empty((len(INFO_FIELDS), self.num_envs), np.int64)
-        planes, masks = batch.run(start, into, (rewards, flags, values))
+        """Carry out the commands. Gives the batch's arrays, and then what `step` gives."""
+        batch, games = self._batch, self.num_envs
+        rewards, flags = np.empty(games), np.empty((_FLAGS, games), bool)
+        values = np.empty((len(INFO_FIELDS), games), np.int64)
+        flags.fill(True)
+        arrays = batch.run(start, into, (rewards, flags, values))
         if batch.outcome & SOME_WAIT:
-            batch.answer(planes, masks, (rewards, flags, values))
-        terminated, truncated, *has_info = flags
-        columns = self._handed_out(masks), *values, *has_info
-        infos = dict(zip(_INFO_KEYS + _HAS_INFO_KEYS, columns, strict=True))
-        return planes, masks, rewards, terminated, truncated, infos
+            batch.answer(*arrays, (rewards, flags, values))
+        planes, masks = batch.by_game(*arrays)
+        infos = {
+            "action_mask": masks,
+            "seat": values[0],
+            "opponent_index": values[1],
+            "current_player": values[2],
+            "illegal_action": values[3],
+            "_action_mask": flags[2],
+            "_seat": flags[3],
+            "_opponent_index": flags[4],
+            "_current_player": flags[5],
+            "_illegal_action": flags[6],
+        }
+        observations: Any = planes
+        if batch.options.mask_in_observation:
+            observations = _joined(planes, masks.copy() if batch.options.copy else masks)
+        return arrays, observations, rewards, flags[0], flags[1], infos
 
     def _restart_finished(
-        self, planes: Planes, masks: Mask, infos: dict[str, Any], done: np.ndarray
-    ) -> dict[str, Any]:
+        self, arrays: tuple[Planes, Mask], infos: dict[str, Any], done: np.ndarray
+    ) -> tuple[Any, dict[str, Any]]:
         """Restart the games that are `done`. The new infos also say how those ended."""
+        batch = self._batch
+        planes, masks = batch.by_game(*arrays)
         final_obs = np.full(self.num_envs, None, object)
         for game in np.flatnonzero(done).tolist():
-            final_obs[game] = self._joined(planes[game].copy(), masks[game].copy())
+            final_obs[game] = planes[game].copy()
+            if batch.options.mask_in_observation:
+                final_obs[game] = _joined(final_obs[game], masks[game].copy())
         final = {"final_obs": final_obs, "final_info": _only(done, infos)}
-        self._batch.commands[:] = np.where(done, RESTART, IDLE)
-        infos = self._run(into=(planes, masks))[-1]
-        return final | {"_final_obs": done, "_final_info": done.copy()} | infos
-
-    def _observations(self, planes: Planes, masks: Mask) -> Any:
-        options = self._batch.options
-        if not options.mask_in_observation:
-            return self._handed_out(planes)
-        own_masks = masks.copy() if options.copy else self._handed_out(masks)
-        return self._joined(self._handed_out(planes), own_masks)
-
-    def _joined(self, planes: Planes, masks: Mask) -> Any:
-        if self._batch.options.mask_in_observation:
-            return {"observation": planes, "action_mask": masks}
-        return planes
-
-    def _handed_out(self, array: np.ndarray) -> np.ndarray:
-        """A kept array is read-only to the caller, since a step rewrites only part of it."""
-        if not self._batch.options.copy:
-            array = array.view()
-            array.setflags(write=False)
-        return array
+        batch.commands[:] = np.where(done, RESTART, IDLE)
+        _, observations, *_, infos = self._run(into=arrays)
+        return observations, final | {"_final_obs": done, "_final_info": done.copy()} | infos
 
     def _checked_seeds(self, seed: Any) -> list[int | None]:
         if seed is None:
@@ -239,6 +236,10 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         if stuck.any():
             raise ResetNeeded(f"reset_mask leaves out env {stuck.argmax()}, which needs a reset")
         return chosen
+
+
+def _joined(planes: Planes, masks: Mask) -> dict[str, np.ndarray]:
+    return {"observation": planes, "action_mask": masks}
 
 
 def _only(chosen: np.ndarray, infos: dict[str, Any]) -> dict[str, Any]:
