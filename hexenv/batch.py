@@ -10,9 +10,11 @@ from hexenv import checks, view
 from hexenv.checks import quote
 from hexenv.engine import batched
 from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.batched import direct
 from hexenv.engine.calls import NO_ROOM
+from hexenv.engine.canvas import CANVAS, canvas_rows, new_canvases
 from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack, unpack
-from hexenv.engine.memory import aligned_empty
+from hexenv.engine.memory import CACHE_LINE, aligned_empty
 from hexenv.engine.planes import PLANES, Mask, Planes
 from hexenv.engine.room import with_room
 from hexenv.engine.state import (
@@ -29,7 +31,6 @@ from hexenv.engine.state import (
 from hexenv.game import HexGame, IllegalMoveError
 
 _SPARE_STONES = 16  # A new batch has room for so many more.
-_GAME = np.dtype([("max_stones", np.int32), ("is_set_up", np.int32)])  # what a board does not say
 
 
 class GameBatch:
@@ -57,16 +58,17 @@ class GameBatch:
             slots = max((game._board["used_slots"][game.total_stones] for game in given), default=0)
             self._allocate(len(given), stones, int(slots))
             for index, game in enumerate(given):
-                batched.copy_into(self._boards[index], game._board)
+                direct.copy_into(self._boards[index], game._board)
                 self._games[index] = game._max_stones or 0, game._is_set_up
-        batched.aim_each(self._boards, self._window)
+        direct.aim_each(self._boards, self._window)
 
     def __len__(self) -> int:
         return len(self._boards)
 
     def __getitem__(self, index: int) -> HexGame:
         """A copy of a game."""
-        index = int(self._checked_indices([checks.integer("index", index)])[0])
+        if not -len(self) <= (index := checks.integer("index", index)) < len(self):
+            raise self._no_such_game(index)
         max_stones, is_set_up = self._games[index].tolist()
         return HexGame._around(copy_of(self._boards[index]), max_stones or None, bool(is_set_up))
 
@@ -85,7 +87,7 @@ class GameBatch:
         """Place a stone in each game that is still on. On an empty board, any action is (0, 0)."""
         actions, chosen = checks.integers("actions", actions, (len(self),)), self._chosen(where)
         cells = np.empty(len(self), np.int64)
-        if (game := batched.cells_of_actions(self._boards, chosen, actions, cells)) >= 0:
+        if (game := direct.cells_of_actions(self._boards, chosen, actions, cells)) >= 0:
             checks.integer(f"the action of game {game}", actions[game], 0, self._window**2 - 1)
         if (game := self._try_place(cells, chosen)) >= 0:
             raise self._refusal(game, unpack(int(cells[game])))
@@ -99,33 +101,37 @@ class GameBatch:
 
     def undo(self, where: npt.ArrayLike | None = None) -> None:
         """Take back the last stone of each game."""
-        if (game := batched.undo_each(self._boards, self._chosen(where))) >= 0:
+        if (game := direct.undo_each(self._boards, self._chosen(where))) >= 0:
             raise IllegalMoveError(f"game {game}: cannot undo: no move has been played")
 
     def reset(self, where: npt.ArrayLike | None = None) -> None:
         """Take back every move, down to the empty board or the set-up."""
-        batched.clear_each(self._boards, self._chosen(where))
+        direct.clear_each(self._boards, self._chosen(where))
 
     def take(self, indices: npt.ArrayLike) -> Self:
         """A new batch with a copy of the game at each of `indices`, which may repeat."""
-        indices = self._checked_indices(indices)
-        if not batched.all_have_room(self._boards, STONES_PER_TURN):
+        indices = checks.integers("indices", indices)
+        if not direct.all_have_room(self._boards, STONES_PER_TURN):
             self._boards = with_room(self._boards, STONES_PER_TURN)  # once, not in each copy
-        checks.fits_in_memory(len(indices), "games", self._boards.strides[0])
+        rows, more_rows = self._boards.shape[1], self._canvases.shape[1]
+        checks.fits_in_memory(len(indices), "games", (rows + more_rows) * CACHE_LINE)
+        boards = aligned_empty((len(indices), rows), PLY)
+        canvases = aligned_empty((len(indices), more_rows), CANVAS)
+        if (game := direct.gather(boards, canvases, self._boards, self._canvases, indices)) >= 0:
+            raise self._no_such_game(indices[game])
         batch = object.__new__(type(self))
-        batch._window, batch._games = self._window, self._games.take(indices)
-        batch._boards = aligned_empty((len(indices), self._boards.shape[1]), PLY)
-        batched.gather(batch._boards, self._boards, indices)
+        batch._window, batch._games = self._window, self._games.take(indices, axis=0)
+        batch._boards, batch._canvases = boards, canvases
         return batch
 
     # Views
 
     def observe(self, dtype: npt.DTypeLike = "float32") -> tuple[Planes, Mask]:
         """Each game's `hexenv.observe`, as new arrays: the observations and the masks."""
-        size = self._window
-        planes = np.empty((len(self), PLANES, size, size), view.checked_dtype(dtype))
+        size, dtype = self._window, view.checked_dtype(dtype)
+        planes = np.empty((len(self), PLANES, size, size), dtype)
         masks = np.empty((len(self), size * size), np.int8)
-        batched.observe_each(self._boards, view.shared_canvas(size), planes, masks)
+        batched.bound_observe(dtype)(self._boards, self._canvases, planes, masks)
         return planes, masks
 
     def actions_to_cells(self, actions: npt.ArrayLike) -> Cells:
@@ -173,13 +179,15 @@ class GameBatch:
     def _allocate(self, count: int, stones: int, used_slots: int) -> None:
         capacity = min(stones + _SPARE_STONES, STONE_LIMIT)
         slots = FEW_SLOTS + used_slots * SLOTS_PER_STONE // AXES
-        checks.fits_in_memory(count, "games", board_rows(capacity, slots) * PLY.itemsize)
+        rows = board_rows(capacity, slots) + canvas_rows(self._window)
+        checks.fits_in_memory(count, "games", rows * CACHE_LINE)
         self._boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)
-        self._games = np.zeros(count, _GAME)
+        self._canvases = new_canvases(count, self._window)
+        self._games = np.zeros((count, 2), np.int32)  # `max_stones` as given, and "is a set-up"
 
     def _status(self, field: int) -> Cells:
         values = np.empty(len(self), np.int64)
-        batched.status_of_each(self._boards, field, values)
+        direct.status_of_each(self._boards, field, values)
         return values
 
     def _chosen(self, where: npt.ArrayLike | None) -> np.ndarray:
@@ -190,16 +198,13 @@ class GameBatch:
             raise ValueError(f"where must be {len(self)} booleans, not {quote(where)}")
         return chosen.astype(bool, copy=False)
 
-    def _checked_indices(self, indices: npt.ArrayLike) -> Cells:
-        indices = checks.integers("indices", indices)
-        if (outside := (indices < -len(self)) | (indices >= len(self))).any():
-            raise IndexError(f"there is no game {indices[outside][0]} in a batch of {len(self)}")
-        return indices % max(len(self), 1)
+    def _no_such_game(self, index: int) -> IndexError:
+        return IndexError(f"there is no game {quote(int(index))} in a batch of {len(self)}")
 
     def _try_place(self, cells: Cells, chosen: np.ndarray) -> int:
         """Gives the first game that refuses its cell, or -1."""
         while True:
-            game, verdict = batched.place_each(self._boards, chosen, cells, self._window)
+            game, verdict = direct.place_each(self._boards, chosen, cells, self._window)
             if verdict != NO_ROOM:
                 return game
             self._boards = with_room(self._boards, 1)

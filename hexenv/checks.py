@@ -2,7 +2,9 @@
 
 import math
 import os
+import sys
 from collections.abc import Collection, Mapping, Set
+from functools import cache
 from numbers import Real
 from operator import index
 from pathlib import Path
@@ -109,13 +111,18 @@ def path(name: str, value: Any) -> Path:
 
 def fits_in_memory(count: int, what: str, bytes_each: int) -> None:
     """Refuse at once what would end in a `MemoryError`, or in the process being killed."""
-    if hasattr(os, "sysconf"):  # Windows has none, and refuses an allocation that it cannot back.
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if count * bytes_each > memory:
-            raise ValueError(
-                f"{quote(count)} {what} do not fit in memory: at {bytes_each / 1e3:,.0f} kB each, "
-                f"this machine's {memory / 1e9:,.1f} GB hold at most {memory // bytes_each:,}"
-            )
+    if count * bytes_each > (memory := _memory()):
+        raise ValueError(
+            f"{quote(count)} {what} do not fit in memory: at {bytes_each / 1e3:,.0f} kB each, "
+            f"this machine's {memory / 1e9:,.1f} GB hold at most {memory // bytes_each:,}"
+        )
+
+
+@cache
+def _memory() -> int:
+    if not hasattr(os, "sysconf"):  # Windows refuses an allocation that it cannot back.
+        return sys.maxsize
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def has_keys(what: str, data: Any, *keys: str) -> None:

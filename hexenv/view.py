@@ -53,11 +53,11 @@ def observe(game: HexGame, window: int = DEFAULT_SIZE, dtype: npt.DTypeLike = "f
     board, window = checked_game(game)._board, checked_window(window)
     planes = np.empty((PLANES, window, window), checked_dtype(dtype))
     mask = np.empty(window * window, np.int8)
-    return View(planes, mask, unpack(observe_into(board, shared_canvas(window), planes, mask)))
+    return View(planes, mask, unpack(observe_into(board, _shared_canvas(window), planes, mask)))
 
 
 @cache
-def shared_canvas(window: int) -> Canvas:
+def _shared_canvas(window: int) -> Canvas:
     return new_canvases(1, window)[0]  # Shared by all threads: its kernels hold the GIL.
 
 

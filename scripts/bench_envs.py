@@ -275,9 +275,7 @@ def report_scale(played: Recording, rounds: int) -> None:
     for name, options in {"lean": LEAN, "defaults": {}}.items():
         trials = {games: vector(played, games, 200, **options) for games in (GAMES, 40_960)}
         few, many = medians(trials, -(-rounds // 3)).values()
-        print(
-            f"A step at 40,960 envs, to one at 256, opponent={played.opponent}, {name}: {few / many:.2f}"
-        )
+        print(f"A step at 40,960 envs, to one at 256, self-play, {name}: {few / many:.2f}")
 
 
 def report_pgx(rounds: int) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from hexenv.engine.bits import highest_bit, lowest_bit
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import (
+    AXES,
     COORDINATE_LIMIT,
     NO_CELL,
     ORIGIN,
@@ -21,8 +22,9 @@ from hexenv.engine.cells import (
     unpack,
 )
 from hexenv.engine.jit import cold, helper, inline
-from hexenv.engine.lines import occupied_along
-from hexenv.engine.patterns import ARM, THREAT, TIER_BITS, WIN_LENGTH
+from hexenv.engine.lines import occupied_along, patterns_at
+from hexenv.engine.memory import part
+from hexenv.engine.patterns import ARM, MIDDLE, THREAT, TIER_BITS, WIN_LENGTH, open_by_tier
 from hexenv.engine.state import (
     PLAYERS,
     STONES_PER_TURN,
@@ -43,6 +45,11 @@ RECENT_STONES = 16  # the stones that a moving view tries to keep
 KEPT_MARGIN = 2  # what the recent stones keep when the view moves
 LEAST_MARGIN = 3  # With less around the newest stone, the view slides
 WANTED_MARGIN = 4  # until it has this much.
+
+# A row's `checked` counts the latest stones after which this view held the win or the block that
+# the same threats asked for. After a whole round of turns, it holds them whoever is to move.
+_ROUND = PLAYERS * STONES_PER_TURN
+_ALL_SHOWN = _ROUND + 1  # in place of that count, if the view holds every threat's gaps
 
 _FRACTION_BITS = 20
 _RECIPROCALS = (1 << _FRACTION_BITS) // np.arange(LARGEST_SIZE + 1).clip(1) + 1
@@ -79,7 +86,7 @@ def action_of(corner: int, size: int, cell: int) -> int:
 def aim(board: Board, size: int) -> None:
     """Set the present view. The view of the stone before must be known."""
     stones, position = stone_count(board), now(board)
-    position.view_size, position.shows_threats = size, True
+    position.view_size, position.checked = size, _ALL_SHOWN
     if stones == 0:
         position.corner = ORIGIN - size // 2 * (Q_STEP + R_STEP)
         return
@@ -92,18 +99,22 @@ def aim(board: Board, size: int) -> None:
     if is_over(board):
         return
     if open_windows(position, 0, THREAT) or open_windows(position, 1, THREAT):
-        if follows and position.corner == before.corner:
-            position.shows_threats = before.shows_threats and _shows_new_threats(position, size)
+        if not follows or position.corner != before.corner:
+            position.checked = _ALL_SHOWN * _shows_threats(board, position.corner, size)
+        elif before.checked == _ALL_SHOWN:
+            position.checked = _ALL_SHOWN * _shows_new_threats(position, size)
         else:
-            position.shows_threats = _shows_threats(board, position.corner, size)
+            position.checked = 0 if _changes_threats(board) else before.checked
     _hold_a_move(board, size)
 
 
 @inline
 def _hold_a_move(board: Board, size: int) -> None:
     """Move the view if it lacks a win, a block that is due, or any legal cell."""
-    position = now(board)
-    missing = NO_CELL if position.shows_threats else _missing_tactic(board, position.corner, size)
+    position, missing = now(board), NO_CELL
+    if position.checked < _ROUND:
+        missing = _missing_tactic(board, position.corner, size)
+        position.checked = position.checked + 1 if missing == NO_CELL else 0
     if missing != NO_CELL:
         dq, dr = _least_shift(position.corner, size, missing)
         if max(abs(dq), abs(dr)) < size:
@@ -112,7 +123,7 @@ def _hold_a_move(board: Board, size: int) -> None:
     elif stone_count(board) >= size * size or room_to_limit(position.corner) <= size:
         missing = _missing_free_cell(board, position.corner, size)
     if missing != NO_CELL:
-        position.corner, position.shows_threats = _around(board, missing, size), False
+        position.corner, position.checked = _around(board, missing, size), 0
 
 
 @helper
@@ -183,6 +194,16 @@ def _shows_new_threats(stone: Record, size: int) -> bool:
     return shown
 
 
+@inline
+def _changes_threats(board: Board) -> bool:
+    """Whether the newest stone makes, extends or blocks a threat."""
+    stone, windows = now(board), 0
+    for axis in range(AXES):
+        own, enemy = patterns_at(board, stone.cell, axis, stone.owner)
+        windows |= open_by_tier(own, enemy) | open_by_tier(enemy, own ^ MIDDLE)
+    return windows >> (THREAT * TIER_BITS) != 0
+
+
 @cold
 def _shows_threats(board: Board, corner: int, size: int) -> bool:
     gaps, shown = new_gap_list(), True
@@ -197,7 +218,9 @@ def _shows_threats(board: Board, corner: int, size: int) -> bool:
 def _missing_tactic(board: Board, corner: int, size: int) -> int:
     """The nearest cell of a win, or else of a smallest block, unless the view holds one."""
     position, cells = now(board), new_gap_list()
-    count = list_gaps(board, position.mover, position.stones_left, cells)
+    count = list_gaps(board, position.mover, position.stones_left, part(cells, 0, 2))
+    if count and not in_view(corner, size, cells[0]):  # Mostly the first win is enough.
+        count = list_gaps(board, position.mover, position.stones_left, cells)
     if count == 0:
         needed, count = smallest_blocks(board, 1 - position.mover, cells)
         count *= needed <= position.stones_left

@@ -4,21 +4,45 @@ Those that can fail look at every `chosen` game first. They give the first that 
 changed nothing, or else -1.
 """
 
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated
+
 import numpy as np
+import numpy.typing as npt
 
 from hexenv.engine.aim import aim, catch_up, played_cell
 from hexenv.engine.board import clear, place, position_hash, undo
 from hexenv.engine.calls import NO_ROOM
-from hexenv.engine.canvas import Canvas
+from hexenv.engine.canvas import CANVAS
 from hexenv.engine.cells import Cells
-from hexenv.engine.jit import inline, kernel
+from hexenv.engine.jit import Direct, bound, inline, kernel
 from hexenv.engine.lines import flip_stone
 from hexenv.engine.memory import words_of
 from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import ROW_WORDS, Board, has_room, is_over, now, stone_count
+from hexenv.engine.state import PLY, ROW_WORDS, Board, has_room, is_over, now, stone_count
+
+Boards, Canvases = Annotated[Board, "boards"], Annotated[Board, "canvases"]
+Flags = npt.NDArray[np.bool_]
 
 MOVER, STONES_LEFT, WINNER, IS_OVER, HASH = range(5)
+
+direct = Direct(
+    globals(),
+    {
+        Board: (PLY, 1),
+        Boards: (PLY, 2),
+        Canvases: (CANVAS, 2),
+        Cells: (np.int64, 1),
+        Flags: (bool, 1),
+    },
+)
+
+
+@cache
+def bound_observe(dtype: str) -> Callable[..., None]:
+    return bound(observe_each, (PLY, 2), (CANVAS, 2), (dtype, 4), (np.int8, 2))
 
 
 @kernel
@@ -32,12 +56,19 @@ def copy_into(board: Board, source: Board) -> None:
 
 
 @kernel
-def gather(boards: Board, sources: Board, indices: Cells) -> None:
-    """Fill `boards`, which may hold anything, from `sources` of the same size."""
+def gather(
+    boards: Boards, canvases: Canvases, sources: Boards, painted: Canvases, indices: Cells
+) -> int:
+    """Fill `boards` and `canvases`, which may hold anything, from others of the same size."""
     for game in range(len(indices)):
-        board, source = boards[game], sources[indices[game]]
+        if not -len(sources) <= indices[game] < len(sources):
+            return game
+        index = indices[game] + (len(sources) if indices[game] < 0 else 0)
+        board, source = boards[game], sources[index]
         _copy_rows(board, source, 0, stone_count(source) + 1)
         _copy_rows(board, source, source[0].capacity + 1, len(source))
+        _copy_rows(canvases[game], painted[index], 0, canvases.shape[1])
+    return -1
 
 
 @inline
@@ -47,7 +78,7 @@ def _copy_rows(board: Board, source: Board, first: int, end: int) -> None:
 
 
 @kernel
-def all_have_room(boards: Board, stones: int) -> bool:
+def all_have_room(boards: Boards, stones: int) -> bool:
     roomy = True
     for game in range(len(boards)):
         roomy &= has_room(boards[game], stones)
@@ -55,7 +86,7 @@ def all_have_room(boards: Board, stones: int) -> bool:
 
 
 @kernel
-def aim_each(boards: Board, size: int) -> None:
+def aim_each(boards: Boards, size: int) -> None:
     """Aim the views of all stones, which may be for other sizes, so that `undo` finds them."""
     for game in range(len(boards)):
         for ply in range(stone_count(boards[game]) + 1):
@@ -64,7 +95,7 @@ def aim_each(boards: Board, size: int) -> None:
 
 
 @kernel
-def cells_of_actions(boards: Board, chosen: np.ndarray, actions: Cells, cells: Cells) -> int:
+def cells_of_actions(boards: Boards, chosen: Flags, actions: Cells, cells: Cells) -> int:
     for game in range(len(boards)):
         board = boards[game]
         if chosen[game] and not is_over(board):
@@ -75,7 +106,7 @@ def cells_of_actions(boards: Board, chosen: np.ndarray, actions: Cells, cells: C
 
 
 @kernel
-def place_each(boards: Board, chosen: np.ndarray, cells: Cells, size: int) -> tuple[int, int]:
+def place_each(boards: Boards, chosen: Flags, cells: Cells, size: int) -> tuple[int, int]:
     """Also gives the verdict of `try_place`."""
     for game in range(len(boards)):
         board = boards[game]
@@ -91,7 +122,7 @@ def place_each(boards: Board, chosen: np.ndarray, cells: Cells, size: int) -> tu
 
 
 @kernel
-def undo_each(boards: Board, chosen: np.ndarray) -> int:
+def undo_each(boards: Boards, chosen: Flags) -> int:
     for game in range(len(boards)):
         if chosen[game] and stone_count(boards[game]) == boards[game, 0].setup_stones:
             return game
@@ -102,20 +133,20 @@ def undo_each(boards: Board, chosen: np.ndarray) -> int:
 
 
 @kernel
-def clear_each(boards: Board, chosen: np.ndarray) -> None:
+def clear_each(boards: Boards, chosen: Flags) -> None:
     for game in range(len(boards)):
         if chosen[game]:
             clear(boards[game])
 
 
 @kernel
-def observe_each(boards: Board, canvas: Canvas, planes: Planes, masks: Mask) -> None:
+def observe_each(boards: Boards, canvases: Canvases, planes: Planes, masks: Mask) -> None:
     for game in range(len(boards)):
-        show_view(boards[game], canvas, planes[game], masks[game])
+        show_view(boards[game], canvases[game], planes[game], masks[game])
 
 
 @kernel
-def status_of_each(boards: Board, field: int, values: Cells) -> None:
+def status_of_each(boards: Boards, field: int, values: Cells) -> None:
     for game in range(len(boards)):
         board, position = boards[game], now(boards[game])
         if field == HASH:

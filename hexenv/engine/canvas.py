@@ -13,7 +13,7 @@ import numpy as np
 from hexenv.engine import simd
 from hexenv.engine.aim import LARGEST_SIZE
 from hexenv.engine.bits import shift_down
-from hexenv.engine.cells import AXES, DIRECTIONS, Q_STEP, R_AXIS, STEPS, offset
+from hexenv.engine.cells import AXES, DIAGONAL, DIRECTIONS, Q_AXIS, Q_STEP, R_AXIS, STEPS, offset
 from hexenv.engine.jit import cold, helper, inline
 from hexenv.engine.lines import stones_along
 from hexenv.engine.memory import CACHE_LINE, aligned_zeros, bytes_of, scratch, words_of
@@ -45,15 +45,18 @@ CANVAS = np.dtype(
         ("kept_side", np.int32),
         ("kept_stones_left", np.int32),  # plus 1; 0 while no arrays are kept
         ("kept_recent", np.int16, 4),
-        ("unused", np.int64),
+        ("first_stone", np.int16),  # The cells between these two hold the new stones.
+        ("end_stone", np.int16),
+        ("kept_mask", np.bool_),  # whether those are all that a kept mask lacks
+        ("unused", np.int8, 3),
     ],
     align=True,
 )
 
 _UNUSED_BYTE = CANVAS.itemsize - 1  # takes the cells that are out of view
-_DIRECTIONS = np.array(DIRECTIONS)
-_GRID_ROWS, _GRID_WIDTH = LARGEST_SIZE + 2 * ARM + 1, 2 * WIDTH
-_GRID_STRIDES = _DIRECTIONS @ (_GRID_WIDTH, 1)
+# A grid takes a whole page: else loads from one would seem to wait for stores to the next.
+_GRID_ROWS = _GRID_WIDTH = 2 * WIDTH
+_GRID_STRIDES = np.array(DIRECTIONS) @ (_GRID_WIDTH, 1)
 _new_grid = scratch(_GRID_ROWS * _GRID_WIDTH, np.uint8)
 _new_lines = scratch(AXES * WIDTH, np.uint8)
 _new_rows = scratch(LARGEST_SIZE + 3 * REACH, np.int64)
@@ -108,13 +111,17 @@ def paint(canvas: Canvas, board: Board) -> None:
     state.corner, state.stones, state.hash = position.corner, stones, position.hash
     if not reusable:
         state.first_changed, state.end_changed = 0, state.size * state.size
+        state.kept_mask = False
         if stones > FEW_STONES:
             _paint_all(canvas, board)
             return
         _wipe(canvas)
         painted = 0
+    gained = False
     for ply in range(painted + 1, stones + 1):
-        _paint_stone(canvas, board, board[ply].cell)
+        gained |= _paint_stone(canvas, board, board[ply].cell)
+    if gained:
+        _paint_reach(canvas)
 
 
 @inline
@@ -151,34 +158,44 @@ def _layer_bytes(most: Bytes, least: Bytes, stones: Bytes) -> Bytes:
 
 
 @inline
-def _paint_stone(canvas: Canvas, board: Board, cell: int) -> None:
+def _paint_stone(canvas: Canvas, board: Board, cell: int) -> bool:
+    """Gives whether the stone brings cells within reach, which is left to `_paint_reach`."""
     state, size = canvas[0], canvas[0].size
     i, j = offset(state.corner, cell)
     if min(i, j) < -REACH or max(i, j) >= size + REACH:
-        return
+        return False
     lines = _new_lines()
     for axis in range(AXES):
         start = cell - 2 * ARM * STEPS[axis]
         first, second = stones_along(board, start, axis, LINE_LENGTH + 2 * ARM, 0)
         simd.store(lines, axis * WIDTH, _along_a_line(_as_bytes(first, second)))
-    for axis in range(AXES):
-        _paint_line(canvas, i, j, axis, lines)
+    _paint_lines(canvas, i, j, lines)
     state.first_changed = min(state.first_changed, max(i - ARM, 0) * size)
     state.end_changed = max(state.end_changed, min(i + ARM + 1, size) * size)
-    if not state.all_reached:
-        _add_reach(canvas, i, j)
+    state.first_stone = min(state.first_stone, max(i * size + j, 0))
+    state.end_stone = max(state.end_stone, min(i * size + j + 1, size * size))
+    return not state.all_reached and _add_reach(canvas, i, j)
 
 
 @inline
-def _paint_line(canvas: Canvas, i: int, j: int, axis: int, lines: np.ndarray) -> None:
-    """Repaint those of the 11 cells around row `i` and column `j` on `axis` that are in view."""
-    size, di, dj = canvas[0].size, _DIRECTIONS[axis, 0], _DIRECTIONS[axis, 1]
-    (low_i, high_i), (low_j, high_j) = _steps_in_view(i, di, size), _steps_in_view(j, dj, size)
-    low, high = max(low_i, low_j), min(high_i, high_j)
-    at, stride = layer_at(canvas, axis) + i * size + j, di * size + dj
-    for step in range(-ARM, ARM + 1):  # A loop of fixed length has no branch to mispredict.
-        place = at + step * stride if (low <= step) & (step <= high) else _UNUSED_BYTE
-        bytes_of(canvas)[place] = lines[axis * WIDTH + ARM + step]
+def _paint_lines(canvas: Canvas, i: int, j: int, lines: np.ndarray) -> None:
+    """Repaint the cells in view on the three lines through row `i` and column `j`."""
+    size = canvas[0].size
+    rows, columns = _steps_in_view(i, size), _steps_in_view(j, size)
+    at, leftwards = i * size + j, _steps_in_view(size - 1 - j, size)
+    _paint_line(canvas, lines, Q_AXIS, at, size, rows * (columns >> ARM & 1))
+    _paint_line(canvas, lines, R_AXIS, at, 1, columns * (rows >> ARM & 1))
+    _paint_line(canvas, lines, DIAGONAL, at, size - 1, rows & leftwards)
+
+
+@inline
+def _paint_line(
+    canvas: Canvas, lines: np.ndarray, axis: int, middle: int, stride: int, shown: int
+) -> None:
+    at = layer_at(canvas, axis) + middle - ARM * stride
+    for step in range(LINE_LENGTH):  # A loop of fixed length has no branch to mispredict.
+        place = at + step * stride if shown >> step & 1 else _UNUSED_BYTE
+        bytes_of(canvas)[place] = lines[axis * WIDTH + step]
 
 
 @inline
@@ -194,12 +211,9 @@ def _along_a_line(stones: Bytes) -> Bytes:
 
 
 @inline
-def _steps_in_view(start: int, direction: int, size: int) -> tuple[int, int]:
-    """The least and the most steps of `direction` that take a coordinate from `start` into view."""
-    if direction == 0:
-        return -size, size if 0 <= start < size else -size - 1
-    behind = start if direction > 0 else size - 1 - start
-    return -behind, size - 1 - behind
+def _steps_in_view(middle: int, size: int) -> int:
+    """As a pattern, which of the 11 rows or columns around `middle` are in view."""
+    return (1 << size) - 1 << ARM + REACH >> middle + REACH
 
 
 # The whole view.
@@ -289,16 +303,14 @@ def _spread_reach(rows: np.ndarray, count: int) -> None:
 
 
 @cold
-def _add_reach(canvas: Canvas, i: int, j: int) -> None:
-    """Add the reach of a stone in row `i` and column `j`."""
+def _add_reach(canvas: Canvas, i: int, j: int) -> bool:
+    """Add the reach of a stone in row `i` and column `j`. Gives whether any of it is new."""
     size, words, at, gained = canvas[0].size, words_of(canvas), _reach_at(canvas), 0
     for row in range(max(i - REACH, 0), min(i + REACH + 1, size)):
         reached = shift_down(_HEXAGON[row - i + REACH] << (j + REACH), 2 * REACH)
         gained |= reached & ~words[at + row]
         words[at + row] |= reached
-    if gained & (1 << size) - 1:
-        canvas[0].first_changed, canvas[0].end_changed = 0, size * size
-        _paint_reach(canvas)
+    return gained & (1 << size) - 1 != 0
 
 
 @cold
@@ -311,4 +323,4 @@ def _paint_reach(canvas: Canvas) -> None:
         simd.store(bytes_of(canvas), layer + i * size, simd.expand(reached))
         if size > WIDTH:
             simd.store(bytes_of(canvas), layer + i * size + WIDTH, simd.expand(reached >> WIDTH))
-    canvas[0].all_reached = in_all_rows == (1 << size) - 1
+    canvas[0].kept_mask, canvas[0].all_reached = False, in_all_rows == (1 << size) - 1

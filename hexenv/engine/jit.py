@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from hexenv.engine.cache import KernelCache
 from hexenv.engine.compiler import Pipeline, register_helper
@@ -61,7 +62,7 @@ def bound(function: Any, *arguments: Any) -> Callable[..., Any]:
     C-contiguous array. Nothing checks that a call keeps to them.
     """
     kinds = [
-        _SCALARS.get(kind) or numba.types.Array(numba.from_dtype(kind[0]), kind[1], "C")
+        _SCALARS.get(kind) or numba.types.Array(numba.from_dtype(np.dtype(kind[0])), kind[1], "C")
         for kind in arguments
     ]
     return function.compile(tuple(kinds))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numba
@@ -26,7 +27,7 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> npt.NDA
 def _aligned(allocate: Any, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> npt.NDArray[Any]:
     size = (shape if isinstance(shape, int) else math.prod(shape)) * np.dtype(dtype).itemsize
     memory = allocate(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+    return np.ndarray(shape, dtype, memory, -addressof(c_char.from_buffer(memory)) % CACHE_LINE)
 
 
 def scratch(length: int, dtype: type) -> Callable[[], np.ndarray]:
@@ -77,6 +78,15 @@ def part(_context: Any, array: Any, _index: Any, _length: Any) -> Any:
         return _array(context, builder, kind, builder.gep(given.data, [start]), length)
 
     return (kind(array, numba.int64, numba.int64), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def address_of(_context: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.ptrtoint(data, cgutils.intp_t)
+
+    return numba.int64(array), emit
 
 
 def _item_bytes(context: Any, kind: Any) -> int:

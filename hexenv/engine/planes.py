@@ -23,7 +23,7 @@ from hexenv.engine.canvas import (
 )
 from hexenv.engine.cells import AXES, room_to_limit
 from hexenv.engine.jit import cold, helper, inline
-from hexenv.engine.memory import bytes_of, flat
+from hexenv.engine.memory import address_of, bytes_of, flat
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.simd import FIFTHS, WIDTH, Bytes
 from hexenv.engine.state import STONES_PER_TURN, Board, is_over, now, stone_count
@@ -48,7 +48,7 @@ def show_view(board: Board, canvas: Canvas, planes: Planes, mask: Mask) -> int:
     if is_over(board):
         fill_mask(mask, 0)
     else:
-        write_mask(canvas, board, mask)
+        write_mask(canvas, board, mask, False)
     return corner
 
 
@@ -88,18 +88,22 @@ def keep(canvas: Canvas, board: Board, side: int) -> None:
 
 
 @helper
-def write_mask(canvas: Canvas, board: Board, mask: Mask) -> None:
+def write_mask(canvas: Canvas, board: Board, mask: Mask, kept: bool) -> None:
     """Mark the legal cells, in a game that is still on."""
+    state, is_usual = canvas[0], stone_count(board) > 0 and _shows_legality(canvas, board)
+    is_current, state.kept_mask = kept and is_usual and state.kept_mask, kept and is_usual
+    first, end = (state.first_stone, state.end_stone) if is_current else (0, len(mask))
+    state.first_stone, state.end_stone = len(mask), 0
     layers, stones, reach = bytes_of(canvas), layer_at(canvas, 0), layer_at(canvas, REACH_LAYER)
-    everywhere = canvas[0].all_reached  # Then one vector of that layer stands for all.
-    for start in range(0, len(mask), WIDTH):
+    everywhere = state.all_reached  # Then one vector of that layer stands for all.
+    for start in range(first, end, WIDTH):
         at = min(start, len(mask) - WIDTH)
         empty = simd.equal(simd.bit_and(simd.load(layers, stones + at), _EITHER_STONE), 0)
         reached = simd.load(layers, reach + (0 if everywhere else at))
         simd.store(mask, at, simd.bit_and(simd.bit_and(empty, reached), 1))
     if stone_count(board) == 0:
         mask[len(mask) // 2] = 1
-    elif not _shows_legality(canvas, board):
+    elif not is_usual:
         _test_each_cell(canvas, board, mask)
 
 
@@ -147,8 +151,13 @@ def _scaled(planes: Planes, part: int, whole: int) -> float:
 
 @inline
 def _fill(planes: Planes, plane: int, area: int, value: float) -> None:
-    for start in range(0, area, WIDTH):
-        simd.store_repeated(planes, plane * area + min(start, area - WIDTH), value)
+    first, last = plane * area, (plane + 1) * area - WIDTH
+    simd.store_repeated(planes, first, value)
+    at = first + WIDTH - (address_of(planes) // planes.itemsize + first) % WIDTH
+    while at < last:  # These stores are aligned, which makes them twice as fast.
+        simd.store_repeated(planes, at, value)
+        at += WIDTH
+    simd.store_repeated(planes, last, value)
 
 
 @helper

@@ -108,10 +108,17 @@ def _add_pair_gaps(board: Board, ply: int, cells: Cells, count: int) -> int:
 @cold
 def _best_of(board: Board, best: Ranked, cells: Cells, count: int, noise: int) -> Ranked:
     """`best`, or an empty cell that outranks it. A rank is a score with random bits for ties."""
-    top_rank, top_cell = best
+    scores, (top_rank, top_cell) = new_gap_list(), best
+    top_score = max(top_rank >> TIE_BREAK_BITS, 0)
     for index in range(count):
-        cell = cells[index]
-        tie_break = shift_down(mix(noise ^ cell), 64 - TIE_BREAK_BITS)
-        rank = score(board, cell) * (1 << TIE_BREAK_BITS) | tie_break
-        top_rank, top_cell = max(rank, top_rank), cell if rank > top_rank else top_cell
+        scores[index] = score(board, cells[index])
+        top_score = max(top_score, scores[index])
+    tied = 0
+    for index in range(count):
+        cells[tied] = cells[index]
+        tied += scores[index] == top_score
+    for index in range(tied):
+        tie_break = shift_down(mix(noise ^ cells[index]), 64 - TIE_BREAK_BITS)
+        rank = top_score << TIE_BREAK_BITS | tie_break
+        top_rank, top_cell = max(rank, top_rank), cells[index] if rank > top_rank else top_cell
     return top_rank, top_cell

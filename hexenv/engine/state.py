@@ -56,7 +56,7 @@ _POSITION_FIELDS = [
     ("mover", np.int8),
     ("stones_left", np.int8),
     ("winner", np.int8),
-    ("shows_threats", np.int8),  # true only if the view holds every threat's gaps
+    ("checked", np.int8),  # what `aim` knows of the threats in the view
     ("view_size", np.int8),  # the size of the view that `corner` is for; 0 if not aimed yet
 ]
 

@@ -84,6 +84,8 @@ def smallest_blocks(board: Board, attacker: int, cells: Cells) -> tuple[int, int
         if needed == fewest < TOO_MANY:
             cells[count] = threats[index]
             count += 1
+        if index and fewest == TOO_MANY:  # Every block has a gap of the first threat.
+            break
     return fewest, count
 
 

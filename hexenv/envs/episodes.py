@@ -10,15 +10,17 @@ from functools import cache
 
 import numpy as np
 
-from hexenv.engine.aim import aim, cell_of, played_cell
+from hexenv.engine.aim import RECENT_STONES, aim, cell_of, played_cell
 from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
 from hexenv.engine.board import clear, place
-from hexenv.engine.canvas import CANVAS, Canvas, paint
-from hexenv.engine.cells import NO_CELL, Cells
+from hexenv.engine.canvas import CANVAS, Canvas, layer_at, paint
+from hexenv.engine.cells import AXES, NO_CELL, Cells
 from hexenv.engine.jit import bound, cold, inline, kernel, threaded_kernel
 from hexenv.engine.lines import prefetch_place
 from hexenv.engine.memory import CACHE_LINE, part, prefetch
 from hexenv.engine.planes import (
+    OWN,
+    OWN_WINDOWS,
     PLANES,
     Mask,
     Planes,
@@ -100,6 +102,7 @@ OPPONENT = np.dtype(
     [("id", np.int64), ("epsilon", np.float64), ("chance_so_far", np.float64)], align=True
 )
 
+_CACHED_GAMES = 2048  # More come from main memory at each step, and so prefetch more.
 _BOARDS, _EPISODES, _INTEGERS = (PLY, 2), (EPISODE, 1), (np.int64, 1)
 
 
@@ -158,16 +161,19 @@ def advance(
         first = claim(shared, step, thread, turn) if is_shared else turn * CHUNK
         for game in range(first, min(first + CHUNK, games) if first >= 0 else first):
             board, episode, canvas = boards[game], episodes[game], canvases[game]
-            if game + 1 < games:
-                _prefetch_step(boards[game + 1], canvases[game + 1], commands[game + 1])
-            command = commands[game]
+            command, following = commands[game], min(game + 1, games - 1)
+            _prefetch_step(boards[following], canvases[following], commands[following])
             _obey(board, episode, canvas, settings[0], pool, start, command)
+            if games > _CACHED_GAMES:
+                _prefetch_view(boards[following], canvases[following])
             if command != IDLE and episode.phase != WAITING and episode.phase != UNSTARTED:
-                _show(board, episode, canvas, part(masks, game, area))
+                _show(board, episode, canvas, part(masks, game, area), kept)
                 if len(planes):
-                    _observe(
-                        board, episode, canvas, command, part(planes, game, PLANES * area), kept
-                    )
+                    observation = part(planes, game, PLANES * area)
+                    _observe(board, episode, canvas, command, observation, kept)
+            if games > _CACHED_GAMES:
+                prefetch(episodes, (game + 2) * CACHE_LINE)
+                _prefetch_planes(planes, following * PLANES, area)
             if len(rewards):
                 _report(episode, game, rewards, flags, infos)
             outcome |= 1 << episode.phase | (0 if has_room(board, STEP_STONES) else CRAMPED)
@@ -214,6 +220,23 @@ def _prefetch_step(board: Board, canvas: Canvas, command: int) -> None:
     state = canvas[0]
     prefetch(canvas, len(canvas) * CACHE_LINE)  # the next game's `state`
     prefetch_place(board, state.stones, cell_of(state.corner, state.size, command))
+
+
+@cold
+def _prefetch_view(board: Board, canvas: Canvas) -> None:
+    for at in range(layer_at(canvas, 0), layer_at(canvas, AXES), CACHE_LINE):
+        prefetch(canvas, at)
+    for age in range(1, RECENT_STONES):
+        prefetch(board, (canvas[0].stones - age) * CACHE_LINE)
+
+
+@cold
+def _prefetch_planes(planes: Planes, first: int, area: int) -> None:
+    """Those of both players' stones and windows, where the game's planes begin at `first`."""
+    plane_bytes = area * planes.itemsize
+    for at in range(0, PLAYERS * plane_bytes, CACHE_LINE):
+        prefetch(planes, (first + OWN) * plane_bytes + at)
+        prefetch(planes, (first + OWN_WINDOWS) * plane_bytes + at)
 
 
 @inline
@@ -333,12 +356,13 @@ def _apply_step_limit(episode: Record, settings: Record) -> None:
 
 
 @inline
-def _show(board: Board, episode: Record, canvas: Canvas, mask: Mask) -> None:
+def _show(board: Board, episode: Record, canvas: Canvas, mask: Mask, kept: bool) -> None:
     paint(canvas, board)
     if episode.terminated or is_over(board):
         fill_mask(mask, 1)
+        canvas[0].kept_mask = False
     else:
-        write_mask(canvas, board, mask)
+        write_mask(canvas, board, mask, kept)
 
 
 @inline
