@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from hexenv.engine.compiler import items_at
+
 CHANNELS = 32
 Lanes = Any
 
@@ -33,8 +35,8 @@ class _LanesModel(models.PrimitiveModel):
 _LANES = _LanesType()
 
 
-def _address(context: Any, builder: Any, kind: Any, row: Any) -> Any:
-    data = context.make_array(kind)(context, builder, row).data
+def _address(context: Any, builder: Any, row: Any) -> Any:
+    data = items_at(context, builder, row, cgutils.intp_t(0), cgutils.intp_t(CHANNELS))
     return builder.bitcast(data, _VECTOR.as_pointer())
 
 
@@ -47,7 +49,7 @@ def load(_context: Any, row: Any) -> Any:
     """The first 32 items of a contiguous float32 array."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, row, arguments[0]), align=_FLOAT_BYTES)
+        return builder.load(_address(context, builder, arguments[0]), align=_FLOAT_BYTES)
 
     return _LANES(row), emit
 
@@ -55,7 +57,7 @@ def load(_context: Any, row: Any) -> Any:
 @intrinsic
 def store(_context: Any, row: Any, _lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, row, arguments[0])
+        address = _address(context, builder, arguments[0])
         builder.store(arguments[1], address, align=_FLOAT_BYTES)
         return context.get_dummy_value()
 

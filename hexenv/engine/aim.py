@@ -21,7 +21,7 @@ from hexenv.engine.cells import (
     room_to_limit,
     unpack,
 )
-from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import occupied_along, patterns_at
 from hexenv.engine.memory import part
 from hexenv.engine.patterns import ARM, MIDDLE, THREAT, TIER_BITS, WIN_LENGTH, open_by_tier
@@ -170,7 +170,7 @@ def _least_shift(corner: int, size: int, cell: int) -> tuple[int, int]:
     return min(i, 0) + max(i - size + 1, 0), min(j, 0) + max(j - size + 1, 0)
 
 
-@cold
+@helper
 def _around(board: Board, cell: int, size: int) -> int:
     """The view centred on a box of `cell` and the recent stones that fit with it, newest first."""
     span = size - 1 - 2 * KEPT_MARGIN
@@ -204,7 +204,7 @@ def _changes_threats(board: Board) -> bool:
     return windows >> (THREAT * TIER_BITS) != 0
 
 
-@cold
+@helper
 def _shows_threats(board: Board, corner: int, size: int) -> bool:
     gaps, shown = new_gap_list(), True
     for player in range(PLAYERS):
@@ -214,7 +214,7 @@ def _shows_threats(board: Board, corner: int, size: int) -> bool:
     return shown
 
 
-@cold
+@helper
 def _missing_tactic(board: Board, corner: int, size: int) -> int:
     """The nearest cell of a win, or else of a smallest block, unless the view holds one."""
     position, cells = now(board), new_gap_list()
@@ -234,7 +234,7 @@ def _missing_tactic(board: Board, corner: int, size: int) -> int:
     return missing
 
 
-@cold
+@helper
 def _missing_free_cell(board: Board, corner: int, size: int) -> int:
     """If the view is full, the first empty cell from the newest stone along q; else `NO_CELL`.
 

@@ -9,19 +9,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from hexenv.engine.compiler import items_at
+
 _HAS_PAUSE = platform.machine().lower() in ("x86_64", "amd64")
 
 
-def _address(context: Any, builder: Any, kind: Any, arguments: Any) -> Any:
-    return builder.gep(
-        context.make_array(kind)(context, builder, arguments[0]).data, [arguments[1]]
-    )
+def _address(context: Any, builder: Any, arguments: Any) -> Any:
+    return items_at(context, builder, arguments[0], arguments[1], cgutils.intp_t(1))
 
 
 def _updating(operation: str) -> Callable[[Any, int, int], int]:
     def typed(_context: Any, array: Any, _index: Any, _value: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            address = _address(context, builder, array, arguments)
+            address = _address(context, builder, arguments)
             return builder.atomic_rmw(operation, address, arguments[2], "acq_rel")
 
         return types.int64(array, types.int64, types.int64), emit
@@ -36,7 +36,7 @@ fetch_add, fetch_or, fetch_max, exchange = map(_updating, ("add", "or", "max", "
 @intrinsic
 def load(_context: Any, array: Any, _index: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(_address(context, builder, array, arguments), "acquire", 8)
+        return builder.load_atomic(_address(context, builder, arguments), "acquire", 8)
 
     return types.int64(array, types.int64), emit
 

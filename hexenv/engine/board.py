@@ -7,7 +7,7 @@ of the board. Windows blocked since are still on the walk: `still_open` leaves t
 
 from hexenv.engine.bits import count_bits, mix
 from hexenv.engine.cells import AXES, HALF_BITS, STEPS, room_to_limit
-from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import flip_stone, patterns_at
 from hexenv.engine.patterns import (
     ALL_WINDOWS,
@@ -65,7 +65,7 @@ def undo(board: Board) -> None:
     board[0].stones -= 1
 
 
-@cold
+@helper
 def clear(board: Board) -> None:
     """Take back every stone that is not part of a set-up."""
     while stone_count(board) > board[0].setup_stones:
@@ -111,7 +111,7 @@ def _effects(board: Board, cell: int, player: int) -> tuple[int, int, int]:
     return raised, blocked, six
 
 
-@cold
+@helper
 def _windows_within_limit(cell: int) -> int:
     """The windows through `cell` that can be filled: none of their cells is past the limit."""
     windows = 0

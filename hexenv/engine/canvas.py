@@ -14,7 +14,7 @@ from hexenv.engine import simd
 from hexenv.engine.aim import LARGEST_SIZE
 from hexenv.engine.bits import shift_down
 from hexenv.engine.cells import AXES, DIAGONAL, DIRECTIONS, Q_AXIS, Q_STEP, R_AXIS, STEPS, offset
-from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import stones_along
 from hexenv.engine.memory import CACHE_LINE, aligned_zeros, bytes_of, scratch, words_of
 from hexenv.engine.patterns import ARM, LINE_LENGTH, WIN_LENGTH
@@ -219,7 +219,7 @@ def _steps_in_view(middle: int, size: int) -> int:
 # The whole view.
 
 
-@cold
+@helper
 def _paint_all(canvas: Canvas, board: Board) -> None:
     size = canvas[0].size
     grid, windows, rows = _new_grid(), _new_grid(), _new_rows()
@@ -302,7 +302,7 @@ def _spread_reach(rows: np.ndarray, count: int) -> None:
             rows[i] |= rows[i + step] << step
 
 
-@cold
+@helper
 def _add_reach(canvas: Canvas, i: int, j: int) -> bool:
     """Add the reach of a stone in row `i` and column `j`. Gives whether any of it is new."""
     size, words, at, gained = canvas[0].size, words_of(canvas), _reach_at(canvas), 0
@@ -313,7 +313,7 @@ def _add_reach(canvas: Canvas, i: int, j: int) -> bool:
     return gained & (1 << size) - 1 != 0
 
 
-@cold
+@helper
 def _paint_reach(canvas: Canvas) -> None:
     size, at, layer = canvas[0].size, _reach_at(canvas), layer_at(canvas, REACH_LAYER)
     in_all_rows = (1 << size) - 1

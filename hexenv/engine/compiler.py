@@ -11,26 +11,29 @@ It differs from `numba.njit` in these ways:
 
 import gc
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, reduce
+from itertools import zip_longest
 from typing import Any
 
 from llvmlite import binding as llvm
 from numba import types
-from numba.core import compiler, ir, lowering, typed_passes, untyped_passes
+from numba.core import analysis, cgutils, compiler, ir, lowering, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.registry import cpu_target
 from numba.core.types.functions import BaseFunction
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
+from numba.np import arrayobj
 
 
-def register_helper(function: Callable[..., Any], attribute: str | None) -> None:
+def register_helper(function: Callable[..., Any], attribute: str) -> None:
     """Let compiled code call `function` with positional arguments. Integers arrive as int64.
 
-    `attribute` is LLVM's `alwaysinline` or `noinline`, or `None` to leave that choice to it.
+    `attribute` is LLVM's `alwaysinline` or `noinline`.
     """
 
     @cache
@@ -51,11 +54,24 @@ def register_helper(function: Callable[..., Any], attribute: str | None) -> None
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         target = translated(signature.args)
         context.add_linking_libs([target.library, *target.library.needs])
-        result = context.call_internal(builder, target.fndesc, target.signature, arguments)
+        result = _call(context, builder, target, arguments)
         return context.cast(builder, result, target.signature.return_type, signature.return_type)
 
 
-def _translate(function: Callable[..., Any], arguments: Any, attribute: str | None) -> Any:
+def _call(context: Any, builder: Any, target: Any, arguments: Any) -> Any:
+    """By Numba's convention: places for the result and an exception come first; 0 is success."""
+    function, signature = context.declare_function(builder.module, target.fndesc), target.signature
+    with builder.goto_entry_block():
+        result = builder.alloca(function.args[0].type.pointee)
+    flattened = context.get_arg_packer(signature.args).as_arguments(builder, arguments)
+    code = builder.call(function, [result, builder.function.args[1], *flattened])
+    if target.library.can_raise:
+        with cgutils.if_unlikely(builder, builder.icmp_signed("!=", code, code.type(0))):
+            builder.ret(code)
+    return context.get_returned_value(builder, signature.return_type, builder.load(result))
+
+
+def _translate(function: Callable[..., Any], arguments: Any, attribute: str) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt = False
@@ -172,11 +188,80 @@ class _SelectExtremes(FunctionPass):
 
 
 class _Lower(lowering.Lower):
+    """Keeps values out of memory. Numba's own code is three times as long, for LLVM to undo."""
+
+    def _find_singly_assigned_variable(self) -> None:
+        """Those that are assigned once, before all their uses, need no place on the stack."""
+        blocks, places = self.func_ir.blocks, defaultdict(list)
+        for label, block in blocks.items():
+            for assignment in block.find_insts(ir.Assign):
+                places[assignment.target.name].append(label)
+        once = {name: labels[0] for name, labels in places.items() if len(labels) == 1}
+        dominators = analysis.compute_cfg_from_blocks(blocks).dominators()
+        for label, names in analysis.compute_use_defs(blocks).usemap.items():
+            for name in names & once.keys():
+                if once[name] >= label or once[name] not in dominators[label]:
+                    del once[name]
+        self._singly_assigned_vars, self._blk_local_varmap = set(once), {}
+
     def lower_getitem(self, kind: Any, node: Any, array: Any, index: Any, signature: Any) -> Any:
-        return super().lower_getitem(kind, node, array, index, _with_unsigned_index(signature))
+        found = self._item(array, index)
+        if found is None:
+            return super().lower_getitem(kind, node, array, index, signature)
+        pointer, shape = found
+        if shape:
+            return array_at(self.context, self.builder, kind, pointer, shape)
+        item = arrayobj.load_item(self.context, self.builder, self.typeof(array.name), pointer)
+        return self.context.cast(self.builder, item, signature.return_type, kind)
 
     def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
-        return super().lower_setitem(array, index, value, _with_unsigned_index(signature))
+        found, kind = self._item(array, index), self.typeof(array.name)
+        if found is None or found[1]:
+            return super().lower_setitem(array, index, value, signature)
+        item = self._loaded_as(value, kind.dtype)
+        return arrayobj.store_item(self.context, self.builder, kind, item, found[0])
+
+    def _item(self, array: Any, index: Any) -> tuple[Any, list[Any]] | None:
+        """For integers into a contiguous array: the address, and the lengths of the axes left."""
+        kind, index_kind, builder = self.typeof(array.name), self.typeof(index.name), self.builder
+        parts = list(index_kind) if isinstance(index_kind, types.BaseTuple) else [index_kind]
+        if not (_is_contiguous(kind) and all(isinstance(part, types.Integer) for part in parts)):
+            return None
+        if isinstance(index_kind, types.BaseTuple):
+            wide = self._loaded_as(index, types.UniTuple(types.intp, len(parts)))
+            indices = cgutils.unpack_tuple(builder, wide)
+        else:
+            indices = [self._loaded_as(index, types.intp)]
+        value, offset = self.loadvar(array.name), None
+        is_checked = self.context.enable_boundscheck
+        shape = shape_of(builder, kind, value) if kind.ndim > 1 or is_checked else [None]
+        for length, position in zip_longest(shape, indices):
+            if is_checked and position is not None:
+                _check_index(self.context, builder, position, length)
+            if offset is None:
+                offset = position
+            else:
+                offset = builder.mul(offset, length)
+                offset = offset if position is None else builder.add(offset, position)
+        return builder.gep(data_of(builder, value), [offset]), shape[len(indices) :]
+
+    def lower_expr(self, kind: Any, node: Any) -> Any:
+        if node.op == "getattr" and isinstance(kind, types.NestedArray):
+            record = self.typeof(node.value.name)
+            if isinstance(record, types.Record):
+                base, offset = self.loadvar(node.value.name), record.offset(node.attr)
+                data = cgutils.get_record_member(self.builder, base, offset, cgutils.int8_t)
+                shape = list(map(cgutils.intp_t, kind.shape))
+                return array_at(self.context, self.builder, kind, data, shape)
+        if node.op == "call" and getattr(self.typeof(node.func.name), "typing_key", None) is len:
+            array = self.typeof(node.args[0].name)
+            if _is_contiguous(array):
+                return shape_of(self.builder, array, self.loadvar(node.args[0].name))[0]
+        return super().lower_expr(kind, node)
+
+    def _loaded_as(self, variable: Any, kind: Any) -> Any:
+        value, given = self.loadvar(variable.name), self.typeof(variable.name)
+        return self.context.cast(self.builder, value, given, kind)
 
     def incref(self, _kind: Any, _value: Any) -> None:
         """Nothing is reference-counted."""
@@ -184,17 +269,58 @@ class _Lower(lowering.Lower):
     decref = incref
 
 
-def _with_unsigned_index(signature: Any) -> Any:
-    array, index, *value = signature.args
-    if not isinstance(array, types.Array):
-        return signature
-    return signature.replace(args=(array, _unsigned(index), *value))
+def _is_contiguous(kind: Any) -> bool:
+    return isinstance(kind, types.Array) and kind.layout == "C"
 
 
-def _unsigned(index: Any) -> Any:
-    if isinstance(index, types.BaseTuple):
-        return types.BaseTuple.from_types([_unsigned(part) for part in index])
-    return types.uint64 if isinstance(index, types.Integer) else index
+def _check_index(context: Any, builder: Any, index: Any, length: Any) -> None:
+    with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, length)):
+        context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+
+
+# Arrays as LLVM's values, for intrinsics too.
+
+_COUNT, _ITEM_BYTES, _DATA, _SHAPE, _STRIDES = range(2, 7)  # the fields of Numba's array
+
+
+def data_of(builder: Any, array: Any) -> Any:
+    return builder.extract_value(array, _DATA)
+
+
+def count_of(builder: Any, array: Any) -> Any:
+    return builder.extract_value(array, _COUNT)
+
+
+def shape_of(builder: Any, kind: Any, array: Any) -> list[Any]:
+    if isinstance(kind, types.NestedArray):
+        return list(map(cgutils.intp_t, kind.shape))
+    return [builder.extract_value(array, [_SHAPE, axis]) for axis in range(kind.ndim)]
+
+
+def item_bytes(context: Any, kind: Any) -> int:
+    return context.get_abi_sizeof(context.get_data_type(kind.dtype))
+
+
+def items_at(context: Any, builder: Any, array: Any, start: Any, count: Any) -> Any:
+    """The address of `count` items from `start` on, of a contiguous array."""
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, builder.sub(count, cgutils.intp_t(1)))):
+            _check_index(context, builder, index, count_of(builder, array))
+    return builder.gep(data_of(builder, array), [start])
+
+
+def array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    """A contiguous array on memory that something else owns."""
+    array, size = context.get_value_type(kind)(None), cgutils.intp_t(item_bytes(context, kind))
+    fields = {_DATA: builder.bitcast(data, array.type.elements[_DATA]), _ITEM_BYTES: size}
+    count = None
+    for axis in reversed(range(len(shape))):
+        stride = size if count is None else builder.mul(size, count)
+        count = shape[axis] if count is None else builder.mul(count, shape[axis])
+        fields |= {(_SHAPE, axis): shape[axis], (_STRIDES, axis): stride}
+    for place, value in (fields | {_COUNT: count}).items():
+        array = builder.insert_value(array, value, place)
+    return array
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -206,15 +332,19 @@ class _Lowering(typed_passes.NativeLowering):
 class _HelperLibrary(JITCodeLibrary):
     """One helper's unoptimised code. `needs` has the libraries of all that it may call."""
 
-    def __init__(self, codegen: Any, name: str, attribute: str | None) -> None:
+    def __init__(self, codegen: Any, name: str, attribute: str) -> None:
         super().__init__(codegen, name)
         self._attribute = attribute
         self.needs: dict[Any, None] = {}
+        self.can_raise = False
 
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
-            if self._attribute and not function.is_declaration:
+            if not function.is_declaration:
                 function.attributes.add(self._attribute)
+            ends = (block.terminator for block in function.blocks if block.is_terminated)
+            codes = (getattr(end.operands[0], "constant", 1) for end in ends if end.opname == "ret")
+            self.can_raise |= any(codes)
         super().add_ir_module(module)
 
     def add_linking_library(self, library: Any) -> None:

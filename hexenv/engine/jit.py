@@ -1,7 +1,7 @@
 """The decorators that mark compiled code.
 
-`kernel` marks an entry point that Python calls; `helper`, `inline` and `cold` mark functions that
-only compiled code calls. Everything compiles on first use. Compiled code cannot allocate: that
+`kernel` marks an entry point that Python calls; `helper` and `inline` mark functions that only
+compiled code calls. Everything compiles on first use. Compiled code cannot allocate: that
 frees array arguments from reference counting, which would otherwise cost more than a small helper.
 """
 
@@ -25,18 +25,13 @@ _SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 
 def helper(function: Function) -> Function:
-    """Let compiled code call `function`."""
-    return _helper(function, None)
+    """Let compiled code call `function`. It stays a call, so that it is optimised only once."""
+    return _helper(function, "noinline")
 
 
 def inline(function: Function) -> Function:
-    """A `helper` that is always expanded in its caller."""
+    """A `helper` that is expanded in its caller."""
     return _helper(function, "alwaysinline")
-
-
-def cold(function: Function) -> Function:
-    """A `helper` that never is, because it is large or seldom runs. That saves compile time."""
-    return _helper(function, "noinline")
 
 
 def kernel(function: Function) -> Function:
@@ -83,7 +78,7 @@ class Direct:
         return vars(self)[name]
 
 
-def _helper(function: Function, attribute: str | None) -> Function:
+def _helper(function: Function, attribute: str) -> Function:
     vars(function)["attribute"] = attribute  # where the cache's hash finds it
     register_helper(function, attribute)
     return function

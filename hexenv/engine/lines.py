@@ -10,7 +10,7 @@ import numpy as np
 
 from hexenv.engine.bits import GOLDEN, below, shift_down, wrapping_multiply
 from hexenv.engine.cells import AXES, Q_AXIS, R_AXIS, STEPS, Cells, unpack
-from hexenv.engine.jit import cold, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import CACHE_LINE, prefetch, words_of
 from hexenv.engine.patterns import ARM, LINE_LENGTH
 from hexenv.engine.state import (
@@ -96,7 +96,7 @@ def _in_centre(board: Board, axis: int, line: int) -> int:
     return len(board) * ROW_WORDS - CENTRE_WORDS + (axis * STRETCH + line) * PLAYERS
 
 
-@cold
+@helper
 def _find(board: Board, axis: int, line: int, stretch: int) -> tuple[int, int]:
     """Where a stretch's words are, or would go; and its key, which is 0 in the centre."""
     if line >> STRETCH_BITS | stretch == 0:
@@ -111,7 +111,7 @@ def _find(board: Board, axis: int, line: int, stretch: int) -> tuple[int, int]:
         slot = slot + 1 if slot + 1 < slots else 0
 
 
-@cold
+@helper
 def _outer_stones(board: Board, axis: int, line: int, along: int, player: int) -> tuple[int, int]:
     words, stretch, bit = words_of(board), along >> STRETCH_BITS, along & STRETCH - 1
     low, high = _find(board, axis, line, stretch)[0], _find(board, axis, line, stretch + 1)[0]
@@ -124,7 +124,7 @@ def _join(low: int, high: int, bit: int) -> int:
     return shift_down(low, bit) | high << 1 << (STRETCH - 1 - bit)
 
 
-@cold
+@helper
 def _flip_outer_stone(board: Board, cell: int, player: int) -> int:
     words, taken = words_of(board), 0
     removes = stones_along(board, cell, R_AXIS, 1, player)[0]

@@ -15,7 +15,7 @@ from hexenv.engine.cells import (
     Cells,
     room_to_limit,
 )
-from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import ARM, THREAT, WHOLE_WINDOW
 from hexenv.engine.scoring import score
 from hexenv.engine.state import Board, is_over, now, stone_count
@@ -93,7 +93,7 @@ def list_best(board: Board, most: int, cells: Cells, best: Cells) -> int:
     return most
 
 
-@cold
+@helper
 def sort_greatest(numbers: Cells, count: int, most: int) -> None:
     """Put the `most` greatest of the first `count` numbers in order, at their end: a heapsort."""
     for root in range(count // 2 - 1, -1, -1):

@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from hexenv.engine.compiler import array_at, count_of, data_of, item_bytes, items_at
+
 CACHE_LINE = 64  # bytes
 
 
@@ -37,7 +39,7 @@ def scratch(length: int, dtype: type) -> Callable[[], np.ndarray]:
     def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=length)
         data.align = CACHE_LINE
-        return _array(context, builder, kind, data, cgutils.intp_t(length))
+        return array_at(context, builder, kind, data, [cgutils.intp_t(length)])
 
     return intrinsic(lambda _context: (kind(), emit))
 
@@ -47,10 +49,10 @@ def _flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
         kind = numba.types.Array(item or array.dtype, 1, "C", readonly=not array.mutable)
 
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            given = context.make_array(array)(context, builder, arguments[0])
-            old, new = (cgutils.intp_t(_item_bytes(context, each)) for each in (array, kind))
-            length = builder.udiv(builder.mul(given.nitems, old, flags=["nuw"]), new)
-            return _array(context, builder, kind, given.data, length)
+            old, new = (cgutils.intp_t(item_bytes(context, each)) for each in (array, kind))
+            size = builder.mul(count_of(builder, arguments[0]), old, flags=["nuw"])
+            data = data_of(builder, arguments[0])
+            return array_at(context, builder, kind, data, [builder.udiv(size, new)])
 
         return (kind(array), emit) if array.layout == "C" else None
 
@@ -67,15 +69,9 @@ def part(_context: Any, array: Any, _index: Any, _length: Any) -> Any:
     kind = array.copy(ndim=1)
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        given, (_, index, length) = (
-            context.make_array(array)(context, builder, arguments[0]),
-            arguments,
-        )
-        start = builder.mul(index, length)
-        if context.enable_boundscheck:
-            last = builder.add(start, builder.sub(length, cgutils.intp_t(1)))
-            cgutils.do_boundscheck(context, builder, last, given.nitems)
-        return _array(context, builder, kind, builder.gep(given.data, [start]), length)
+        given, index, length = arguments
+        data = items_at(context, builder, given, builder.mul(index, length), length)
+        return array_at(context, builder, kind, data, [length])
 
     return (kind(array, numba.int64, numba.int64), emit) if array.layout == "C" else None
 
@@ -83,22 +79,9 @@ def part(_context: Any, array: Any, _index: Any, _length: Any) -> Any:
 @intrinsic
 def address_of(_context: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        return builder.ptrtoint(data, cgutils.intp_t)
+        return builder.ptrtoint(data_of(builder, arguments[0]), cgutils.intp_t)
 
     return numba.int64(array), emit
-
-
-def _item_bytes(context: Any, kind: Any) -> int:
-    return context.get_abi_sizeof(context.get_data_type(kind.dtype))
-
-
-def _array(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
-    array, size = context.make_array(kind)(context, builder), _item_bytes(context, kind)
-    layout = {"shape": [length], "strides": [cgutils.intp_t(size)], "itemsize": size}
-    data = builder.bitcast(data, array.data.type)
-    context.populate_array(array, data=data, meminfo=None, **layout)
-    return array._getvalue()
 
 
 @intrinsic
@@ -106,7 +89,7 @@ def prefetch(_context: Any, array: Any, _byte: Any) -> Any:
     """`prefetch(array, byte)` starts to load that byte into the cache. Any offset is harmless."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
+        data = data_of(builder, arguments[0])
         address = cgutils.pointer_add(builder, data, arguments[1], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

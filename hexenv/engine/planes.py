@@ -22,7 +22,7 @@ from hexenv.engine.canvas import (
     paint,
 )
 from hexenv.engine.cells import AXES, room_to_limit
-from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import address_of, bytes_of, flat
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.simd import FIFTHS, WIDTH, Bytes
@@ -128,7 +128,7 @@ def _shows_legality(canvas: Canvas, board: Board) -> bool:
     return (board[0].radius == REACH) & (room_to_limit(canvas[0].corner) >= canvas[0].size)
 
 
-@cold
+@helper
 def _test_each_cell(canvas: Canvas, board: Board, mask: Mask) -> None:
     for action in range(len(mask)):
         mask[action] = legality(board, cell_of(canvas[0].corner, canvas[0].size, action)) == LEGAL

@@ -6,7 +6,7 @@ Each function takes a game that is still on and 64 random bits, and gives a lega
 from hexenv.engine.bits import below, fraction, lowest_bit, mix, shift_down
 from hexenv.engine.board import still_open
 from hexenv.engine.cells import AXES, NEAR_STEPS, NO_CELL, ORIGIN, STEPS, Cells, room_to_limit
-from hexenv.engine.jit import cold, helper, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import patterns_at
 from hexenv.engine.patterns import ARM, COVERED, LINE_LENGTH, PAIR, open_by_tier
 from hexenv.engine.reach import is_free, stones_near
@@ -21,7 +21,7 @@ TRIES_PER_HOP = 32
 MOST_HOPS = 4  # Each hop is at most `NEAR`, and the default radius is four times that.
 
 
-@cold
+@helper
 def random_move(board: Board, noise: int) -> int:
     """One of the empty cells near the stones, each as likely as any other."""
     if stone_count(board) == 0:
@@ -35,7 +35,7 @@ def random_move(board: Board, noise: int) -> int:
             return cell
 
 
-@cold
+@helper
 def opening_move(board: Board, noise: int) -> int:
     """A random cell close to the stones that gives the mover no open three."""
     if stone_count(board) == 0:
@@ -105,7 +105,7 @@ def _add_pair_gaps(board: Board, ply: int, cells: Cells, count: int) -> int:
     return count
 
 
-@cold
+@helper
 def _best_of(board: Board, best: Ranked, cells: Cells, count: int, noise: int) -> Ranked:
     """`best`, or an empty cell that outranks it. A rank is a score with random bits for ties."""
     scores, (top_rank, top_cell) = new_gap_list(), best

@@ -7,7 +7,7 @@ import numpy as np
 
 from hexenv.engine.bits import count_bits
 from hexenv.engine.cells import AXES
-from hexenv.engine.jit import cold, inline
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import patterns_at
 from hexenv.engine.patterns import (
     ARM,
@@ -67,7 +67,7 @@ def score(board: Board, cell: int) -> int:
     return (total if total < _MAY_WIN else _score_by_windows(board, cell)) | -taken
 
 
-@cold
+@helper
 def _score_by_windows(board: Board, cell: int) -> int:
     player, extend = now(board).mover, EXTEND[now(board).stones_left - 1]
     total = 0

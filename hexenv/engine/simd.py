@@ -12,6 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from hexenv.engine.compiler import items_at
+
 WIDTH = 32
 FIFTHS = 5  # in one
 Bytes = Any
@@ -37,12 +39,9 @@ class _BytesModel(models.PrimitiveModel):
 _BYTES = _BytesType()
 
 
-def _address(context: Any, builder: Any, kind: Any, arguments: Any, vector: Any) -> Any:
-    array, start = context.make_array(kind)(context, builder, arguments[0]), arguments[1]
-    if context.enable_boundscheck:
-        for index in (start, builder.add(start, start.type(WIDTH - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
+def _address(context: Any, builder: Any, arguments: Any, vector: Any) -> Any:
+    data = items_at(context, builder, arguments[0], arguments[1], cgutils.intp_t(WIDTH))
+    return builder.bitcast(data, vector.as_pointer())
 
 
 def _repeated(builder: Any, number: Any) -> Any:
@@ -56,7 +55,7 @@ def load(_context: Any, array: Any, _start: Any) -> Any:
     """`load(array, start)`: 32 items of a contiguous array of bytes."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, arguments, _VECTOR), align=1)
+        return builder.load(_address(context, builder, arguments, _VECTOR), align=1)
 
     return _BYTES(array, types.int64), emit
 
@@ -65,7 +64,7 @@ def _storing(convert: Callable[..., Any], *item_types: Any) -> Callable[[Any, in
     def typed(_context: Any, array: Any, _start: Any, _bytes: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             items = convert(builder, array.dtype, arguments[2])
-            builder.store(items, _address(context, builder, array, arguments, items.type), align=1)
+            builder.store(items, _address(context, builder, arguments, items.type), align=1)
             return context.get_dummy_value()
 
         return (types.void(array, types.int64, _BYTES), emit) if array.dtype in item_types else None
@@ -92,7 +91,7 @@ def store_repeated(_context: Any, array: Any, _start: Any, _number: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         items = _repeated(builder, arguments[2])
-        builder.store(items, _address(context, builder, array, arguments, items.type), align=1)
+        builder.store(items, _address(context, builder, arguments, items.type), align=1)
         return context.get_dummy_value()
 
     return types.void(array, types.int64, array.dtype), emit

@@ -15,7 +15,7 @@ from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
 from hexenv.engine.board import clear, place
 from hexenv.engine.canvas import CANVAS, Canvas, layer_at, paint
 from hexenv.engine.cells import AXES, NO_CELL, Cells
-from hexenv.engine.jit import bound, cold, inline, kernel, threaded_kernel
+from hexenv.engine.jit import bound, helper, inline, kernel, threaded_kernel
 from hexenv.engine.lines import prefetch_place
 from hexenv.engine.memory import CACHE_LINE, part, prefetch
 from hexenv.engine.planes import (
@@ -222,7 +222,7 @@ def _prefetch_step(board: Board, canvas: Canvas, command: int) -> None:
     prefetch_place(board, state.stones, cell_of(state.corner, state.size, command))
 
 
-@cold
+@helper
 def _prefetch_view(board: Board, canvas: Canvas) -> None:
     for at in range(layer_at(canvas, 0), layer_at(canvas, AXES), CACHE_LINE):
         prefetch(canvas, at)
@@ -230,7 +230,7 @@ def _prefetch_view(board: Board, canvas: Canvas) -> None:
         prefetch(board, (canvas[0].stones - age) * CACHE_LINE)
 
 
-@cold
+@helper
 def _prefetch_planes(planes: Planes, first: int, area: int) -> None:
     """Those of both players' stones and windows, where the game's planes begin at `first`."""
     plane_bytes = area * planes.itemsize
@@ -276,12 +276,12 @@ def _obey(
     _apply_step_limit(episode, settings)
 
 
-@cold
+@helper
 def _is_legal(board: Board, cell: int) -> bool:
     return legality(board, cell) == LEGAL
 
 
-@cold
+@helper
 def _restart(board: Board, episode: Record, settings: Record, pool: Board, start: Cells) -> None:
     clear(board)
     aim(board, settings.window)
