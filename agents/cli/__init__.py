@@ -11,6 +11,7 @@ from agents.cli import (
     analyze,
     arena,
     check_model,
+    compile,
     convert,
     export,
     join,
@@ -36,6 +37,7 @@ _app = typer.Typer(
 _COMMANDS = (
     *(arena.arena, play.play, solve.solve, analyze.analyze, show.show, convert.convert),
     *(train.train, export.export, check_model.check_model, serve.serve, mcp.mcp, join.join),
+    compile.compile,
 )
 for _command in _COMMANDS:
     _app.command()(_command)

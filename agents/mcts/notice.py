@@ -4,7 +4,7 @@ import logging
 
 from numba.core import event
 
-_MESSAGE = "hexenv is compiling its tree search. That takes about half a minute, this time only."
+_MESSAGE = "hexenv is compiling its tree search. That takes about ten seconds, this time only."
 
 
 class _Notice(event.Listener):

@@ -30,6 +30,10 @@ _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # known b
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 _COMPILER = hashlib.sha256(Path(compiler.__file__).read_bytes()).hexdigest()
 
+# The folders that hold this process's kernels, and those of any that could be saved nowhere.
+in_use: set[Path] = set()
+unwritable: set[Path] = set()
+
 
 class KernelCache(NullCache):
     """Takes the place of a dispatcher's own cache."""
@@ -39,21 +43,23 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        for file in self._files(signature, context.codegen()):
+        files = self._files(signature, context.codegen())
+        for index, file in enumerate(files):
             with suppress(OSError):
                 content = file.read_bytes()
                 checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
                 if checksum == hashlib.sha256(payload).digest():  # Else it will be written anew.
+                    if not any(_written(earlier, content) for earlier in files[:index]):
+                        in_use.add(file.parent)
                     return CompileResult._rebuild(context, *pickle.loads(payload))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # It holds addresses of this process.
             return
-        payload = serialize.dumps(result._reduce())
-        for file in self._files(signature, result.codegen):
-            if _written(file, hashlib.sha256(payload).digest() + payload):
-                return
+        payload, files = serialize.dumps(result._reduce()), self._files(signature, result.codegen)
+        if not any(_written(file, hashlib.sha256(payload).digest() + payload) for file in files):
+            unwritable.update(file.parent for file in files)
 
     def _files(self, signature: Any, codegen: Any) -> list[Path]:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
@@ -62,10 +68,10 @@ class KernelCache(NullCache):
         machine = versions, settings, codegen.magic_tuple(), _COMPILER
         key = fingerprint((self._function, self._options, arguments, machine))
         name = f"{self._function.__module__}.{self._function.__name__}.{key}.kernel"
-        return [folder / name for folder in folders(self._function)]
+        return [folder / name for folder in _folders(self._function)]
 
 
-def folders(function: Callable[..., Any]) -> list[Path]:
+def _folders(function: Callable[..., Any]) -> list[Path]:
     """Where a kernel is looked for. It is saved in the first of them that can be written."""
     beside_source = Path(inspect.getfile(function)).parent / "__pycache__"
     first = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else beside_source
@@ -82,6 +88,7 @@ def _written(file: Path, content: bytes) -> bool:
         with suppress(OSError):
             partial.unlink()
         return False
+    in_use.add(file.parent)
     return True
 
 

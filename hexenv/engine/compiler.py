@@ -4,6 +4,7 @@ It differs from `numba.njit` in these ways:
 
 - A helper is only translated. It is optimised once, as part of each kernel that calls it.
 - There are no closures, generators, `with`, `try` or array expressions, and so no passes for them.
+- Variables and arrays are LLVM values wherever they can be, and not places on the stack.
 - Array indices count only from the front. Testing each for being negative costs a few
   instructions, and keeps many loops from becoming vector code. A negative index is a fault like
   any other out of range, and `NUMBA_BOUNDSCHECK=1` reports it.
@@ -87,12 +88,17 @@ def _widen(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
+class FullPipeline(compiler.Compiler):
+    """Numba's own passes, for a kernel that allocates."""
+
+    def define_pipelines(self) -> list[Any]:
+        _open_library(self.state)
+        return super().define_pipelines()
+
+
 class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
-        if self.state.library is None:
-            codegen, name = self.state.targetctx.codegen(), self.state.func_id.func_qualname
-            self.state.library = _KernelLibrary(codegen, name)
-            self.state.library.enable_object_caching()
+        _open_library(self.state)
         passes = PassManager("hexenv")
         for step in (
             untyped_passes.TranslateByteCode,
@@ -114,6 +120,12 @@ class Pipeline(compiler.CompilerBase):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         with _collector_paused(), _signatures_remembered():
             return super().compile_extra(function)
+
+
+def _open_library(state: Any) -> None:
+    if state.library is None:  # A helper brings its own.
+        state.library = _KernelLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
 
 
 @contextmanager
@@ -355,24 +367,22 @@ class _HelperLibrary(JITCodeLibrary):
 
     def finalize(self) -> None:
         self._shared_module, self._finalized = self._final_module, True
-        for function in self.get_defined_functions():
-            function.linkage = "weak_odr"
 
 
 class _KernelLibrary(JITCodeLibrary):
     """A kernel and its helpers, optimised in one run."""
 
-    def __init__(self, codegen: Any, name: str) -> None:
-        super().__init__(codegen, name)
-        self._entry_points: set[str] = set()
-
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
-        self._entry_points |= {each.name for each in module.functions if not each.is_declaration}
 
     def _optimize_final_module(self) -> None:
-        for function in self.get_defined_functions():
-            if function.name not in self._entry_points:
-                function.linkage = llvm.Linkage.internal  # So it can be specialised, or dropped.
+        """The helpers become private, so that LLVM may change their arguments or drop them.
+
+        No other copy of such a function may be public: the linker would mix them up by name.
+        """
+        for library in self._linking_libraries:
+            if isinstance(library, _HelperLibrary):
+                for helper in library.get_defined_functions():
+                    self.get_function(helper.name).linkage = llvm.Linkage.internal
         manager, builder = self._codegen._module_pass_manager()
         manager.run(self._final_module, builder)

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from hexenv.engine.cache import KernelCache
-from hexenv.engine.compiler import Pipeline, register_helper
+from hexenv.engine.compiler import FullPipeline, Pipeline, register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,17 +36,17 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` for Python to call. It holds the GIL, so threads may share its board."""
-    return _cached(function, _OPTIONS, pipeline_class=Pipeline)
+    return _cached(function, _OPTIONS, Pipeline)
 
 
 def threaded_kernel(function: Function) -> Function:
     """A `kernel` that releases the GIL. Each call must have the memory it writes to itself."""
-    return _cached(function, _OPTIONS | {"nogil": True}, pipeline_class=Pipeline)
+    return _cached(function, _OPTIONS | {"nogil": True}, Pipeline)
 
 
 def public_kernel(function: Function) -> Function:
     """A `kernel` for users' compiled code. It is plain Numba, so it can allocate."""
-    return _cached(function, {"no_cfunc_wrapper": True})
+    return _cached(function, {"no_cfunc_wrapper": True}, FullPipeline)
 
 
 @cache
@@ -84,7 +84,7 @@ def _helper(function: Function, attribute: str) -> Function:
     return function
 
 
-def _cached(function: Function, options: dict[str, Any], **compiler: Any) -> Function:
-    dispatcher = numba.njit(**options, **compiler)(function)
+def _cached(function: Function, options: dict[str, Any], pipeline: type) -> Function:
+    dispatcher = numba.njit(**options, pipeline_class=pipeline)(function)
     dispatcher._cache = KernelCache(function, options)
     return cast(Function, dispatcher)
