@@ -46,14 +46,12 @@ class GameBatch:
 
     def __init__(self, games: int | Iterable[HexGame], window: int = DEFAULT_SIZE) -> None:
         self._window = view.checked_window(window)
-        if not isinstance(games, Iterable):
-            count = checks.integer("games", games, 0)
-            self._allocate(count, 0, 0)
+        if isinstance(games, int | np.integer):
+            self._allocate(checks.integer("games", games, 0), 0, 0)
         else:
-            given = list(games)
-            for game in given:
-                if not isinstance(game, HexGame):
-                    raise TypeError(f"games must be a number or HexGames, not {quote(game)}")
+            given = list(games) if isinstance(games, Iterable) else [None]
+            if not all(isinstance(game, HexGame) for game in given):
+                raise TypeError(f"games must be a number or a list of HexGames, not {quote(games)}")
             stones = max((game.total_stones for game in given), default=0)
             slots = max((game._board["used_slots"][game.total_stones] for game in given), default=0)
             self._allocate(len(given), stones, int(slots))

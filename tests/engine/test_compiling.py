@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import hexenv
 
 ROOT = Path(__file__).parents[2]
@@ -31,13 +33,115 @@ def copy_of_package(folder):
     return shutil.copytree(Path(hexenv.__file__).parent, folder / "hexenv", ignore=ignore)
 
 
-def test_the_cache_is_used_until_any_engine_source_changes(tmp_path):
-    package = copy_of_package(tmp_path)
-    assert run("-c", PLACE, cwd=tmp_path) == ["1", "0", "False"]
-    assert run("-c", PLACE, cwd=tmp_path) == ["1", "1", "False"]
-    with (package / "engine/patterns.py").open("a") as source:
-        source.write("# changed\n")
-    assert run("-c", PLACE, cwd=tmp_path) == ["1", "0", "False"]
+def edit(file, old, new):
+    text = file.read_text()
+    assert old in text
+    file.write_text(text.replace(old, new))
+
+
+def test_checkouts_share_a_cache_and_each_runs_its_own_code(tmp_path):
+    shared = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "XDG_CACHE_HOME": str(tmp_path)}
+    first, second = (copy_of_package(tmp_path / name) for name in ("first", "second"))
+    assert run("-c", PLACE, cwd=first.parent, **shared) == ["1", "0", "False"]
+    assert run("-c", PLACE, cwd=second.parent, **shared) == ["1", "1", "False"]
+    edit(second / "engine/board.py", "else 1 - player", "else player")
+    assert run("-c", PLACE, cwd=second.parent, **shared) == ["0", "0", "False"]
+    assert run("-c", PLACE, cwd=first.parent, **shared) == ["1", "1", "False"]
+
+
+USER = """
+from hexenv.engine.jit import kernel
+from deep.er import helpers, numbers
+
+@kernel
+def total():
+    return helpers.scaled(numbers.BASE)
+
+print(total(), sum(total.stats.cache_hits.values()))
+"""
+HELPERS = """
+from hexenv.engine.jit import inline
+from deep.er.numbers import TABLE
+
+@inline
+def scaled(number):
+    return number * TABLE[1]
+"""
+
+
+def test_an_edit_to_a_constant_a_table_or_a_helper_in_any_folder_is_seen(tmp_path):
+    (folder := tmp_path / "deep/er").mkdir(parents=True)
+    (tmp_path / "main.py").write_text(USER)
+    (folder / "helpers.py").write_text(HELPERS)
+    (folder / "numbers.py").write_text("import numpy as np\nBASE = 2\nTABLE = np.array([0, 3])")
+
+    def result():
+        return run("-B", "main.py", cwd=tmp_path, XDG_CACHE_HOME=str(tmp_path))
+
+    assert (result(), result()) == (["6", "0"], ["6", "1"])
+    edit(folder / "numbers.py", "BASE = 2", "BASE = 5")
+    assert result() == ["15", "0"]
+    edit(folder / "numbers.py", "[0, 3]", "[0, 4]")
+    assert result() == ["20", "0"]
+    edit(folder / "helpers.py", "*", "+")
+    assert result() == ["9", "0"]
+
+
+@pytest.mark.parametrize(
+    "damaged", [lambda _: b"", lambda data: data[:-9], lambda data: data[:999] + b"?" + data[1000:]]
+)
+def test_a_damaged_cache_heals(tmp_path, damaged):
+    folders = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "XDG_CACHE_HOME": str(tmp_path)}
+    run("-c", PLACE, cwd=ROOT, **folders)
+    for file in (tmp_path / "cache").iterdir():
+        file.write_bytes(damaged(file.read_bytes()))
+    assert [run("-c", PLACE, cwd=ROOT, **folders)[1] for _ in range(2)] == ["0", "1"]
+
+
+# Permissions would not stop root.
+READ_ONLY = """
+import os, sys
+def refuse_writes(event, arguments):
+    if event in ("os.mkdir", "os.rename") or (event == "open" and arguments[2] & os.O_CREAT):
+        raise OSError(30, "Read-only file system")
+sys.addaudithook(refuse_writes)
+"""
+
+
+def test_a_read_only_cache_is_used(tmp_path):
+    folders = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "XDG_CACHE_HOME": str(tmp_path)}
+    assert run("-c", READ_ONLY + PLACE, cwd=ROOT, **folders) == ["1", "0", "False"]
+    assert run("-c", PLACE, cwd=ROOT, **folders) == ["1", "0", "False"]
+    assert run("-c", READ_ONLY + PLACE, cwd=ROOT, **folders) == ["1", "1", "False"]
+
+
+def test_without_the_compiler_the_import_is_refused():
+    code = "try: import hexenv\nexcept ImportError as error: print(error)"
+    assert "NUMBA_DISABLE_JIT" in run("-c", code, cwd=ROOT, NUMBA_DISABLE_JIT="1")
+
+
+UNCOMPILED = """
+import sys, numba
+from agents.cli import main
+assert main(["compile"]) == 0
+for module in [each for name, each in sys.modules.items() if name.startswith(("hexenv", "agents"))]:
+    for name, value in vars(module).items():
+        if isinstance(value, numba.core.dispatcher.Dispatcher) and not value.signatures:
+            print(name)
+"""
+
+
+def test_the_compile_command_leaves_out_no_kernel_that_users_run():
+    listed = [word for word in run("-c", UNCOMPILED, cwd=ROOT) if word.isidentifier()]
+    assert listed == ["window_counts_of"]  # for tuning the evaluation
+
+
+def test_the_compile_command_fails_where_it_can_save_nothing(tmp_path):
+    (file := tmp_path / "file").touch()
+    code = "import sys; from agents.cli import main; sys.stderr = sys.stdout\n"
+    code += "print(main(['compile', 'envs']))"
+    output = run("-c", code, cwd=ROOT, NUMBA_CACHE_DIR=str(file), XDG_CACHE_HOME=str(file))
+    assert " ".join(output).endswith("set NUMBA_CACHE_DIR to another folder 1")
 
 
 def test_works_where_no_cache_can_be_written(tmp_path):
@@ -52,6 +156,6 @@ def test_works_where_no_cache_can_be_written(tmp_path):
 
 def test_no_index_is_out_of_bounds():
     tests = ["tests/test_game.py", "tests/test_view.py", "tests/policies", "tests/envs"]
-    tests += ["tests/search", "tests/agents/mcts/test_search.py"]
+    tests += ["tests/test_batch.py", "tests/search", "tests/agents/mcts/test_search.py"]
     output = run("-m", "pytest", "-q", "-x", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert "passed" in " ".join(output[-8:])

@@ -134,3 +134,12 @@ def test_misuse_is_named():
         env.observe("player_2")
     with pytest.raises(TypeError, match="action must be an integer"):
         env.step(None)
+
+
+def test_the_state_is_the_view_of_player_0():
+    env = hexenv.aec_env(opening_stones=3)
+    env.reset(seed=0)
+    for _ in range(4):
+        assert env.state() in env.state_space
+        assert np.array_equal(env.state(), env.observe("player_0")["observation"])
+        env.step(env.last()[0]["action_mask"].argmax())

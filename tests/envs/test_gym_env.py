@@ -10,7 +10,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from hexenv import IllegalMoveError, make_policy, observe
+from hexenv import HexGame, IllegalMoveError, make_policy, observe
 from tests.rules import Rules, long_game
 
 CENTRE = 180
@@ -374,3 +374,19 @@ def test_a_bad_option_is_named(option, value):
 def test_bad_weights_are_refused(weights):
     with pytest.raises((TypeError, ValueError), match="weight"):
         make().set_opponent(["random", "heuristic"], weights)
+
+
+def test_the_game_follows_the_steps_under_a_symmetry_and_far_from_the_centre():
+    env = gym.make("hexenv:HexConnect6-v0", opponent=None, random_symmetry=True, max_stones=None)
+    env.reset(seed=3)
+    game, moves = env.unwrapped.game, []
+    for _ in range(300):
+        action = env.unwrapped.action_masks().argmax()
+        moves.append(env.unwrapped.action_to_cell(action))
+        if game.moves and len(moves) % 7 == 0:
+            game.undo()  # It is not kept.
+        if env.step(action)[2]:
+            break
+        assert game.moves == moves
+    assert len(moves) > 100
+    assert game.zhash == HexGame.from_moves(moves).zhash

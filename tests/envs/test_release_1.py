@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import random
+import zlib
 from pathlib import Path
 
 import gymnasium as gym
@@ -55,6 +56,16 @@ def episodes(**options):
     return results
 
 
+def long_random_games(window):
+    """Threats pile up in these, many of them outside the view, which has to move for some."""
+    env = gym.make_vec("HexConnect6-v0", 8, opponent=None, window=window, max_stones=400)
+    rng, masks = random.Random(0), env.reset(seed=0)[1]["action_mask"]
+    for _ in range(600):
+        observations, rewards, _, _, info = env.step([any_legal(rng, mask) for mask in masks])
+        masks = info["action_mask"]
+        yield zlib.crc32(observations), zlib.crc32(masks), rewards
+
+
 def steps_of_single(env, count):
     rng = random.Random(0)
     for _ in range(count):
@@ -92,6 +103,14 @@ def steps_of_aec(env, count):
 )
 def test_seeded_episodes_are_the_same(seat, random_symmetry, expected):
     assert digest(episodes(seat=seat, random_symmetry=random_symmetry)) == expected
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"),
+    [(7, "6921161f670ce3ed"), (19, "c01b58fed48d53a1"), (35, "b03edbd8af729c1c")],
+)
+def test_long_random_games_are_the_same(window, expected):
+    assert digest(list(long_random_games(window))) == expected
 
 
 @pytest.mark.parametrize(

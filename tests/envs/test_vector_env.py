@@ -1,5 +1,6 @@
 import copy
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
@@ -9,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
-from hexenv import IllegalMoveError, observe
+from hexenv import IllegalMoveError, checks, observe
 from tests.rules import long_game
 
 ID = "hexenv:HexConnect6-v0"
@@ -185,3 +186,66 @@ def test_renders_every_game():
     env = gym.make_vec(ID, 2, seat=1, render_mode="ansi")
     env.reset()
     assert env.render() == (str(env.get_game(0)), str(env.get_game(1)))
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+@pytest.mark.parametrize("options", [{"illegal": "retry"}, {"opponent": first_candidate}])
+def test_a_step_limit_is_that_of_gymnasiums_time_limit(mode, options):
+    options = options | {"max_episode_steps": 6}
+    native = gym.make_vec(ID, 5, autoreset_mode=mode, **options)
+    sync = gym.make_vec(ID, 5, "sync", {"autoreset_mode": mode}, **options)
+    native.reset(seed=1), sync.reset(seed=1)
+    assert assert_play_alike(native, sync, 40, mode) >= 25
+
+
+def test_calls_and_attributes_are_those_of_a_sync_vector_env():
+    options = {"opening_stones": 4, "random_symmetry": True, "render_mode": "ansi"}
+    native, sync = gym.make_vec(ID, 3, **options), gym.make_vec(ID, 3, "sync", **options)
+    for env in (native, sync):
+        env.reset(seed=0)
+        env.set_attr("label", ["a", "b", "c"])
+        env.set_attr("double", lambda number: 2 * number)
+        assert env.call("set_opponent", "random") == (None,) * 3
+        env.reset(seed=0)
+    for call in (
+        lambda env: env.call("action_masks"),
+        lambda env: env.call("action_to_cell", 17),
+        lambda env: env.call("cell_to_action", cell=(1, 1)),
+        lambda env: env.call("render"),
+        lambda env: env.call("double", 4),
+        lambda env: env.get_attr("label"),
+        lambda env: env.get_attr("render_mode"),
+        lambda env: env.get_attr("action_space"),
+        lambda env: tuple(game.moves for game in env.get_attr("game")),
+    ):
+        assert data_equivalence(call(native), call(sync), exact=True)
+    assert_play_alike(native, sync, 10)
+
+
+def test_a_bad_attribute_is_named():
+    env = gym.make_vec(ID, 2)
+    with pytest.raises(AttributeError, match="no attribute 'colour'"):
+        env.get_attr("colour")
+    with pytest.raises(AttributeError, match="cannot set 'window'"):
+        env.set_attr("window", 9)
+    with pytest.raises(ValueError, match="must have 2, not 3"):
+        env.set_attr("label", [1, 2, 3])
+
+
+def test_more_envs_than_the_memory_holds_are_refused(monkeypatch):
+    monkeypatch.setattr(checks, "_memory", lambda: 16 * 10**9)
+    with pytest.raises(ValueError, match=r"1000000 envs do not fit .* 16\.0 GB hold at most 40"):
+        gym.make_vec(ID, 10**6)
+
+
+def test_a_game_of_200_stones_takes_under_20_kilobytes():
+    gym.make_vec(ID, 1).reset()
+    tracemalloc.start()
+    env, rng = gym.make_vec(ID, 500, opponent=None), np.random.default_rng(0)
+    env.reset(seed=0)
+    for _ in range(200):
+        env.step((rng.random((500, 361)) + env.action_masks()).argmax(axis=1))
+    used, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert max(game.total_stones for game in env.get_attr("game")) == 200
+    assert used / 500 < 20_000

@@ -22,18 +22,18 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
 
 
-def trained(callback=None, mask_in_observation=False, seed=0, **normalizing):
-    env = make_vec_env(2, window=WINDOW, mask_in_observation=mask_in_observation)
+def trained(callback=None, mask_in_observation=False, seed=0, dtype="float32", **normalizing):
+    env = make_vec_env(2, window=WINDOW, mask_in_observation=mask_in_observation, dtype=dtype)
     env = VecNormalize(env, **normalizing)
     model = MaskablePPO(HexPolicy, env, n_steps=8, batch_size=8, n_epochs=1, seed=seed)
     model.learn(16, callback).save("model.zip")
     return model, env
 
 
-def predicted(model, env=None):
+def predicted(model, env=None, dtype="float32"):
     """SB3's own choices, with the statistics of `env`."""
     cells = []
-    for view in (observe(game, WINDOW) for game in GAMES):
+    for view in (observe(game, WINDOW, dtype) for game in GAMES):
         seen = view.observation
         if model.observation_space.shape is None:
             seen = {"observation": seen, "action_mask": view.action_mask}
@@ -116,3 +116,11 @@ def test_a_dqn_needs_them_only_if_it_had_them():
     assert len(played("raw.zip")) == len(GAMES)
     with pytest.raises(ValueError, match="VecNormalize"):
         make_policy("normalized.zip")
+
+
+@pytest.mark.parametrize("norm_obs", [False, True])
+@pytest.mark.parametrize("mask_in_observation", [False, True])
+def test_a_model_that_saw_bytes_is_shown_bytes(norm_obs, mask_in_observation):
+    model, env = trained(None, mask_in_observation, dtype="uint8", norm_obs=norm_obs)
+    env.save("statistics.pkl")
+    assert played("model.zip") == predicted(model, env, "uint8")
