@@ -432,12 +432,13 @@ class HexGame:
         return list(map(unpack, sorted(set(cells[:count].tolist())))) if count else []
 
     def _summary(self) -> str:
-        stones = f"{self.total_stones} stone{'' if self.total_stones == 1 else 's'}"
-        if self.winner is not None:
-            return f"{'XO'[self.winner]} won, {stones}"
-        if self.is_over:
+        count, mover, stones_left, winner, is_over = direct.status(self._board)
+        stones = f"{count} stone{'' if count == 1 else 's'}"
+        if winner != NOBODY:
+            return f"{'XO'[winner]} won, {stones}"
+        if is_over:
             return f"drawn at the limit of {stones}"
-        return f"{'XO'[self.current_player]} to place {self.stones_left}, {stones}"
+        return f"{'XO'[mover]} to place {stones_left}, {stones}"
 
 
 def evaluate_moves(game: HexGame, top_n: int = 10) -> list[tuple[Cell, int]]:

@@ -39,7 +39,7 @@ CANVAS = np.dtype(
         ("stones", np.int32),
         ("layer_bytes", np.int32),
         ("all_reached", np.int32),
-        # What `planes.keep` has noted of arrays that are kept, and the cells changed since.
+        # What `planes` has noted of arrays that are kept, and the cells changed since.
         ("first_changed", np.int32),
         ("end_changed", np.int32),
         ("kept_side", np.int32),
@@ -98,7 +98,7 @@ def layer_at(canvas: Canvas, layer: int) -> int:
     return CACHE_LINE + layer * canvas[0].layer_bytes
 
 
-@helper
+@inline
 def paint(canvas: Canvas, board: Board) -> None:
     """Bring `canvas` up to date with the board's view, which must be aimed at the canvas's size."""
     state, position, stones = canvas[0], now(board), stone_count(board)

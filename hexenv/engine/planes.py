@@ -1,7 +1,7 @@
 """What the view shows: the observation's planes and the action mask, from a painted canvas.
 
-Arrays that are *kept* still hold what was last written from the same canvas, as `keep` noted it.
-In those, only what has changed since is written.
+Arrays that are *kept* still hold what was last written from the same canvas. In those, only what
+has changed since is written.
 """
 
 from typing import Any
@@ -52,42 +52,34 @@ def show_view(board: Board, canvas: Canvas, planes: Planes, mask: Mask) -> int:
     return corner
 
 
-@helper
+@inline
 def write_planes(canvas: Canvas, board: Board, side: int, planes: Planes, kept: bool) -> None:
     """Fill `planes` as `side` sees the game. The player who is not to move has no stones left."""
     state, area = canvas[0], canvas[0].size * canvas[0].size
     stones_left = now(board).stones_left if side == now(board).mover else 0
-    kept = kept and state.kept_stones_left > 0
-    if kept and side == state.kept_side:
+    is_current = kept and state.kept_stones_left > 0
+    if is_current and side == state.kept_side:
         _write_players(canvas, side, planes, state.first_changed, state.end_changed)
     else:
         _write_players(canvas, side, planes, 0, area)
         _fill(planes, MOVER, area, _scaled(planes, side, 1))
-    if not kept or stones_left + 1 != state.kept_stones_left:
+    if not is_current or stones_left + 1 != state.kept_stones_left:
         _fill(planes, STONES_LEFT, area, _scaled(planes, stones_left, STONES_PER_TURN))
-    if kept:
+    if is_current:
         for age in range(RECENT_SHOWN):
             planes[RECENT * area + state.kept_recent[age]] = 0
     else:
         _fill(planes, RECENT, area, _scaled(planes, 0, 1))
     for age in range(RECENT_SHOWN):
         action = _recent_action(canvas, board, age)
+        state.kept_recent[age] = max(action, 0)
         if action >= 0:
             planes[RECENT * area + action] = _scaled(planes, RECENT_SHOWN - age, RECENT_SHOWN)
+    state.first_changed, state.end_changed = area, 0
+    state.kept_side, state.kept_stones_left = side, kept * (stones_left + 1)
 
 
 @inline
-def keep(canvas: Canvas, board: Board, side: int) -> None:
-    """Note that the planes just written for `side` are kept."""
-    state = canvas[0]
-    state.first_changed, state.end_changed = state.size * state.size, 0
-    state.kept_side = side
-    state.kept_stones_left = 1 + (now(board).stones_left if side == now(board).mover else 0)
-    for age in range(RECENT_SHOWN):
-        state.kept_recent[age] = max(_recent_action(canvas, board, age), 0)
-
-
-@helper
 def write_mask(canvas: Canvas, board: Board, mask: Mask, kept: bool) -> None:
     """Mark the legal cells, in a game that is still on."""
     state, is_usual = canvas[0], stone_count(board) > 0 and _shows_legality(canvas, board)

@@ -10,7 +10,7 @@ from hexenv.engine.jit import helper, inline
 from hexenv.engine.lines import patterns_at
 from hexenv.engine.patterns import ARM, COVERED, LINE_LENGTH, PAIR, open_by_tier
 from hexenv.engine.reach import is_free, stones_near
-from hexenv.engine.scoring import score
+from hexenv.engine.scoring import MOST_WITHOUT_PAIRS, score
 from hexenv.engine.state import PLAYERS, Board, now, stone_count
 from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
 
@@ -80,9 +80,6 @@ def _best_cell(board: Board, noise: int) -> int:
     best, count = (-1, NO_CELL), smallest_blocks(board, 1 - position.mover, cells)[1]
     if count:
         return _best_of(board, best, cells, count, noise)[1]
-    for index in range(len(NEAR_STEPS)):
-        cells[count] = position.cell + NEAR_STEPS[index]
-        count += room_to_limit(cells[count]) >= 0
     for player in range(PLAYERS):
         ply = position.latest[player, PAIR]
         while ply:
@@ -90,6 +87,15 @@ def _best_cell(board: Board, noise: int) -> int:
                 best, count = _best_of(board, best, cells, count, noise), 0
             count = _add_pair_gaps(board, ply, cells, count)
             ply = board[ply - 1].latest[player, PAIR]
+    best, count = _best_of(board, best, cells, count, noise), 0
+    if (
+        best[0] >> TIE_BREAK_BITS > MOST_WITHOUT_PAIRS
+        and room_to_limit(position.cell) > LINE_LENGTH
+    ):
+        return best[1]
+    for index in range(len(NEAR_STEPS)):
+        cells[count] = position.cell + NEAR_STEPS[index]
+        count += room_to_limit(cells[count]) >= 0
     return _best_of(board, best, cells, count, noise)[1]
 
 

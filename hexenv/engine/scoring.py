@@ -31,6 +31,7 @@ EXTEND = np.array(
 )
 BLOCK = np.array([0, 3, 14, 45, 2_000, 2_500])
 ADJACENT = 2  # per neighbouring stone
+MOST_WITHOUT_PAIRS = int(AXES * (WIN_LENGTH * max(*EXTEND[:, 1], BLOCK[1]) + 2 * ADJACENT))
 
 _NEIGHBOURS = 0b101 << (ARM - 1)
 _MAY_WIN = 1 << 14  # marks the lines whose worth is too large for the table

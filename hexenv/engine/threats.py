@@ -10,7 +10,14 @@ from hexenv.engine.board import still_open
 from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.memory import scratch
-from hexenv.engine.patterns import ARM, THREAT, WHOLE_WINDOW, WIN_LENGTH
+from hexenv.engine.patterns import (
+    ARM,
+    BYTE_BITS,
+    THREAT,
+    WHOLE_WINDOW,
+    WIN_LENGTH,
+    WINDOWS_BY_STONES,
+)
 from hexenv.engine.state import STONES_PER_TURN, Board, now, open_windows
 
 TOO_MANY = 3
@@ -30,13 +37,14 @@ def list_gaps(board: Board, player: int, most_gaps: int, found: Cells) -> int:
     while unseen:
         for axis in range(AXES):
             windows, own = still_open(board, ply, THREAT, axis)
+            unseen -= count_bits(windows)
+            if most_gaps < STONES_PER_TURN:
+                windows &= WINDOWS_BY_STONES[own] >> ((WIN_LENGTH - most_gaps) * BYTE_BITS)
             while windows and length < len(found):
                 empty = ~own & WHOLE_WINDOW << lowest_bit(windows)
                 found[length] = board[ply].cell + (lowest_bit(empty) - ARM) * STEPS[axis]
                 found[length + 1] = board[ply].cell + (highest_bit(empty) - ARM) * STEPS[axis]
-                length += 2 if count_bits(empty) <= most_gaps else 0
-                windows &= windows - 1
-                unseen -= 1
+                length, windows = length + 2, windows & windows - 1
         if length == len(found):
             break
         ply = board[ply - 1].latest[player, THREAT]

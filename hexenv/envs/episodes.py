@@ -26,7 +26,6 @@ from hexenv.engine.planes import (
     Planes,
     fill_mask,
     is_marked_legal,
-    keep,
     write_mask,
     write_planes,
 )
@@ -375,8 +374,6 @@ def _observe(
     if command == LOOK_ASIDE:
         side = 1 - now(board).mover
     write_planes(canvas, board, side, planes, kept)
-    if kept:
-        keep(canvas, board, side)
 
 
 @inline

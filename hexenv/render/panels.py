@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Self
 
 from hexenv.checks import Cell
@@ -57,6 +58,9 @@ class Panel:
     def __iter__(self) -> Iterator[Cell]:
         return ((q, r) for r in self.rows for q in self.columns(r))
 
+    def left_out(self, cells: list[Cell]) -> list[Cell]:
+        return list(filterfalse(self.__contains__, cells))
+
     def including(self, cell: Cell) -> "Panel":
         other = self.at(cell, self.shear)
         left, right = min(self.left, other.left), max(self.right, other.right)
@@ -88,8 +92,10 @@ def choose_panels(
 
 def outside_note(scene: Scene, panels: Sequence[Panel]) -> str:
     """A sentence that counts the stones in no panel; empty when there are none."""
-    outside = sum(not any(cell in panel for panel in panels) for cell in scene.stones)
-    return f"Not shown: {outside:,} of {len(scene.stones):,} stones" if outside else ""
+    outside = list(scene.stones)
+    for panel in panels:
+        outside = panel.left_out(outside)
+    return f"Not shown: {len(outside):,} of {len(scene.stones):,} stones" if outside else ""
 
 
 def _adds_to(first: Panel, other: Panel, cells: Iterable[Cell]) -> bool:
@@ -102,13 +108,17 @@ def _cover(cells: list[Cell], shear: float, max_span: int) -> tuple[list[Panel],
     while cells and len(panels) < MAX_PANELS:
         panel = _with_margin(_gather(cells, shear, max_span))
         panels.append(panel)
-        cells = [cell for cell in cells if cell not in panel]
+        cells = panel.left_out(cells)
     area = sum(panel.width * panel.height for panel in panels)
     return panels, not cells and area <= MAX_AREA * (max_span + 2 * MARGIN) ** 2
 
 
 def _gather(cells: list[Cell], shear: float, max_span: int) -> Panel:
     """A panel that takes in the cells nearest to the first for as long as they fit."""
+    across, rows = [q + shear * r for q, r in cells], [r for _, r in cells]
+    whole = Panel(shear, min(across), max(across), int(min(rows)), int(max(rows)))
+    if max(whole.width, whole.height) <= max_span:
+        return whole
     panel = seed = Panel.at(cells[0], shear)
 
     def distance(cell: Cell) -> float:

@@ -37,14 +37,14 @@ def to_text(scene: Scene) -> str:
 
 def _board(scene: Scene, panel: Panel, brackets: dict[Cell, str]) -> Iterator[str]:
     columns = panel.columns(panel.top)
-    gutter = max(len(f"r={r}") for r in panel.rows)
+    gutter = len("r=") + _widest(panel.rows)
     gutter = max(gutter, _widest(columns) // 2 + 1)  # Room for half of the first q label.
     labels, ticks = _ruler(columns, indent=gutter + 1)
     yield "q" + labels[1:]
     yield ticks
-    for indent, r in enumerate(panel.rows):
-        cells = _row(scene, [(q, r) for q in columns], brackets)
-        yield f"{f'r={r}':>{gutter + indent}} {cells} {r}"
+    for indent, cells in enumerate(_rows(scene, panel, columns, brackets)):
+        r = panel.top + indent
+        yield f"r={r}".rjust(gutter + indent) + f" {cells} {r}"
     below = " " * (panel.height + 2)
     yield below + ticks
     yield below + labels
@@ -61,16 +61,23 @@ def _ruler(columns: range, indent: int) -> tuple[str, str]:
 
 
 def _widest(numbers: range) -> int:
-    return max(len(str(number)) for number in numbers)
+    return max(len(str(numbers[0])), len(str(numbers[-1])))
 
 
-def _row(scene: Scene, cells: list[Cell], brackets: dict[Cell, str]) -> str:
-    row = before = ""
-    for cell in cells:
-        here = brackets.get(cell, "")
-        row += _gap(before, here) + (STONES[scene.stones[cell]] if cell in scene.stones else EMPTY)
-        before = here
-    return row + _gap(before, "")
+def _rows(scene: Scene, panel: Panel, columns: range, brackets: dict[Cell, str]) -> list[str]:
+    """Each has a gap, and then every cell with a gap after it."""
+    rows = {r: list(" " + f"{EMPTY} " * len(columns)) for r in panel.rows}
+    for (q, r), player in scene.stones.items():
+        if r in rows and q in columns:
+            rows[r][PITCH * (q - columns.start) + 1] = STONES[player]
+    for (q, r), here in brackets.items():
+        if r in rows and q in columns:
+            before, after = (
+                brackets.get((n, r), "") if n in columns else "" for n in (q - 1, q + 1)
+            )
+            at = PITCH * (q - columns.start)
+            rows[r][at], rows[r][at + PITCH] = _gap(before, here), _gap(here, after)
+    return list(map("".join, rows.values()))
 
 
 def _gap(left: str, right: str) -> str:
