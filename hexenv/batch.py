@@ -12,7 +12,7 @@ from hexenv.engine import batched
 from hexenv.engine.aim import DEFAULT_SIZE
 from hexenv.engine.batched import direct
 from hexenv.engine.calls import NO_ROOM
-from hexenv.engine.canvas import CANVAS, canvas_rows, new_canvases
+from hexenv.engine.canvas import CANVAS, Canvas, canvas_rows, new_canvases
 from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack, unpack
 from hexenv.engine.memory import CACHE_LINE, aligned_empty
 from hexenv.engine.planes import PLANES, Mask, Planes
@@ -24,6 +24,7 @@ from hexenv.engine.state import (
     SLOTS_PER_STONE,
     STONE_LIMIT,
     STONES_PER_TURN,
+    Board,
     board_rows,
     copy_of,
     new_boards,
@@ -43,6 +44,10 @@ class GameBatch:
         games: A number of empty boards, or `HexGame`s, which are copied with their rules.
         window: The width of the view that actions and observations refer to.
     """
+
+    _boards: Board
+    _canvases: Canvas
+    _games: np.ndarray  # For each, `max_stones` as it was given or 0, and whether it is a set-up.
 
     def __init__(self, games: int | Iterable[HexGame], window: int = DEFAULT_SIZE) -> None:
         self._window = view.checked_window(window)
@@ -181,7 +186,7 @@ class GameBatch:
         checks.fits_in_memory(count, "games", rows * CACHE_LINE)
         self._boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)
         self._canvases = new_canvases(count, self._window)
-        self._games = np.zeros((count, 2), np.int32)  # `max_stones` as given, and "is a set-up"
+        self._games = np.zeros((count, 2), np.int32)
 
     def _status(self, field: int) -> Cells:
         values = np.empty(len(self), np.int64)

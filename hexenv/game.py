@@ -209,7 +209,7 @@ class HexGame:
         room = room_for_near(self.total_stones, NEAR)
         cells, best, rows = (np.empty(length * room, np.int64) for length in (1, 2, 3))
         count = direct.best_cells(self._board, min(limit, room), cells, best, rows)
-        return list(_read_scored_moves(rows[: 3 * count]))
+        return list(_read_scored_moves(rows[: 3 * count].data))
 
     # Tactics. `player=None` means the mover.
 

@@ -36,7 +36,7 @@ RELEASE_1 = "ce76923"
 GAMES = 256
 SINGLE_STEPS = 20_000
 PLAY = {"random": (None, 400), "good": ("orca:sims=16,temperature=0.5", 200)}  # policy, steps
-LEAN = {"dtype": "uint8", "copy": False}
+LEAN: dict[str, Any] = {"dtype": "uint8", "copy": False}
 
 Trial = Callable[[], float]  # runs once, and gives steps a second
 rng = np.random.default_rng(0)

@@ -111,7 +111,7 @@ def _use_training() -> None:
     moves, cells, weights = [np.array(_OPENING)], [np.array([(1, 1)])], [np.ones(1)]
     batches.encode_windows(moves, cells, weights, np.zeros(1, np.int64))
     inputs = map(torch.from_numpy, batches.encode_lines(moves, cells, weights).inputs)
-    sum(output.sum() for output in HexLine()(*inputs)).backward()
+    HexLine()(*inputs)[0].sum().backward()
     conv = WinogradConv(torch.nn.Conv2d(FEWEST_FILTERS, FEWEST_FILTERS, 3))
     conv(torch.zeros(1, FEWEST_FILTERS, DEFAULT_SIZE, DEFAULT_SIZE))
 

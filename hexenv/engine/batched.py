@@ -23,7 +23,8 @@ from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.state import PLY, ROW_WORDS, Board, has_room, is_over, now, stone_count
 
-Boards, Canvases = Annotated[Board, "boards"], Annotated[Board, "canvases"]
+Boards = Annotated[Board, "one for each game"]
+Canvases = Annotated[Board, "a canvas for each game"]
 Flags = npt.NDArray[np.bool_]
 
 MOVER, STONES_LEFT, WINNER, IS_OVER, HASH = range(5)

@@ -154,11 +154,12 @@ def _resolve_call_once(function: Any, context: Any, arguments: Any, keywords: An
 @contextmanager
 def _signatures_remembered() -> Iterator[None]:
     """Numba tries dozens of templates at each `+`. Its compiler lock keeps this from other code."""
-    before, BaseFunction.get_call_type = BaseFunction.get_call_type, _resolve_call_once
+    kind: Any = BaseFunction
+    before, kind.get_call_type = kind.get_call_type, _resolve_call_once
     try:
         yield
     finally:
-        BaseFunction.get_call_type = before
+        kind.get_call_type = before
 
 
 def _extreme(beats: Callable[[Any, Any], bool]) -> Any:
@@ -214,7 +215,8 @@ class _Lower(lowering.Lower):
             for name in names & once.keys():
                 if once[name] >= label or once[name] not in dominators[label]:
                     del once[name]
-        self._singly_assigned_vars, self._blk_local_varmap = set(once), {}
+        self._singly_assigned_vars = set(once)
+        self._blk_local_varmap: dict[str, Any] = {}
 
     def lower_getitem(self, kind: Any, node: Any, array: Any, index: Any, signature: Any) -> Any:
         found = self._item(array, index)

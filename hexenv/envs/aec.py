@@ -101,15 +101,23 @@ class HexAECEnv(SingleGame, AECEnv):
             self.terminations = dict.fromkeys(AGENTS, terminated)
             self.truncations = dict.fromkeys(AGENTS, truncated)
             self._mover = None
-        self.infos = {"player_0": {}, "player_1": {}} if self._has_mask else self._mask_infos()
+        if self._has_mask:
+            self.infos[agent] = {}
+        else:
+            self.infos = self._mask_infos()
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward since it acted, two flags, and info."""
         if not self.agents:
             raise ResetNeeded("no game is on: call reset()")
-        agent = self.agent_selection
+        agent, unclaimed = self.agent_selection, self._unclaimed
+        if observe and unclaimed and agent is self._mover and self._has_mask:  # the hot path
+            self._unclaimed = None
+            observation: Any = {"observation": unclaimed[0], "action_mask": unclaimed[1]}
+        else:
+            observation = self.observe(agent) if observe else None
         return (
-            self.observe(agent) if observe else None,
+            observation,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],

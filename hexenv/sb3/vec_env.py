@@ -33,8 +33,8 @@ def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv
         raise TypeError("a VecEnv has no autoreset_mode: it always resets in the same step")
     if "opponent" in options:
         _refuse_self_play(options["opponent"])
-    options = {"autoreset_mode": AutoresetMode.SAME_STEP, "copy": False} | options
-    env = HexVecEnv(HexVectorEnv(n_envs, **options))
+    options.setdefault("copy", False)  # `HexVecEnv` copies what it hands out.
+    env = HexVecEnv(HexVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options))
     if seed is not None:
         env.seed(seed)
     return VecMonitor(env)
