@@ -19,7 +19,6 @@ from hexenv.engine.planes import PLANES, Mask, Planes
 from hexenv.engine.room import with_room
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
-    FEW_SLOTS,
     PLY,
     SLOTS_PER_STONE,
     STONE_LIMIT,
@@ -31,7 +30,8 @@ from hexenv.engine.state import (
 )
 from hexenv.game import HexGame, IllegalMoveError
 
-_SPARE_STONES = 16  # A new batch has room for so many more.
+# A new batch has room for so many more. Every copy copies all of its slots.
+_SPARE_STONES, _SPARE_SLOTS = 16, 3 * SLOTS_PER_STONE
 
 
 class GameBatch:
@@ -181,7 +181,7 @@ class GameBatch:
 
     def _allocate(self, count: int, stones: int, used_slots: int) -> None:
         capacity = min(stones + _SPARE_STONES, STONE_LIMIT)
-        slots = FEW_SLOTS + used_slots * SLOTS_PER_STONE // AXES
+        slots = _SPARE_SLOTS + used_slots * SLOTS_PER_STONE // AXES
         rows = board_rows(capacity, slots) + canvas_rows(self._window)
         checks.fits_in_memory(count, "games", rows * CACHE_LINE)
         self._boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)

@@ -58,6 +58,7 @@ def _use_envs() -> None:
     for dtype in DTYPES:
         envs: Any = gymnasium.make_vec("HexConnect6-v0", dtype=dtype)
         envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
+        gymnasium.make("HexConnect6-v0", dtype=dtype).reset()
     env: Any = gymnasium.make("HexConnect6-v0", opening_stones=_MANY_STONES, max_stones=None)
     env.reset(seed=0)
     env.game.clone()

@@ -318,8 +318,9 @@ def item_bytes(context: Any, kind: Any) -> int:
 def items_at(context: Any, builder: Any, array: Any, start: Any, count: Any) -> Any:
     """The address of `count` items from `start` on, of a contiguous array."""
     if context.enable_boundscheck:
-        for index in (start, builder.add(start, builder.sub(count, cgutils.intp_t(1)))):
-            _check_index(context, builder, index, count_of(builder, array))
+        past_all = builder.add(count_of(builder, array), cgutils.intp_t(1))
+        for edge in (start, builder.add(start, count)):
+            _check_index(context, builder, edge, past_all)
     return builder.gep(data_of(builder, array), [start])
 
 

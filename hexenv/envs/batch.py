@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ from hexenv.envs.episodes import (
     EPISODE,
     IDLE,
     IN_PYTHON,
+    INFO_FIELDS,
     LOOK,
     LOOK_ASIDE,
     NEEDS_RESET,
@@ -49,6 +50,7 @@ from hexenv.envs.episodes import (
     UNSTARTED,
     WAITING,
     bound_advance,
+    bound_advance_one,
     bound_take_actions,
 )
 from hexenv.envs.opponents import Opponents
@@ -65,8 +67,12 @@ NO_RESULTS: Results = np.empty(0), np.empty((0, 0), bool), np.empty((0, 0), np.i
 SOME_WAIT = 1 << WAITING  # in an outcome
 
 _BYTE = np.dtype(np.int8)
+_INFO_KEYS = ("action_mask", *INFO_FIELDS)
+_HAS_INFO_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
+_STEPS_AHEAD, _GAME_STEPS_AHEAD = 32, 8192
 _FIRST_CAPACITY = 255
 _UNKNOWN = -1  # An outcome with every bit set, for a run that may have been interrupted.
+_NEEDS_LOCK = CRAMPED | SOME_WAIT  # The boards will grow, or a search may be using them.
 _CENTRAL_OPENING = 4  # So many stones of an opening cannot leave the centre's line table.
 
 
@@ -90,11 +96,11 @@ class Batch:
         self.episodes = aligned_zeros(size, EPISODE)
         self.episodes["noise"] = np.random.default_rng().integers(1 << 63, size=size)
         self.commands = np.full(size, IDLE, np.int64)
-        self._first_command = self.commands.data
         self.report = self.episodes.view(np.uint8).data
         self._epsilons = self.episodes["epsilon"]
         self.outcome = _UNKNOWN
         self._lock = threading.Lock()
+        self._spare_results: list[Any] = []
 
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
         self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
@@ -115,7 +121,6 @@ class Batch:
         self._threads, usable = threads, usable_threads(threads, size)
         self._team = Team(bound_advance(self._dtype), usable, size) if usable > 1 else None
         opening = options.opening_stones
-        self._bind()
         self._reserve(opening, max(opening - _CENTRAL_OPENING, 0))
 
     def seed(self, game: int, seed: int) -> None:
@@ -136,7 +141,7 @@ class Batch:
         playing = (episodes["phase"] != UNSTARTED) & (episodes["opponent_index"] != NOBODY)
         in_play = set(episodes["opponent_id"][playing].tolist())
         self.opponents.replace(opponent, weights, in_play, self.policy_seed(0))
-        self._bind()
+        self._unbind()
 
     # Stepping
 
@@ -157,19 +162,39 @@ class Batch:
             if self.outcome & CRAMPED:
                 self._take(with_room(self._boards, STEP_STONES))
             self.outcome = _UNKNOWN
-            self.outcome = self._advance(start, *results, planes, masks)
+            if results is NO_RESULTS and len(self.commands) == 1:
+                self.outcome = self._advance_one(self.commands[0], start, planes, masks)
+            else:
+                self.outcome = self._advance(start, *results, planes, masks)
         return planes, masks
 
     def act(self, command: int) -> tuple[Planes, Mask]:
         """`run` with one command, for a batch of one. This is the single envs' hot path."""
-        self._first_command[0] = command
-        if self.outcome & CRAMPED:
-            return self.run()
         planes, mask = empty(self._planes_shape, self._dtype), empty(self._masks_size, _BYTE)
-        with self._lock:
-            self.outcome = _UNKNOWN
-            self.outcome = self._advance_alone(planes, mask)
+        if self.outcome & _NEEDS_LOCK:
+            self.commands[0] = command
+            return self.run(into=(planes, mask))
+        self.outcome = _UNKNOWN
+        self.outcome = self._advance_one(command, NO_START, planes, mask)
         return planes, mask
+
+    def new_results(self) -> tuple[Results, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Arrays for a run, and as views on them: terminated, truncated and Gymnasium's infos.
+
+        They are made for several steps at once, since a step leaves Python out of the cache.
+        """
+        if not self._spare_results:
+            games = len(self.commands)
+            steps = min(-(-_GAME_STEPS_AHEAD // games), _STEPS_AHEAD)
+            rewards = empty((steps, games))
+            flags = np.ones((steps, 2 + len(_INFO_KEYS), games), bool)
+            values = empty((steps, len(INFO_FIELDS), games), np.int64)
+            terminated, truncated, *has_info = flags.swapaxes(0, 1)
+            columns = zip([None] * steps, *values.swapaxes(0, 1), *has_info, strict=True)
+            infos = (dict(zip(_INFO_KEYS + _HAS_INFO_KEYS, row, strict=True)) for row in columns)
+            results = zip(rewards, flags, values, strict=True)
+            self._spare_results = list(zip(results, terminated, truncated, infos, strict=True))
+        return self._spare_results.pop()
 
     def by_game(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
         """What a run gave, with an axis for the games. Kept arrays are read-only."""
@@ -296,16 +321,24 @@ class Batch:
     def _take(self, boards: Board) -> None:
         if boards is not self._boards:
             self._boards = boards
-            self._bind()
+            self._unbind()
 
-    def _bind(self) -> None:
-        """Give the kernel the arguments that stay the same from step to step."""
-        kernel: Callable[..., int] = self._team or partial(
-            bound_advance(self._dtype), ALONE, 0, CALLER
-        )
+    # The kernels, with the arguments that stay the same from step to step.
+
+    @cached_property
+    def _advance(self) -> Callable[..., int]:
+        kernel = self._team or partial(bound_advance(self._dtype), ALONE, 0, CALLER)
         state = self._boards, self.episodes, self._canvases, _settings(self.options)
-        self._advance = partial(kernel, *state, self.opponents.pool, self.commands)
-        self._advance_alone = partial(self._advance, NO_START, *NO_RESULTS)
+        return partial(kernel, *state, self.opponents.pool, self.commands)
+
+    @cached_property
+    def _advance_one(self) -> Callable[..., int]:
+        state = self._boards[0], self.episodes, self._canvases[0], _settings(self.options)
+        return partial(bound_advance_one(self._dtype), *state, self.opponents.pool)
+
+    def _unbind(self) -> None:
+        for name in ("_advance", "_advance_one"):
+            vars(self).pop(name, None)
 
     # Pickles hold moves and named values, so that they outlive changes to the arrays' layout.
 
@@ -327,7 +360,7 @@ class Batch:
         self.opponents.policies = state["policies"]
         self.opponents.pool = np.zeros(len(state["pool"]["id"]), OPPONENT)
         _fill(self.opponents.pool, state["pool"])
-        self._bind()
+        self._unbind()
         episodes = state["episodes"]
         if state["version"] == 1:  # It knew only whether a step had been taken.
             episodes = episodes | {"steps": episodes["begun"]}

@@ -17,7 +17,7 @@ from hexenv.engine.canvas import CANVAS, Canvas, layer_at, paint
 from hexenv.engine.cells import AXES, NO_CELL, Cells
 from hexenv.engine.jit import bound, helper, inline, kernel, threaded_kernel
 from hexenv.engine.lines import prefetch_place
-from hexenv.engine.memory import CACHE_LINE, part, prefetch
+from hexenv.engine.memory import CACHE_LINE, flat, part, prefetch
 from hexenv.engine.planes import (
     OWN,
     OWN_WINDOWS,
@@ -112,6 +112,11 @@ def bound_advance(dtype: np.dtype) -> Callable[..., int]:
     return bound(advance, *team, *state, *orders, *results, *views)
 
 
+def bound_advance_one(dtype: np.dtype) -> Callable[..., int]:
+    state = (PLY, 1), _EPISODES, (CANVAS, 1), (SETTINGS, 1), (OPPONENT, 1)
+    return bound(advance_one, *state, int, _INTEGERS, (dtype, 3), (np.int8, 1))
+
+
 @cache
 def bound_take_actions() -> Callable[..., tuple[int, int]]:
     return bound(take_actions, _BOARDS, _EPISODES, _INTEGERS, int, int, _INTEGERS, bool, bool)
@@ -154,8 +159,7 @@ def advance(
     games, is_shared = len(episodes), len(shared) > 0
     if is_shared and thread == CALLER:
         begin_step(shared, step, games)
-    outcome, done, kept = 0, 0, settings[0].keeps_arrays != 0
-    area = settings[0].window * settings[0].window
+    outcome, done, area = 0, 0, settings[0].window * settings[0].window
     for turn in range(-(-games // CHUNK)):
         first = claim(shared, step, thread, turn) if is_shared else turn * CHUNK
         for game in range(first, min(first + CHUNK, games) if first >= 0 else first):
@@ -165,19 +169,34 @@ def advance(
             _obey(board, episode, canvas, settings[0], pool, start, command)
             if games > _CACHED_GAMES:
                 _prefetch_view(boards[following], canvases[following])
-            if command != IDLE and episode.phase != WAITING and episode.phase != UNSTARTED:
-                _show(board, episode, canvas, part(masks, game, area), kept)
-                if len(planes):
-                    observation = part(planes, game, PLANES * area)
-                    _observe(board, episode, canvas, command, observation, kept)
+            observation = part(planes, game, PLANES * area if len(planes) else 0)
+            mask = part(masks, game, area)
+            _show(board, episode, canvas, settings[0], command, observation, mask)
             if games > _CACHED_GAMES:
                 prefetch(episodes, (game + 2) * CACHE_LINE)
                 _prefetch_planes(planes, following * PLANES, area)
             if len(rewards):
                 _report(episode, game, rewards, flags, infos)
-            outcome |= 1 << episode.phase | (0 if has_room(board, STEP_STONES) else CRAMPED)
-            done += 1
+            outcome, done = outcome | _outcome(board, episode), done + 1
     return end_share(shared, step, thread, done, outcome) if is_shared else outcome
+
+
+@kernel
+def advance_one(
+    board: Board,
+    episodes: Board,
+    canvas: Canvas,
+    settings: Board,
+    pool: Board,
+    command: int,
+    start: Cells,
+    planes: Planes,
+    mask: Mask,
+) -> int:
+    """`advance` for a batch of one. It is quicker to call, and to compile."""
+    _obey(board, episodes[0], canvas, settings[0], pool, start, command)
+    _show(board, episodes[0], canvas, settings[0], command, flat(planes), mask)
+    return _outcome(board, episodes[0])
 
 
 @kernel
@@ -355,25 +374,35 @@ def _apply_step_limit(episode: Record, settings: Record) -> None:
 
 
 @inline
-def _show(board: Board, episode: Record, canvas: Canvas, mask: Mask, kept: bool) -> None:
+def _show(
+    board: Board,
+    episode: Record,
+    canvas: Canvas,
+    settings: Record,
+    command: int,
+    planes: Planes,
+    mask: Mask,
+) -> None:
+    if command == IDLE or episode.phase == WAITING or episode.phase == UNSTARTED:
+        return
     paint(canvas, board)
+    kept, side = settings.keeps_arrays != 0, now(board).mover
     if episode.terminated or is_over(board):
         fill_mask(mask, 1)
         canvas[0].kept_mask = False
     else:
         write_mask(canvas, board, mask, kept)
+    if command == LOOK_ASIDE:
+        side = 1 - side
+    elif is_over(board) and now(board).winner == NOBODY:
+        side = episode.seat  # A learner bootstraps from a game that is cut off.
+    if len(planes):
+        write_planes(canvas, board, side, planes, kept)
 
 
 @inline
-def _observe(
-    board: Board, episode: Record, canvas: Canvas, command: int, planes: Planes, kept: bool
-) -> None:
-    side = now(board).mover
-    if is_over(board) and now(board).winner == NOBODY:
-        side = episode.seat  # A learner bootstraps from a game that is cut off.
-    if command == LOOK_ASIDE:
-        side = 1 - now(board).mover
-    write_planes(canvas, board, side, planes, kept)
+def _outcome(board: Board, episode: Record) -> int:
+    return 1 << episode.phase | (0 if has_room(board, STEP_STONES) else CRAMPED)
 
 
 @inline
