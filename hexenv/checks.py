@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Collection, Mapping, Set
+from contextlib import suppress
 from functools import cache
 from numbers import Real
 from operator import index
@@ -114,7 +115,7 @@ def fits_in_memory(count: int, what: str, bytes_each: int) -> None:
     if count * bytes_each > (memory := _memory()):
         raise ValueError(
             f"{quote(count)} {what} do not fit in memory: at {bytes_each / 1e3:,.0f} kB each, "
-            f"this machine's {memory / 1e9:,.1f} GB hold at most {memory // bytes_each:,}"
+            f"the {memory / 1e9:,.1f} GB here hold at most {memory // bytes_each:,}"
         )
 
 
@@ -122,7 +123,13 @@ def fits_in_memory(count: int, what: str, bytes_each: int) -> None:
 def _memory() -> int:
     if not hasattr(os, "sysconf"):  # Windows refuses an allocation that it cannot back.
         return sys.maxsize
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    import resource
+
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError):  # A container's. Without a limit, it holds "max".
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limit for limit in limits if limit > 0)
 
 
 def has_keys(what: str, data: Any, *keys: str) -> None:

@@ -1,12 +1,14 @@
 """The engine for your own `numba.njit` code. Python can call these functions too.
 
-A *board* is a NumPy array whose layout is private. Copy one with `board.copy()`, and store games
+A *board* is an int64 array whose layout is private. Copy one with `board.copy()`, and store games
 as `HexGame`s. Every function checks its arguments, and raises before it changes anything.
 """
 
 from typing import Any
 
+import numba
 import numpy as np
+import numpy.typing as npt
 
 from hexenv import checks
 from hexenv.checks import Cell
@@ -17,6 +19,7 @@ from hexenv.engine.canvas import CANVAS, canvas_rows, open_canvas
 from hexenv.engine.cells import COORDINATE_LIMIT, NEAR, Cells, pack, unpack
 from hexenv.engine.jit import inline, public_kernel
 from hexenv.engine.listing import list_near, list_threats, room_for_near
+from hexenv.engine.memory import flat_view
 from hexenv.engine.patterns import THREAT, WIN_LENGTH
 from hexenv.engine.planes import PLANES, Mask, Planes, show_view
 from hexenv.engine.reach import LEGAL, legality
@@ -39,96 +42,112 @@ __all__ = [
     "winner",
 ]
 
+Words = npt.NDArray[np.int64]  # a board as users have it, which NumPy copies and stacks as it is
 
-def board_of(game: HexGame, room: int = 256) -> Board:
+_rows_of = flat_view(numba.from_dtype(state.PLY))
+
+
+def board_of(game: HexGame, room: int = 256) -> Words:
     """A board with a copy of `game`, and room for so many more stones. Only for Python."""
     stones = checked_game(game).total_stones + checks.integer("room", room, 0)
-    return resized(game._board[None], min(stones, STONE_LIMIT))[0]
+    return resized(game._board[None], min(stones, STONE_LIMIT))[0].view(np.int64)
 
 
 @public_kernel
-def place(board: Board, q: int, r: int) -> None:
+def place(board: Words, q: int, r: int) -> None:
     """Put the mover's stone on `(q, r)`. Raises `IllegalMoveError`, or `IndexError` for no room."""
-    if not _is_legal(board, q, r):
+    rows = _rows_of(board)
+    _check(rows)
+    if not _is_legal(rows, q, r):
         raise IllegalMoveError(
             "cannot place: the cell is taken or out of reach, or the game is over"
         )
-    if stone_count(board) == board[0].capacity:
+    if stone_count(rows) == rows[0].capacity:
         raise IndexError("the board is out of room: give board_of a larger room")
-    rules.place(board, pack(q, r))
+    rules.place(rows, pack(q, r))
 
 
 @public_kernel
-def undo(board: Board) -> None:
+def undo(board: Words) -> None:
     """Take back the last stone, or raise `IllegalMoveError`."""
-    _check(board)
-    if stone_count(board) == board[0].setup_stones:
+    rows = _rows_of(board)
+    _check(rows)
+    if stone_count(rows) == rows[0].setup_stones:
         raise IllegalMoveError("cannot undo: no move has been played")
-    rules.undo(board)
+    rules.undo(rows)
 
 
 @public_kernel
-def mover(board: Board) -> int:
+def mover(board: Words) -> int:
     """Who places the next stone: 0 or 1."""
-    _check(board)
-    return now(board).mover + 0
+    rows = _rows_of(board)
+    _check(rows)
+    return now(rows).mover + 0
 
 
 @public_kernel
-def stones_left(board: Board) -> int:
+def stones_left(board: Words) -> int:
     """The stones still to place in the present turn: 1 or 2."""
-    _check(board)
-    return now(board).stones_left + 0
+    rows = _rows_of(board)
+    _check(rows)
+    return now(rows).stones_left + 0
 
 
 @public_kernel
-def winner(board: Board) -> int:
+def winner(board: Words) -> int:
     """The player with six in a line, or -1."""
-    _check(board)
-    return now(board).winner + 0
+    rows = _rows_of(board)
+    _check(rows)
+    return now(rows).winner + 0
 
 
 @public_kernel
-def is_over(board: Board) -> bool:
+def is_over(board: Words) -> bool:
     """Whether someone has won, or the game's `max_stones` is reached."""
-    _check(board)
-    return state.is_over(board)
+    rows = _rows_of(board)
+    _check(rows)
+    return state.is_over(rows)
 
 
 @public_kernel
-def is_legal(board: Board, q: int, r: int) -> bool:
+def is_legal(board: Words, q: int, r: int) -> bool:
     """Whether the rules allow a stone on `(q, r)` now."""
-    return _is_legal(board, q, r)
+    rows = _rows_of(board)
+    _check(rows)
+    return _is_legal(rows, q, r)
 
 
 @public_kernel
-def candidates(board: Board) -> Cells:
+def candidates(board: Words) -> Cells:
     """`HexGame.candidate_moves`, as an array `(n, 2)`."""
-    _check(board)
-    cells = np.empty(room_for_near(stone_count(board), NEAR), np.int64)
-    found = np.empty((list_near(board, NEAR, cells), 2), np.int64)
+    rows = _rows_of(board)
+    _check(rows)
+    cells = np.empty(room_for_near(stone_count(rows), NEAR), np.int64)
+    found = np.empty((list_near(rows, NEAR, cells), 2), np.int64)
     for index in range(len(found)):
         found[index, 0], found[index, 1] = unpack(cells[index])
     return found
 
 
 @public_kernel
-def random_move(board: Board, seed: int) -> Cell:
-    """One of the `candidates`, drawn evenly by any integer `seed`, without listing them."""
-    _check(board)
-    if state.is_over(board):
+def random_move(board: Words, seed: int) -> Cell:
+    """One of the `candidates`, drawn evenly by a 64-bit `seed`, without listing them."""
+    rows = _rows_of(board)
+    _check(rows)
+    if state.is_over(rows):
         raise IllegalMoveError("there is no move: the game is over")
-    return unpack(players.random_move(board, seed))
+    return unpack(players.random_move(rows, seed))
 
 
 @public_kernel
-def threats(board: Board, player: int) -> Cells:
+def threats(board: Words, player: int) -> Cells:
     """`HexGame.threats`, in any order, as an array `(n, 6, 2)`."""
-    _check(board)
+    rows = _rows_of(board)
+    _check(rows)
     if player != 0 and player != 1:
         raise ValueError("player must be 0 or 1")
-    windows = np.empty((open_windows(now(board), player, THREAT), 2), np.int64)
-    list_threats(board, player, windows)
+    windows = np.empty((open_windows(now(rows), player, THREAT), 2), np.int64)
+    list_threats(rows, player, windows)
     found = np.empty((len(windows), WIN_LENGTH, 2), np.int64)
     for index in range(len(found)):
         for k in range(WIN_LENGTH):
@@ -139,16 +158,17 @@ def threats(board: Board, player: int) -> Cells:
 
 @public_kernel
 def observe(
-    board: Board, window: int = DEFAULT_SIZE, dtype: Any = np.float32
+    board: Words, window: int = DEFAULT_SIZE, dtype: Any = np.float32
 ) -> tuple[Planes, Mask, Cell]:
     """`hexenv.observe`: the observation, the mask and the origin. `dtype` may be `np.uint8`."""
-    _check(board)
+    rows = _rows_of(board)
+    _check(rows)
     if not SMALLEST_SIZE <= window <= LARGEST_SIZE or window % 2 == 0:
         raise ValueError("window must be an odd number from 7 to 47")
     canvas = np.zeros(canvas_rows(window), CANVAS)
     open_canvas(canvas, window)
     planes, mask = np.empty((PLANES, window, window), dtype), np.empty(window * window, np.int8)
-    return planes, mask, unpack(show_view(board, canvas, planes, mask))
+    return planes, mask, unpack(show_view(rows, canvas, planes, mask))
 
 
 @inline
@@ -159,7 +179,6 @@ def _check(board: Board) -> None:
 
 @inline
 def _is_legal(board: Board, q: int, r: int) -> bool:
-    _check(board)
     if min(q, r) < -COORDINATE_LIMIT or max(q, r) > COORDINATE_LIMIT or state.is_over(board):
         return False
     return legality(board, pack(q, r)) == LEGAL

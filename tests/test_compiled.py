@@ -68,6 +68,8 @@ def test_running_out_of_room_is_an_error_in_a_users_kernel():
         (compiled.undo, IllegalMoveError, "cannot undo"),
         (lambda board: compiled.threats(board, 2), ValueError, "player must be 0 or 1"),
         (lambda board: compiled.observe(board, 49), ValueError, "window must be an odd number"),
+        (lambda board: compiled.mover(HexGame()), TypeError, r"\(HexGame\): .* from board_of"),
+        (lambda board: compiled.observe(board, 9, "uint8"), TypeError, "np.float32 or np.uint8"),
         (lambda board: compiled.mover(board[:-1]), ValueError, "not a whole board"),
         (lambda board: compiled.mover(board[:0]), ValueError, "not a whole board"),
         (lambda board: compiled.place(board[1:], 1, 1), ValueError, "not a whole board"),
@@ -79,3 +81,12 @@ def test_a_bad_call_is_named_and_changes_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(board)
     assert board.tobytes() == before
+
+
+def test_stacked_boards_are_boards():
+    boards = np.stack([compiled.board_of(HexGame.from_moves([(0, 0)]))] * 2)
+    compiled.place(boards[1], 1, 0)
+    assert [compiled.is_legal(board, 0, 0) for board in boards] == [False, False]
+    assert [compiled.is_legal(board, 1, 0) for board in boards] == [True, False]
+    with pytest.raises(ValueError, match="not a whole board"):
+        compiled.mover(boards)

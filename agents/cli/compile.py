@@ -35,7 +35,7 @@ class Part(StrEnum):
 def compile(
     parts: Annotated[
         list[Part] | None,
-        typer.Argument(metavar="[PART]...", help="envs, game, agents or training. By default all."),
+        typer.Argument(metavar="PART", help="envs, game, agents or training. By default all."),
     ] = None,
 ) -> None:
     """Compile now what would be compiled on first use, for an image or a cluster."""

@@ -11,6 +11,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import Enum
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -27,6 +28,7 @@ from hexenv.engine import compiler
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # known by their versions
+_HASHED_MEMBERS = FunctionType | Enum | int | float | tuple | np.ndarray
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
 _COMPILER = hashlib.sha256(Path(compiler.__file__).read_bytes()).hexdigest()
 
@@ -74,7 +76,7 @@ class KernelCache(NullCache):
 def _folders(function: Callable[..., Any]) -> list[Path]:
     """Where a kernel is looked for. It is saved in the first of them that can be written."""
     beside_source = Path(inspect.getfile(function)).parent / "__pycache__"
-    first = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else beside_source
+    first = Path(numba.config.CACHE_DIR).expanduser() if numba.config.CACHE_DIR else beside_source
     return [first, platformdirs.user_cache_path("hexenv") / "kernels"]
 
 
@@ -134,7 +136,8 @@ def _contents(value: Any) -> tuple[bytes, list[Any]]:
 
 def _references(value: FunctionType | type) -> list[Any]:
     if isinstance(value, type):
-        return [member for member in vars(value).values() if isinstance(member, FunctionType)]
+        members = (getattr(value, name, None) for name in vars(value))
+        return [member for member in members if isinstance(member, _HASHED_MEMBERS)]
     names = sorted(set(_names(value.__code__)))
     used = [value.__globals__[name] for name in names if name in value.__globals__]
     used += [cell.cell_contents for cell in value.__closure__ or ()]

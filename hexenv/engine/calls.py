@@ -1,4 +1,4 @@
-"""The entry points that Python calls. Arrays of results are filled in, and never overrun."""
+"""The entry points that Python calls. The caller gives the arrays for their results."""
 
 import numpy as np
 

@@ -16,7 +16,7 @@ Cells = npt.NDArray[np.int64]
 COORDINATE_LIMIT = 1_000_000_000
 HALF_BITS = 32
 LOW_HALF = (1 << HALF_BITS) - 1
-BIAS = (1 << 30) + 32  # The 32 puts the origin in the middle of a stretch (see `lines`).
+BIAS = (1 << 30) + 32  # Seeded episodes and `zhash` depend on this very number.
 
 NO_CELL = 0
 ORIGIN = (BIAS << HALF_BITS) + BIAS

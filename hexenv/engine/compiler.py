@@ -21,9 +21,19 @@ from typing import Any
 
 from llvmlite import binding as llvm
 from numba import types
-from numba.core import analysis, cgutils, compiler, ir, lowering, typed_passes, untyped_passes
+from numba.core import (
+    analysis,
+    cgutils,
+    compiler,
+    errors,
+    ir,
+    lowering,
+    typed_passes,
+    untyped_passes,
+)
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.dispatcher import OmittedArg
 from numba.core.registry import cpu_target
 from numba.core.types.functions import BaseFunction
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -86,6 +96,24 @@ def _translate(function: Callable[..., Any], arguments: Any, attribute: str) -> 
 
 def _widen(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+
+
+def explain_wrong_types(kernel: Any) -> None:
+    """A call from Python with wrong types gets one line, in place of Numba's pages."""
+    compile_for = kernel._compile_for_args
+
+    def checked(*arguments: Any) -> Any:
+        try:
+            return compile_for(*arguments)
+        except errors.TypingError:
+            given = [each for each in arguments if not isinstance(each, OmittedArg)]
+            names = ", ".join(type(each).__name__ for each in given)
+            raise TypeError(
+                f"{kernel.__name__} cannot take ({names}): it needs a writable board from "
+                "board_of, integers, and for a dtype np.float32 or np.uint8"
+            ) from None
+
+    kernel._compile_for_args = checked
 
 
 class FullPipeline(compiler.Compiler):

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from hexenv.engine.cache import KernelCache
-from hexenv.engine.compiler import FullPipeline, Pipeline, register_helper
+from hexenv.engine.compiler import FullPipeline, Pipeline, explain_wrong_types, register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,7 +46,9 @@ def threaded_kernel(function: Function) -> Function:
 
 def public_kernel(function: Function) -> Function:
     """A `kernel` for users' compiled code. It is plain Numba, so it can allocate."""
-    return _cached(function, {"no_cfunc_wrapper": True}, FullPipeline)
+    dispatcher = _cached(function, {"no_cfunc_wrapper": True}, FullPipeline)
+    explain_wrong_types(dispatcher)
+    return dispatcher
 
 
 @cache
@@ -64,7 +66,10 @@ def bound(function: Any, *arguments: Any) -> Callable[..., Any]:
 
 
 class Direct:
-    """The kernels of a module, each `bound` on first use to the types of its annotations."""
+    """The kernels of a module, each `bound` on first use to the types of its annotations.
+
+    `arrays` says what each annotation stands for. Only kernels that keep to that may be called.
+    """
 
     def __init__(self, module: dict[str, Any], arrays: dict[Any, tuple[Any, int]]) -> None:
         self._module, self._arrays = module, arrays
@@ -86,5 +91,5 @@ def _helper(function: Function, attribute: str) -> Function:
 
 def _cached(function: Function, options: dict[str, Any], pipeline: type) -> Function:
     dispatcher = numba.njit(**options, pipeline_class=pipeline)(function)
-    dispatcher._cache = KernelCache(function, options)
+    dispatcher._cache = KernelCache(function, options | {"pipeline": pipeline.__name__})
     return cast(Function, dispatcher)

@@ -44,7 +44,9 @@ def scratch(length: int, dtype: type) -> Callable[[], np.ndarray]:
     return intrinsic(lambda _context: (kind(), emit))
 
 
-def _flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
+def flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """A function for compiled code that sees a contiguous array as a row of Numba's type `item`."""
+
     def typed(_context: Any, array: Any) -> Any:
         kind = numba.types.Array(item or array.dtype, 1, "C", readonly=not array.mutable)
 
@@ -60,7 +62,7 @@ def _flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
 
 
 # A contiguous array in one dimension: of its own items, of int64, and of uint8.
-flat, words_of, bytes_of = map(_flat_view, (None, numba.int64, numba.uint8))
+flat, words_of, bytes_of = map(flat_view, (None, numba.int64, numba.uint8))
 
 
 @intrinsic

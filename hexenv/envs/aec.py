@@ -101,10 +101,7 @@ class HexAECEnv(SingleGame, AECEnv):
             self.terminations = dict.fromkeys(AGENTS, terminated)
             self.truncations = dict.fromkeys(AGENTS, truncated)
             self._mover = None
-        if self._has_mask:
-            self.infos[agent] = {}
-        else:
-            self.infos = self._mask_infos()
+        self.infos = {"player_0": {}, "player_1": {}} if self._has_mask else self._mask_infos()
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward since it acted, two flags, and info."""

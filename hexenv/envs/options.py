@@ -52,7 +52,9 @@ class Options:
         checks.one_of("seat", self.seat, (0, 1, "random"))
         self.mask_in_observation = checks.flag("mask_in_observation", self.mask_in_observation)
         self.dtype, self.copy = checked_dtype(self.dtype), checks.flag("copy", self.copy)
-        if (steps := self.max_episode_steps) is not None:
+        if (steps := self.max_episode_steps) in (None, -1):  # Gymnasium takes both as no limit.
+            self.max_episode_steps = None
+        else:
             self.max_episode_steps = checks.integer("max_episode_steps", steps, 1, sys.maxsize)
 
     @property

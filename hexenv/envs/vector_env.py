@@ -71,7 +71,14 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = options.action_space()
         self.single_observation_space = options.observation_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.observation_space = _repeated(self.single_observation_space, self.num_envs)
+
+    @cached_property
+    def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        return _repeated(self.single_observation_space, self.num_envs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the observation space, whose bounds would be stored for each game."""
+        return {name: value for name, value in vars(self).items() if name != "observation_space"}
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Any = None

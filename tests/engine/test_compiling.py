@@ -55,9 +55,16 @@ from deep.er import helpers, numbers
 
 @kernel
 def total():
-    return helpers.scaled(numbers.BASE)
+    return helpers.scaled(numbers.BASE) + numbers.Extra.ONE.value
 
 print(total(), sum(total.stats.cache_hits.values()))
+"""
+NUMBERS = """
+import enum, numpy as np
+BASE = 2
+TABLE = np.array([0, 3])
+class Extra(enum.IntEnum):
+    ONE = 0
 """
 HELPERS = """
 from hexenv.engine.jit import inline
@@ -73,7 +80,7 @@ def test_an_edit_to_a_constant_a_table_or_a_helper_in_any_folder_is_seen(tmp_pat
     (folder := tmp_path / "deep/er").mkdir(parents=True)
     (tmp_path / "main.py").write_text(USER)
     (folder / "helpers.py").write_text(HELPERS)
-    (folder / "numbers.py").write_text("import numpy as np\nBASE = 2\nTABLE = np.array([0, 3])")
+    (folder / "numbers.py").write_text(NUMBERS)
 
     def result():
         return run("-B", "main.py", cwd=tmp_path, XDG_CACHE_HOME=str(tmp_path))
@@ -85,6 +92,8 @@ def test_an_edit_to_a_constant_a_table_or_a_helper_in_any_folder_is_seen(tmp_pat
     assert result() == ["20", "0"]
     edit(folder / "helpers.py", "*", "+")
     assert result() == ["9", "0"]
+    edit(folder / "numbers.py", "ONE = 0", "ONE = 1")
+    assert result() == ["10", "0"]
 
 
 @pytest.mark.parametrize(

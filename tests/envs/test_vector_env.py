@@ -234,7 +234,7 @@ def test_a_bad_attribute_is_named():
 
 def test_more_envs_than_the_memory_holds_are_refused(monkeypatch):
     monkeypatch.setattr(checks, "_memory", lambda: 16 * 10**9)
-    with pytest.raises(ValueError, match=r"1000000 envs do not fit .* 16\.0 GB hold at most 40"):
+    with pytest.raises(ValueError, match=r"envs do not fit .* 16\.0 GB here hold at most 40"):
         gym.make_vec(ID, 10**6)
 
 
@@ -249,3 +249,10 @@ def test_a_game_of_200_stones_takes_under_20_kilobytes():
     tracemalloc.stop()
     assert max(game.total_stones for game in env.get_attr("game")) == 200
     assert used / 500 < 20_000
+
+
+def test_a_pickle_holds_no_bounds_for_each_game():
+    env = gym.make_vec(ID, 1000)
+    space, stored = env.observation_space, pickle.dumps(env)
+    assert len(stored) < 300_000
+    assert pickle.loads(stored).observation_space == space
