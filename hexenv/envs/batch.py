@@ -37,7 +37,6 @@ from hexenv.envs.episodes import (
     EPISODE,
     IDLE,
     IN_PYTHON,
-    INFO_FIELDS,
     LOOK,
     LOOK_ASIDE,
     NEEDS_RESET,
@@ -67,9 +66,6 @@ NO_RESULTS: Results = np.empty(0), np.empty((0, 0), bool), np.empty((0, 0), np.i
 SOME_WAIT = 1 << WAITING  # in an outcome
 
 _BYTE = np.dtype(np.int8)
-_INFO_KEYS = ("action_mask", *INFO_FIELDS)
-_HAS_INFO_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
-_STEPS_AHEAD, _GAME_STEPS_AHEAD = 32, 8192
 _FIRST_CAPACITY = 255
 _UNKNOWN = -1  # An outcome with every bit set, for a run that may have been interrupted.
 _NEEDS_LOCK = CRAMPED | SOME_WAIT  # The boards will grow, or a search may be using them.
@@ -100,7 +96,6 @@ class Batch:
         self._epsilons = self.episodes["epsilon"]
         self.outcome = _UNKNOWN
         self._lock = threading.Lock()
-        self._spare_results: list[Any] = []
 
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
         self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
@@ -177,24 +172,6 @@ class Batch:
         self.outcome = _UNKNOWN
         self.outcome = self._advance_one(command, NO_START, planes, mask)
         return planes, mask
-
-    def new_results(self) -> tuple[Results, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Arrays for a run, and as views on them: terminated, truncated and Gymnasium's infos.
-
-        They are made for several steps at once, since a step leaves Python out of the cache.
-        """
-        if not self._spare_results:
-            games = len(self.commands)
-            steps = min(-(-_GAME_STEPS_AHEAD // games), _STEPS_AHEAD)
-            rewards = empty((steps, games))
-            flags = np.ones((steps, 2 + len(_INFO_KEYS), games), bool)
-            values = empty((steps, len(INFO_FIELDS), games), np.int64)
-            terminated, truncated, *has_info = flags.swapaxes(0, 1)
-            columns = zip([None] * steps, *values.swapaxes(0, 1), *has_info, strict=True)
-            infos = (dict(zip(_INFO_KEYS + _HAS_INFO_KEYS, row, strict=True)) for row in columns)
-            results = zip(rewards, flags, values, strict=True)
-            self._spare_results = list(zip(results, terminated, truncated, infos, strict=True))
-        return self._spare_results.pop()
 
     def by_game(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
         """What a run gave, with an axis for the games. Kept arrays are read-only."""

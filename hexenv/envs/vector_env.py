@@ -21,13 +21,14 @@ from hexenv.engine.planes import Mask, Planes
 from hexenv.envs import sub_env
 from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
-from hexenv.envs.episodes import FINISHED, IDLE, LOOK, RESTART, UNSTARTED, WAITING
+from hexenv.envs.episodes import FINISHED, IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
 from hexenv.envs.options import DEFAULT_MAX_STONES, NO_START, Options
 from hexenv.envs.sub_env import SubEnv
 from hexenv.game import HexGame
 from hexenv.policies import protocol
 
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # slow to look up
+_FLAGS = 2 + 1 + len(INFO_FIELDS)  # terminated, truncated, and which games have each info
 _MOST_ENVS = 1 << 20
 
 
@@ -178,17 +179,30 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
     ) -> tuple[Any, ...]:
         """Carry out the commands. Gives the batch's arrays, and then what `step` gives."""
-        batch = self._batch
-        results, terminated, truncated, infos = batch.new_results()
-        arrays = batch.run(start, into, results)
+        batch, games = self._batch, self.num_envs
+        rewards, flags = np.empty(games), np.empty((_FLAGS, games), bool)
+        values = np.empty((len(INFO_FIELDS), games), np.int64)
+        flags.fill(True)
+        arrays = batch.run(start, into, (rewards, flags, values))
         if batch.outcome & SOME_WAIT:
-            batch.answer(*arrays, results)
+            batch.answer(*arrays, (rewards, flags, values))
         planes, masks = batch.by_game(*arrays)
-        infos["action_mask"] = masks
+        infos = {
+            "action_mask": masks,
+            "seat": values[0],
+            "opponent_index": values[1],
+            "current_player": values[2],
+            "illegal_action": values[3],
+            "_action_mask": flags[2],
+            "_seat": flags[3],
+            "_opponent_index": flags[4],
+            "_current_player": flags[5],
+            "_illegal_action": flags[6],
+        }
         observations: Any = planes
         if batch.options.mask_in_observation:
             observations = _joined(planes, masks.copy() if batch.options.copy else masks)
-        return arrays, observations, results[0], terminated, truncated, infos
+        return arrays, observations, rewards, flags[0], flags[1], infos
 
     def _restart_finished(
         self, arrays: tuple[Planes, Mask], infos: dict[str, Any], done: np.ndarray
