@@ -207,8 +207,8 @@ class HexGame:
         """Up to `limit` candidates as `(q, r, score)`, best first for the mover."""
         limit = checks.integer("limit", limit, 0)
         room = room_for_near(self.total_stones, NEAR)
-        cells, best, rows = (np.empty(length * room, np.int64) for length in (1, 2, 3))
-        count = direct.best_cells(self._board, min(limit, room), cells, best, rows)
+        cells, ranks, rows = (np.empty(length * room, np.int64) for length in (1, 1, 3))
+        count = direct.best_cells(self._board, min(limit, room), cells, ranks, rows)
         return list(_read_scored_moves(rows[: 3 * count].data))
 
     # Tactics. `player=None` means the mover.

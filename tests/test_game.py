@@ -229,6 +229,17 @@ def test_scores_put_a_win_above_a_block_above_the_rest():
     assert evaluate_moves(game, 3) == [((q, r), score) for q, r, score in best]
 
 
+@pytest.mark.parametrize("stones", [1, 2, 5, 40])
+@pytest.mark.parametrize("stride", [1, 6])
+def test_any_limit_gives_the_best_of_all_candidates(stones, stride):
+    game = HexGame.from_moves(long_game(stones, stride))
+    candidates, every = game.candidate_moves(), game.scored_moves(10**6)
+    assert sorted((q, r) for q, r, _ in every) == candidates
+    assert every == sorted(every, key=lambda move: (-move[2], move[:2]))
+    for limit in range(len(candidates) + 2):
+        assert game.scored_moves(limit) == every[:limit]
+
+
 def test_pictures_mark_the_latest_turn():
     game = HexGame.from_moves(X_WINS[:5])
     assert scene_of(game).last == [(1, 0), (2, 0)]

@@ -5,7 +5,7 @@ import numpy as np
 from hexenv.engine.aim import catch_up
 from hexenv.engine.board import place, position_hash, undo
 from hexenv.engine.canvas import Canvas
-from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack, unpack
+from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack
 from hexenv.engine.jit import Direct, inline, kernel
 from hexenv.engine.lines import stones_along
 from hexenv.engine.listing import add_gaps, list_best, list_near, list_threats
@@ -115,13 +115,8 @@ def near_cells(board: Board, radius: int, cells: Cells) -> int:
 
 
 @kernel
-def best_cells(board: Board, most: int, cells: Cells, best: Cells, rows: Cells) -> int:
-    """`list_best`, as `rows` of q, r and score."""
-    count = list_best(board, most, cells, best)
-    for index in range(count):
-        rows[3 * index], rows[3 * index + 1] = unpack(best[2 * index])
-        rows[3 * index + 2] = best[2 * index + 1]
-    return count
+def best_cells(board: Board, most: int, cells: Cells, ranks: Cells, rows: Cells) -> int:
+    return list_best(board, most, cells, ranks, rows)
 
 
 @kernel

@@ -14,6 +14,7 @@ from hexenv.engine.cells import (
     STEPS,
     Cells,
     room_to_limit,
+    unpack,
 )
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import ARM, THREAT, WHOLE_WINDOW
@@ -74,22 +75,20 @@ def _merge_runs(stones: Cells, count: int, radius: int, cursors: Cells, cells: C
 
 
 @helper
-def list_best(board: Board, most: int, cells: Cells, best: Cells) -> int:
-    """Give `best` a cell and its score for up to `most` candidates, best first; and count them.
+def list_best(board: Board, most: int, cells: Cells, ranks: Cells, rows: Cells) -> int:
+    """Give `rows` the q, r and score of up to `most` candidates, best first; and count them.
 
-    `cells` is as for `list_near`, and `best` is twice as long. Equal scores keep the cells' order.
+    `cells` is as for `list_near`, and `ranks` is as long. Equal scores keep the cells' order.
     """
     count = list_near(board, NEAR, cells)
-    ranks, most = best[len(cells) :], min(most, count)
+    most = min(most, count)
     for index in range(count):
         ranks[index] = score(board, cells[index]) << HALF_BITS | LOW_HALF - index
     sort_greatest(ranks, count, most)
     for index in range(most):
         rank = ranks[count - 1 - index]
-        best[2 * index], best[2 * index + 1] = (
-            cells[LOW_HALF - (rank & LOW_HALF)],
-            rank >> HALF_BITS,
-        )
+        rows[3 * index], rows[3 * index + 1] = unpack(cells[LOW_HALF - (rank & LOW_HALF)])
+        rows[3 * index + 2] = rank >> HALF_BITS
     return most
 
 
