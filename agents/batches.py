@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.hexline.field import SEEN_PER_STONE, Field, clear, code_of, follow, is_move, new_field
-from hexenv.engine.aim import DEFAULT_SIZE, action_of
-from hexenv.engine.board import place, undo
+from hexenv.engine.aim import DEFAULT_SIZE, action_of, aim
+from hexenv.engine.board import clear as clear_board
+from hexenv.engine.board import place
 from hexenv.engine.canvas import Canvas, new_canvases
 from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack
 from hexenv.engine.jit import helper, threaded_kernel
@@ -28,7 +29,6 @@ from hexenv.engine.state import (
     new_boards,
     now,
     open_windows,
-    stone_count,
 )
 from hexenv.engine.symmetry import SYMMETRIES, transform
 from hexenv.engine.threats import list_gaps, new_gap_list
@@ -134,11 +134,12 @@ def _check(faulty: int) -> None:
 
 
 @helper
-def _replay(board: Board, cells: Cells) -> bool:
-    """Whether `cells` are a legal game that is still on."""
-    while stone_count(board):
-        undo(board)
+def _replay(board: Board, cells: Cells, aimed: bool) -> bool:
+    """Whether `cells` are a legal game that is still on. `aimed` places each stone's view too."""
+    clear_board(board)
     for index in range(len(cells) + 1):
+        if aimed:
+            aim(board, DEFAULT_SIZE)
         if is_over(board) or (index < len(cells) and legality(board, cells[index]) != LEGAL):
             return False
         if index < len(cells):
@@ -172,7 +173,7 @@ def _write_windows(
     threats: np.ndarray,
 ) -> int:
     for row in range(len(planes)):
-        if not _replay(board, played[played_at[row] : played_at[row + 1]]):
+        if not _replay(board, played[played_at[row] : played_at[row + 1]], True):
             return row
         corner = show_view(board, canvas, planes[row], masks[row])
         _count_threats(board, threats[row])
@@ -202,7 +203,7 @@ def _write_lines(
     threats: np.ndarray,
 ) -> int:
     for row in range(len(stones_left)):
-        if not _replay(board, played[played_at[row] : played_at[row + 1]]):
+        if not _replay(board, played[played_at[row] : played_at[row + 1]], False):
             return row
         stones_left[row] = now(board).stones_left
         _count_threats(board, threats[row])

@@ -2,13 +2,9 @@
 
 import os
 
+from hexenv.envs.threads import usable_cores
+
 THREADS_VARIABLE = "OMP_NUM_THREADS"  # PyTorch and NumPy read it when they are imported.
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def share_of_cores(sharers: int) -> int:

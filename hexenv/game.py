@@ -215,7 +215,7 @@ class HexGame:
 
     def threats(self, player: int | None = None) -> list[tuple[Cell, ...]]:
         """The open windows with four or more stones of `player`, each as its six cells."""
-        player = self._player(player)
+        player = self.current_player if player is None else _player_code(player)
         found = np.empty((self._board["open"][self.total_stones, player, THREAT], 2), np.int64)
         calls.threat_windows(self._board, player, found)
         return sorted(
@@ -379,9 +379,6 @@ class HexGame:
 
     def _cells(self) -> Cells:
         return self._board["cell"][1 : self.total_stones + 1]
-
-    def _player(self, player: int | None) -> int:
-        return self.current_player if player is None else checks.integer("player", player, 0, 1)
 
     def _reserve(self, more: int) -> None:
         self._board = with_room(self._board[None], more)[0]

@@ -13,7 +13,6 @@ import numpy as np
 import torch
 
 from agents.cluster.address import LOCAL
-from agents.cores import usable_cores
 from agents.shipped import load_model
 from agents.train import Observer, ReplayBuffer, TrainConfig
 from agents.train.episode import Episode
@@ -23,6 +22,7 @@ from agents.train.ray_selfplay import RaySelfPlay, packed
 from agents.train.resolve import resolve
 from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
 from agents.train.state import RunState
+from hexenv.envs.threads import usable_cores
 
 KILOBYTE = 1e3
 WARM_UP_STEPS = 3

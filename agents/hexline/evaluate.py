@@ -23,12 +23,11 @@ from agents.hexline.model import (
     VALUE_BIAS,
     VALUE_WEIGHTS,
     Model,
-    aligned_zeros,
 )
 from agents.hexline.patterns import pattern_of
 from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.memory import scratch
+from hexenv.engine.memory import aligned_zeros, scratch
 from hexenv.engine.state import PLAYERS, Board, Record, now
 
 Layers = Board

@@ -9,9 +9,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
 
-from hexenv.engine.compiler import items_at
+from hexenv.engine.compiler import VectorType, items_at
 
 CHANNELS = 32
 Lanes = Any
@@ -19,20 +19,7 @@ Lanes = Any
 _VECTOR = ir.VectorType(ir.FloatType(), CHANNELS)
 _FLOAT_BYTES = 4
 _FUSABLE = ("contract",)  # A product and a sum may become one instruction.
-
-
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("lanes")
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
-
-
-_LANES = _LanesType()
+_LANES = VectorType(_VECTOR)
 
 
 def _address(context: Any, builder: Any, row: Any) -> Any:

@@ -69,7 +69,7 @@ def heuristic_model() -> Model:
 
 def _empty_model(blocks: int) -> Model:
     rows = FIRST_BLOCK + blocks * BLOCK_ROWS
-    return aligned_zeros(rows * CHANNELS, np.float32).reshape(rows, CHANNELS)
+    return aligned_zeros((rows, CHANNELS), np.float32)
 
 
 def _table(weights: Mapping[str, np.ndarray]) -> Model:

@@ -1,6 +1,5 @@
 """What stands between a network and the search's kernels."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -11,9 +10,10 @@ import numpy as np
 from agents.checkpoints import Checkpoint
 from agents.hexline.evaluate import Layers, new_layers
 from agents.hexline.field import Field, new_field
-from agents.hexline.model import Model, aligned_zeros, bake, heuristic_model
+from agents.hexline.model import Model, bake, heuristic_model
 from agents.mcts.members import LEAST_SHARE
 from hexenv.checks import quote
+from hexenv.engine.memory import aligned_zeros
 from hexenv.engine.state import Board, capacity_of
 
 LINE_NETWORK = "hex-line"
@@ -122,8 +122,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 def _layers_for(model: Model, stones: int) -> Layers:
     """Those of one model, or a row of them for each model of a stack."""
     layers = new_layers(stones)
-    shape = *model.shape[:-2], len(layers)
-    return aligned_zeros(math.prod(shape), layers.dtype).reshape(shape)
+    return aligned_zeros((*model.shape[:-2], len(layers)), layers.dtype)
 
 
 def _from_torch(net: Any, device: str) -> Evaluator:

@@ -12,12 +12,12 @@ import numpy as np
 
 from agents.hexline.evaluate import Layers, evaluate, evaluate_field
 from agents.hexline.field import Field
-from agents.hexline.model import Model, aligned_zeros
+from agents.hexline.model import Model
 from agents.mcts.expansion import soften
 from agents.mcts.tree import MOST_MOVES
 from hexenv.engine.cells import Cells
 from hexenv.engine.jit import helper, inline, kernel
-from hexenv.engine.memory import scratch
+from hexenv.engine.memory import aligned_zeros, scratch
 from hexenv.engine.state import Board, Record
 
 LEAST_SHARE = 1e-30  # keeps the logarithm of a probability finite
@@ -28,7 +28,7 @@ _new_logits = scratch(MOST_MOVES, np.float32)
 def stacked(models: Sequence[Model]) -> Model:
     """One array for them all. Smaller heads are filled up with units of weight 0."""
     shape = len(models), max(map(len, models)), models[0].shape[1]
-    stack = aligned_zeros(math.prod(shape), np.float32).reshape(shape)
+    stack = aligned_zeros(shape, np.float32)
     for rows, model in zip(stack, models, strict=True):
         rows[: len(model)] = model
     return stack

@@ -10,12 +10,12 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from agents.checkpoints import Checkpoint
 from agents.cluster.pool import Pool
-from agents.hexline.model import aligned_zeros
 from agents.mcts import Evaluator, make_evaluator
 from agents.mcts.evaluators import LINE_NETWORK, LineEvaluator, is_torch_module
 from agents.train.episode import Episode
 from agents.train.games import Task, play_task
 from agents.train.selfplay import Pending
+from hexenv.engine.memory import aligned_zeros
 
 _SECONDS_TO_STOP = 1.0
 
@@ -52,7 +52,7 @@ def packed(net: Any) -> LineEvaluator | Checkpoint | bytes:
 def _unpacked(net: LineEvaluator | Checkpoint | bytes) -> Evaluator:
     if not isinstance(net, LineEvaluator):
         return make_evaluator(pickle.loads(net) if isinstance(net, bytes) else net)
-    model = aligned_zeros(net.model.size, net.model.dtype).reshape(net.model.shape)
+    model = aligned_zeros(net.model.shape, net.model.dtype)
     model[:] = net.model  # For a read-only array, every kernel would be compiled again.
     return LineEvaluator(model)
 

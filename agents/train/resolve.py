@@ -7,7 +7,6 @@ from typing import Any
 
 from agents.checkpoints import StrPath, checkpoint_path, list_checkpoints
 from agents.cluster import address
-from agents.cores import usable_cores
 from agents.nets.inference import resolve_device
 from agents.nets.registry import admit_network
 from agents.shipped import load_model
@@ -17,6 +16,7 @@ from agents.train.folder import CONFIG
 from agents.train.presets import preset_for, recipe
 from agents.train.warm_start import specs_among
 from hexenv import checks
+from hexenv.envs.threads import usable_cores
 from hexenv.policies.specs import check_received
 
 _MOST_AUTO_WORKERS = 8

@@ -17,7 +17,7 @@ from hexenv.engine.calls import NO_ROOM
 from hexenv.engine.canvas import CANVAS
 from hexenv.engine.cells import Cells
 from hexenv.engine.jit import Direct, bound, inline, kernel
-from hexenv.engine.lines import flip_stone
+from hexenv.engine.lines import enter_stones
 from hexenv.engine.memory import words_of
 from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.reach import LEGAL, legality
@@ -52,8 +52,7 @@ def copy_into(board: Board, source: Board) -> None:
     capacity = board[0].capacity
     _copy_rows(board, source, 0, stone_count(source) + 1)
     board[0].capacity = capacity
-    for ply in range(1, stone_count(board) + 1):
-        flip_stone(board, board[ply].cell, board[ply].owner)
+    enter_stones(board)
 
 
 @kernel

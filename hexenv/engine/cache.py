@@ -6,7 +6,6 @@ no edit can run a stale kernel, and checkouts, versions and processors can share
 
 import hashlib
 import inspect
-import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -24,6 +23,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
+from hexenv.atomic import replacing
 from hexenv.engine import compiler
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -81,14 +81,11 @@ def _folders(function: Callable[..., Any]) -> list[Path]:
 
 
 def _written(file: Path, content: bytes) -> bool:
-    partial = file.with_suffix(f".{os.urandom(8).hex()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(file)
+        with replacing(file) as draft:
+            draft.write(content)
     except OSError:
-        with suppress(OSError):
-            partial.unlink()
         return False
     in_use.add(file.parent)
     return True

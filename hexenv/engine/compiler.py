@@ -37,7 +37,7 @@ from numba.core.dispatcher import OmittedArg
 from numba.core.registry import cpu_target
 from numba.core.types.functions import BaseFunction
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin
+from numba.extending import intrinsic, lower_builtin, models, register_model
 from numba.np import arrayobj
 
 
@@ -318,6 +318,20 @@ def _is_contiguous(kind: Any) -> bool:
 def _check_index(context: Any, builder: Any, index: Any, length: Any) -> None:
     with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, length)):
         context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+
+
+class VectorType(types.Type):
+    """Numba's type for an LLVM vector, which compiled code keeps in registers."""
+
+    def __init__(self, vector: Any) -> None:
+        super().__init__(f"vector_{vector.count}_{vector.element}")
+        self.vector = vector
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, kind.vector)
 
 
 # Arrays as LLVM's values, for intrinsics too.

@@ -22,6 +22,7 @@ from hexenv.engine.state import (
     STRETCH_BITS,
     Board,
     outer_slots,
+    stone_count,
 )
 
 _HALF_STRETCH = STRETCH // 2
@@ -65,6 +66,13 @@ def flip_stone(board: Board, cell: int, player: int) -> int:
         line, along = _locate(cell, axis)
         words_of(board)[_in_centre(board, axis, line) + player] ^= 1 << along
     return 0
+
+
+@inline
+def enter_stones(board: Board) -> None:
+    """Fill the empty line tables of a board from its rows."""
+    for ply in range(1, stone_count(board) + 1):
+        flip_stone(board, board[ply].cell, board[ply].owner)
 
 
 def count_outer(cells: Cells) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import kernel
-from hexenv.engine.lines import flip_stone
+from hexenv.engine.lines import enter_stones
 from hexenv.engine.memory import aligned_zeros
 from hexenv.engine.state import (
     PLY,
@@ -12,7 +12,6 @@ from hexenv.engine.state import (
     Board,
     board_rows,
     outer_slots,
-    stone_count,
 )
 
 
@@ -47,6 +46,4 @@ def with_room(boards: Board, more: int) -> Board:
 @kernel
 def _rebuild_lines(boards: Board) -> None:
     for index in range(len(boards)):
-        board = boards[index]
-        for ply in range(1, stone_count(board) + 1):
-            flip_stone(board, board[ply].cell, board[ply].owner)
+        enter_stones(boards[index])

@@ -10,9 +10,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
 
-from hexenv.engine.compiler import items_at
+from hexenv.engine.compiler import VectorType, items_at
 
 WIDTH = 32
 FIFTHS = 5  # in one
@@ -23,20 +23,7 @@ _VECTOR = ir.VectorType(_BYTE, WIDTH)
 _PAIRS = ir.VectorType(ir.IntType(16), WIDTH // 2)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INDICES = ir.VectorType(cgutils.int32_t, WIDTH)
-
-
-class _BytesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("simd_bytes")
-
-
-@register_model(_BytesType)
-class _BytesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
-
-
-_BYTES = _BytesType()
+_BYTES = VectorType(_VECTOR)
 
 
 def _address(context: Any, builder: Any, arguments: Any, vector: Any) -> Any:

@@ -337,7 +337,6 @@ class Batch:
         self.opponents.policies = state["policies"]
         self.opponents.pool = np.zeros(len(state["pool"]["id"]), OPPONENT)
         _fill(self.opponents.pool, state["pool"])
-        self._unbind()
         episodes = state["episodes"]
         if state["version"] == 1:  # It knew only whether a step had been taken.
             episodes = episodes | {"steps": episodes["begun"]}

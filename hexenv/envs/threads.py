@@ -125,8 +125,13 @@ class Team:
 
 def usable_threads(threads: int, games: int) -> int:
     """More threads than cores or chunks would only spin."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(threads, cores or 1, -(-games // CHUNK))
+    return min(threads, usable_cores(), -(-games // CHUNK))
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _work(

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from agents.cores import usable_cores
 from agents.server.limits import Limits
 from agents.server.thinking import Thinking
 from agents.server.workers import JobError, Workers
+from hexenv.envs.threads import usable_cores
 from tests.agents.server.serving import PATIENCE
 
 
