@@ -10,14 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.hexline.field import SEEN_PER_STONE, Field, clear, code_of, follow, is_move, new_field
-from hexenv.engine.aim import DEFAULT_SIZE, action_of, aim
 from hexenv.engine.board import clear as clear_board
 from hexenv.engine.board import place
-from hexenv.engine.canvas import Canvas, new_canvases
 from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack
 from hexenv.engine.jit import helper, threaded_kernel
 from hexenv.engine.patterns import THREAT
-from hexenv.engine.planes import PLANES, show_view
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
@@ -32,9 +29,12 @@ from hexenv.engine.state import (
 )
 from hexenv.engine.symmetry import SYMMETRIES, transform
 from hexenv.engine.threats import list_gaps, new_gap_list
+from hexenv.engine.view.cache import ViewCache, new_view_caches
+from hexenv.engine.view.placement import DEFAULT_WIDTH, action_of, place_view
+from hexenv.engine.view.planes import PLANES, show_view
 
 THREAT_COUNTS = 4  # the mover's fours and fives, and the opponent's
-_AREA = DEFAULT_SIZE**2
+_AREA = DEFAULT_WIDTH**2
 _ALL_LEGAL = -1
 
 
@@ -77,10 +77,13 @@ def encode_windows(
     planes = np.empty((size, PLANES, _AREA), np.float32)
     masks, policy = np.zeros((size, _AREA), np.int8), np.zeros((size, _AREA), np.float32)
     threats = np.empty((size, THREAT_COUNTS), np.float32)
-    inputs, canvas = _inputs(moves, cells, policies, symmetries), new_canvases(1, DEFAULT_SIZE)[0]
-    _check(_write_windows(*inputs, canvas, planes, masks, policy, threats))
+    inputs, view_cache = (
+        _inputs(moves, cells, policies, symmetries),
+        new_view_caches(1, DEFAULT_WIDTH)[0],
+    )
+    _check(_write_windows(*inputs, view_cache, planes, masks, policy, threats))
     policy /= np.maximum(policy.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
-    observations = planes.reshape(size, PLANES, DEFAULT_SIZE, DEFAULT_SIZE)
+    observations = planes.reshape(size, PLANES, DEFAULT_WIDTH, DEFAULT_WIDTH)
     return WindowBatch(observations, masks.view(bool), policy, threats)
 
 
@@ -134,12 +137,12 @@ def _check(faulty: int) -> None:
 
 
 @helper
-def _replay(board: Board, cells: Cells, aimed: bool) -> bool:
-    """Whether `cells` are a legal game that is still on. `aimed` places each stone's view too."""
+def _replay(board: Board, cells: Cells, placed: bool) -> bool:
+    """Whether `cells` are a legal game that is still on. `placed` places each stone's view too."""
     clear_board(board)
     for index in range(len(cells) + 1):
-        if aimed:
-            aim(board, DEFAULT_SIZE)
+        if placed:
+            place_view(board, DEFAULT_WIDTH)
         if is_over(board) or (index < len(cells) and legality(board, cells[index]) != LEGAL):
             return False
         if index < len(cells):
@@ -166,7 +169,7 @@ def _write_windows(
     targets: Cells,
     targets_at: Cells,
     weights: np.ndarray,
-    canvas: Canvas,
+    view_cache: ViewCache,
     planes: np.ndarray,
     masks: np.ndarray,
     policy: np.ndarray,
@@ -175,10 +178,10 @@ def _write_windows(
     for row in range(len(planes)):
         if not _replay(board, played[played_at[row] : played_at[row + 1]], True):
             return row
-        corner = show_view(board, canvas, planes[row], masks[row])
+        corner = show_view(board, view_cache, planes[row], masks[row])
         _count_threats(board, threats[row])
         for index in range(targets_at[row], targets_at[row + 1]):
-            action = action_of(corner, DEFAULT_SIZE, targets[index])
+            action = action_of(corner, DEFAULT_WIDTH, targets[index])
             if action >= 0:
                 policy[row, action] += weights[index] * masks[row, action]
     return _ALL_LEGAL

@@ -1,24 +1,50 @@
-"""`Bot`, which plays by a search or as a baseline."""
+"""`Bot`, which plays by a search or as a baseline, and the champion's five levels."""
 
 import hashlib
+from dataclasses import dataclass
 from typing import Any, Self
 
 from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
 from agents.ensemble import Ensemble
 from agents.ensemble.player import EnsemblePlayer
-from agents.levels import Level, level_of
-from agents.loading import load_net
+from agents.loading import CHAMPION, load_model, load_net
 from agents.mcts.bulk import BulkSearch
 from agents.mcts.evaluators import is_torch_module
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
 from agents.onnx.model import OnnxModel
-from agents.shipped import CHAMPION, load_model
 from hexenv import HexGame, Policy, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game
 from hexenv.policies import protocol
 from hexenv.policies.alphabeta import DEFAULT_DEPTH, AlphaBeta
 from hexenv.policies.baselines import Heuristic, Random
+
+
+@dataclass(frozen=True)
+class Level:
+    """`oversight` is the chance that a stone ignores a threat. The rest are `Bot`'s arguments."""
+
+    number: int
+    name: str
+    description: str
+    sims: int
+    temperature: float
+    solver_nodes: int
+    oversight: float = 0.0
+
+
+LEVELS = (
+    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", 1, 2.5, 0, 0.9),
+    Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", 4, 1.0, 0, 0.2),
+    Level(3, "Club", "Looks a little ahead, but not for long forced wins.", 16, 0.3, 0),
+    Level(4, "Expert", "Searches briefly, and finds most forced wins.", 100, 0.1, 32),
+    Level(5, "Champion", "Full strength.", 10_000, 0.0, 48),
+)
+
+
+def level_of(number: int) -> Level:
+    return LEVELS[checks.integer("level", number, 1, len(LEVELS)) - 1]
+
 
 DEFAULT_SIMS = 200
 _UNSET = [

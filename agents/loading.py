@@ -1,11 +1,27 @@
 """From a model's name or path to a `net` that can play. Nothing here unpickles or imports."""
 
 import os
+from pathlib import Path
 
 from agents.checkpoints import Checkpoint, DamagedCheckpointError, StrPath, load_checkpoint
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
-from agents.shipped import SHIPPED, path_of
+from hexenv import checks
 from hexenv.checks import quote
+
+_FOLDER = Path(__file__).with_name("models")
+SHIPPED = {name: _FOLDER / f"{name}.safetensors" for name in ("champion", "hexnet")}
+CHAMPION = SHIPPED["champion"]
+
+
+def path_of(model: str | os.PathLike[str]) -> Path:
+    """A shipped model's file by its name, or else the path itself."""
+    return checks.path("a model", SHIPPED.get(model, model) if isinstance(model, str) else model)
+
+
+def load_model(model: str | os.PathLike[str]) -> Checkpoint:
+    """A shipped model by its name, a checkpoint, or a run folder's newest."""
+    return load_checkpoint(path_of(model))
+
 
 CHECKPOINT_SUFFIX = ".safetensors"
 MODEL_SUFFIXES = (CHECKPOINT_SUFFIX, ONNX_SUFFIX)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from agents.bot import DEFAULT_SIMS, Bot, StrPath
+from agents.loading import SHIPPED
 from agents.mcts.player import DEFAULT_SOLVER_NODES
-from agents.shipped import SHIPPED
 
 
 class Orca:

@@ -9,25 +9,25 @@ import numpy.typing as npt
 from hexenv import checks, view
 from hexenv.checks import quote
 from hexenv.engine import batched
-from hexenv.engine.aim import DEFAULT_SIZE
 from hexenv.engine.batched import direct
+from hexenv.engine.board import with_room
 from hexenv.engine.calls import NO_ROOM
-from hexenv.engine.canvas import CANVAS, Canvas, canvas_rows, new_canvases
-from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, pack, unpack
-from hexenv.engine.memory import CACHE_LINE, aligned_empty
-from hexenv.engine.planes import PLANES, Mask, Planes
-from hexenv.engine.room import with_room
+from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, Integers, pack, unpack
+from hexenv.engine.jit.memory import CACHE_LINE, aligned_empty
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
     PLY,
     SLOTS_PER_STONE,
     STONE_LIMIT,
     STONES_PER_TURN,
-    Board,
+    Boards,
     board_rows,
     copy_of,
     new_boards,
 )
+from hexenv.engine.view.cache import VIEW_CACHE, ViewCaches, new_view_caches, view_cache_rows
+from hexenv.engine.view.placement import DEFAULT_WIDTH
+from hexenv.engine.view.planes import PLANES, Mask, Planes
 from hexenv.game import HexGame, IllegalMoveError
 
 # A new batch has room for so many more. Every copy copies all of its slots.
@@ -45,12 +45,12 @@ class GameBatch:
         window: The width of the view that actions and observations refer to.
     """
 
-    _boards: Board
-    _canvases: Canvas
+    _boards: Boards
+    _view_caches: ViewCaches
     _games: np.ndarray  # For each, `max_stones` as it was given or 0, and whether it is a set-up.
 
-    def __init__(self, games: int | Iterable[HexGame], window: int = DEFAULT_SIZE) -> None:
-        self._window = view.checked_window(window)
+    def __init__(self, games: int | Iterable[HexGame], window: int = DEFAULT_WIDTH) -> None:
+        self._width = view.checked_window(window)
         if isinstance(games, int | np.integer):
             self._allocate(checks.integer("games", games, 0), 0, 0)
         else:
@@ -63,7 +63,7 @@ class GameBatch:
             for index, game in enumerate(given):
                 direct.copy_into(self._boards[index], game._board)
                 self._games[index] = game._max_stones or 0, game._is_set_up
-        direct.aim_each(self._boards, self._window)
+        direct.place_views(self._boards, self._width)
 
     def __len__(self) -> int:
         return len(self._boards)
@@ -79,7 +79,7 @@ class GameBatch:
         return map(self.__getitem__, range(len(self)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (list(self), self._window)
+        return type(self), (list(self), self._width)
 
     def __repr__(self) -> str:
         return f"<GameBatch: {len(self):,} games, {self.is_over.sum():,} over>"
@@ -91,7 +91,7 @@ class GameBatch:
         actions, chosen = checks.integers("actions", actions, (len(self),)), self._chosen(where)
         cells = np.empty(len(self), np.int64)
         if (game := direct.cells_of_actions(self._boards, chosen, actions, cells)) >= 0:
-            checks.integer(f"the action of game {game}", actions[game], 0, self._window**2 - 1)
+            checks.integer(f"the action of game {game}", actions[game], 0, self._width**2 - 1)
         if (game := self._try_place(cells, chosen)) >= 0:
             raise self._refusal(game, unpack(int(cells[game])))
 
@@ -116,32 +116,34 @@ class GameBatch:
         indices = checks.integers("indices", indices)
         if not direct.all_have_room(self._boards, STONES_PER_TURN):
             self._boards = with_room(self._boards, STONES_PER_TURN)  # once, not in each copy
-        rows, more_rows = self._boards.shape[1], self._canvases.shape[1]
+        rows, more_rows = self._boards.shape[1], self._view_caches.shape[1]
         checks.fits_in_memory(len(indices), "games", (rows + more_rows) * CACHE_LINE)
         boards = aligned_empty((len(indices), rows), PLY)
-        canvases = aligned_empty((len(indices), more_rows), CANVAS)
-        if (game := direct.gather(boards, canvases, self._boards, self._canvases, indices)) >= 0:
+        view_caches = aligned_empty((len(indices), more_rows), VIEW_CACHE)
+        if (
+            game := direct.gather(boards, view_caches, self._boards, self._view_caches, indices)
+        ) >= 0:
             raise self._no_such_game(indices[game])
         batch = object.__new__(type(self))
-        batch._window, batch._games = self._window, self._games.take(indices, axis=0)
-        batch._boards, batch._canvases = boards, canvases
+        batch._width, batch._games = self._width, self._games.take(indices, axis=0)
+        batch._boards, batch._view_caches = boards, view_caches
         return batch
 
     # Views
 
     def observe(self, dtype: npt.DTypeLike = "float32") -> tuple[Planes, Mask]:
         """Each game's `hexenv.observe`, as new arrays: the observations and the masks."""
-        size, dtype = self._window, view.checked_dtype(dtype)
+        size, dtype = self._width, view.checked_dtype(dtype)
         planes = np.empty((len(self), PLANES, size, size), dtype)
         masks = np.empty((len(self), size * size), np.int8)
-        batched.bound_observe(dtype)(self._boards, self._canvases, planes, masks)
+        batched.bound_observe(dtype)(self._boards, self._view_caches, planes, masks)
         return planes, masks
 
     def actions_to_cells(self, actions: npt.ArrayLike) -> Cells:
         """The cell, `(len, 2)`, that each game's action plays on."""
         return view.actions_to_cells(self._boards, np.zeros(len(self), np.int64), actions)
 
-    def cells_to_actions(self, cells: npt.ArrayLike) -> Cells:
+    def cells_to_actions(self, cells: npt.ArrayLike) -> Integers:
         """The action that plays on each game's cell; -1 where that is outside the view."""
         return view.cells_to_actions(self._boards, np.zeros(len(self), np.int64), cells)
 
@@ -150,20 +152,20 @@ class GameBatch:
     @property
     def window(self) -> int:
         """The width of the view."""
-        return self._window
+        return self._width
 
     @property
-    def current_player(self) -> Cells:
+    def current_player(self) -> Integers:
         """Who places the next stone: 0 or 1."""
         return self._status(batched.MOVER)
 
     @property
-    def stones_left(self) -> Cells:
+    def stones_left(self) -> Integers:
         """The stones still to place in the present turn: 1 or 2."""
         return self._status(batched.STONES_LEFT)
 
     @property
-    def winner(self) -> Cells:
+    def winner(self) -> Integers:
         """The player with six in a line, or -1."""
         return self._status(batched.WINNER)
 
@@ -182,13 +184,13 @@ class GameBatch:
     def _allocate(self, count: int, stones: int, used_slots: int) -> None:
         capacity = min(stones + _SPARE_STONES, STONE_LIMIT)
         slots = _SPARE_SLOTS + used_slots * SLOTS_PER_STONE // AXES
-        rows = board_rows(capacity, slots) + canvas_rows(self._window)
+        rows = board_rows(capacity, slots) + view_cache_rows(self._width)
         checks.fits_in_memory(count, "games", rows * CACHE_LINE)
         self._boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)
-        self._canvases = new_canvases(count, self._window)
+        self._view_caches = new_view_caches(count, self._width)
         self._games = np.zeros((count, 2), np.int32)
 
-    def _status(self, field: int) -> Cells:
+    def _status(self, field: int) -> Integers:
         values = np.empty(len(self), np.int64)
         direct.status_of_each(self._boards, field, values)
         return values
@@ -207,7 +209,7 @@ class GameBatch:
     def _try_place(self, cells: Cells, chosen: np.ndarray) -> int:
         """Gives the first game that refuses its cell, or -1."""
         while True:
-            game, verdict = direct.place_each(self._boards, chosen, cells, self._window)
+            game, verdict = direct.place_each(self._boards, chosen, cells, self._width)
             if verdict != NO_ROOM:
                 return game
             self._boards = with_room(self._boards, 1)

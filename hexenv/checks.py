@@ -3,8 +3,8 @@
 import math
 import os
 import sys
-from collections.abc import Collection, Mapping, Set
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
 from functools import cache
 from numbers import Real
 from operator import index
@@ -130,6 +130,17 @@ def _memory() -> int:
     with suppress(OSError, ValueError):  # A container's. Without a limit, it holds "max".
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(limit for limit in limits if limit > 0)
+
+
+@contextmanager
+def extra(name: str, needed_by: str) -> Iterator[None]:
+    """Around the imports of optional packages: an error for a missing one says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
+        message = f"{needed_by} needs {package}: pip install 'hexenv[{name}]'"
+        raise ModuleNotFoundError(message, name=package) from None
 
 
 def has_keys(what: str, data: Any, *keys: str) -> None:

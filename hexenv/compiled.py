@@ -14,17 +14,17 @@ from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine import board as rules
 from hexenv.engine import players, state
-from hexenv.engine.aim import DEFAULT_SIZE, LARGEST_SIZE, SMALLEST_SIZE
-from hexenv.engine.canvas import CANVAS, canvas_rows, open_canvas
+from hexenv.engine.board import resized
 from hexenv.engine.cells import COORDINATE_LIMIT, NEAR, Cells, pack, unpack
 from hexenv.engine.jit import inline, public_kernel
+from hexenv.engine.jit.memory import flat_view
 from hexenv.engine.listing import list_near, list_threats, room_for_near
-from hexenv.engine.memory import flat_view
 from hexenv.engine.patterns import THREAT, WIN_LENGTH
-from hexenv.engine.planes import PLANES, Mask, Planes, show_view
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.room import resized
 from hexenv.engine.state import STONE_LIMIT, Board, now, open_windows, stone_count
+from hexenv.engine.view.cache import VIEW_CACHE, open_view_cache, view_cache_rows
+from hexenv.engine.view.placement import DEFAULT_WIDTH, LARGEST_WIDTH, SMALLEST_WIDTH
+from hexenv.engine.view.planes import PLANES, Mask, Planes, show_view
 from hexenv.game import HexGame, IllegalMoveError, checked_game
 
 __all__ = [
@@ -158,17 +158,17 @@ def threats(board: Words, player: int) -> Cells:
 
 @public_kernel
 def observe(
-    board: Words, window: int = DEFAULT_SIZE, dtype: Any = np.float32
+    board: Words, window: int = DEFAULT_WIDTH, dtype: Any = np.float32
 ) -> tuple[Planes, Mask, Cell]:
     """`hexenv.observe`: the observation, the mask and the origin. `dtype` may be `np.uint8`."""
     rows = _rows_of(board)
     _check(rows)
-    if not SMALLEST_SIZE <= window <= LARGEST_SIZE or window % 2 == 0:
+    if not SMALLEST_WIDTH <= window <= LARGEST_WIDTH or window % 2 == 0:
         raise ValueError("window must be an odd number from 7 to 47")
-    canvas = np.zeros(canvas_rows(window), CANVAS)
-    open_canvas(canvas, window)
+    view_cache = np.zeros(view_cache_rows(window), VIEW_CACHE)
+    open_view_cache(view_cache, window)
     planes, mask = np.empty((PLANES, window, window), dtype), np.empty(window * window, np.int8)
-    return planes, mask, unpack(show_view(rows, canvas, planes, mask))
+    return planes, mask, unpack(show_view(rows, view_cache, planes, mask))
 
 
 @inline

@@ -14,6 +14,7 @@ import numpy as np
 from hexenv import checks, render
 from hexenv.checks import Cell, quote
 from hexenv.engine import calls
+from hexenv.engine.board import with_room
 from hexenv.engine.calls import GAME_OVER, MOVER, NO_ROOM, direct
 from hexenv.engine.cells import (
     BIAS,
@@ -25,7 +26,6 @@ from hexenv.engine.cells import (
 from hexenv.engine.listing import room_for_near
 from hexenv.engine.patterns import ARM, THREAT, WIN_LENGTH
 from hexenv.engine.reach import OCCUPIED, OUT_OF_REACH, PAST_LIMIT
-from hexenv.engine.room import with_room
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
     FEW_SLOTS,

@@ -9,13 +9,13 @@ import numpy.typing as npt
 
 from hexenv import checks
 from hexenv.checks import Cell, quote
-from hexenv.engine.aim import DEFAULT_SIZE, LARGEST_SIZE, SMALLEST_SIZE
 from hexenv.engine.calls import observe_into
-from hexenv.engine.canvas import Canvas, new_canvases
-from hexenv.engine.cells import COORDINATE_LIMIT, Cells, unpack
-from hexenv.engine.planes import PLANES, Mask, Planes
-from hexenv.engine.state import Board
+from hexenv.engine.cells import COORDINATE_LIMIT, Cells, Integers, unpack
+from hexenv.engine.state import Boards
 from hexenv.engine.symmetry import INVERSES, MATRICES
+from hexenv.engine.view.cache import ViewCache, new_view_caches
+from hexenv.engine.view.placement import DEFAULT_WIDTH, LARGEST_WIDTH, SMALLEST_WIDTH
+from hexenv.engine.view.planes import PLANES, Mask, Planes
 from hexenv.game import HexGame, checked_game
 
 DTYPES = ("float32", "uint8")
@@ -45,7 +45,7 @@ class View:
         return action_of_cell(self.origin, self.observation.shape[-1], cell)
 
 
-def observe(game: HexGame, window: int = DEFAULT_SIZE, dtype: npt.DTypeLike = "float32") -> View:
+def observe(game: HexGame, window: int = DEFAULT_WIDTH, dtype: npt.DTypeLike = "float32") -> View:
     """The view of `game` that is `window` cells wide: an odd number from 7 to 47.
 
     With `dtype="uint8"`, the observation is the float32 one times 255, rounded half up.
@@ -53,12 +53,12 @@ def observe(game: HexGame, window: int = DEFAULT_SIZE, dtype: npt.DTypeLike = "f
     board, window = checked_game(game)._board, checked_window(window)
     planes = np.empty((PLANES, window, window), checked_dtype(dtype))
     mask = np.empty(window * window, np.int8)
-    return View(planes, mask, unpack(observe_into(board, _shared_canvas(window), planes, mask)))
+    return View(planes, mask, unpack(observe_into(board, _shared_view_cache(window), planes, mask)))
 
 
 @cache
-def _shared_canvas(window: int) -> Canvas:
-    return new_canvases(1, window)[0]  # Shared by all threads: its kernels hold the GIL.
+def _shared_view_cache(width: int) -> ViewCache:
+    return new_view_caches(1, width)[0]  # Shared by all threads: its kernels hold the GIL.
 
 
 def checked_dtype(dtype: Any) -> str:
@@ -70,43 +70,43 @@ def checked_dtype(dtype: Any) -> str:
 
 
 def checked_window(window: int) -> int:
-    window = checks.integer("window", window, SMALLEST_SIZE, LARGEST_SIZE)
+    window = checks.integer("window", window, SMALLEST_WIDTH, LARGEST_WIDTH)
     if window % 2 == 0:
         raise ValueError(f"window must be odd, so that the view has a centre, not {window}")
     return window
 
 
-def cell_of_action(origin: Cell, window: int, action: int) -> Cell:
-    i, j = divmod(checks.integer("action", action, 0, window * window - 1), window)
+def cell_of_action(origin: Cell, width: int, action: int) -> Cell:
+    i, j = divmod(checks.integer("action", action, 0, width * width - 1), width)
     return origin[0] + i, origin[1] + j
 
 
-def action_of_cell(origin: Cell, window: int, cell: Cell) -> int | None:
+def action_of_cell(origin: Cell, width: int, cell: Cell) -> int | None:
     q, r = checks.cell("cell", cell)
     i, j = q - origin[0], r - origin[1]
-    return window * i + j if 0 <= i < window and 0 <= j < window else None
+    return width * i + j if 0 <= i < width and 0 <= j < width else None
 
 
-def actions_to_cells(boards: Board, symmetries: Cells, actions: Any) -> Cells:
-    """The true `(q, r)` of an action on each of `boards`, whose views are aimed."""
+def actions_to_cells(boards: Boards, symmetries: Integers, actions: Any) -> Cells:
+    """The true `(q, r)` of an action on each of `boards`, whose views are placed."""
     actions = checks.integers("actions", actions, (len(boards),))
-    corners, windows, is_empty = _views_of(boards)
-    if (outside := (actions < 0) | (actions >= windows * windows)).any():
+    corners, widths, is_empty = _views_of(boards)
+    if (outside := (actions < 0) | (actions >= widths * widths)).any():
         game = int(outside.argmax())
-        checks.integer(f"the action of game {game}", actions[game], 0, int(windows[game]) ** 2 - 1)
-    seen = (corners + np.stack(np.divmod(actions, windows), axis=1)) * ~is_empty[:, None]
+        checks.integer(f"the action of game {game}", actions[game], 0, int(widths[game]) ** 2 - 1)
+    seen = (corners + np.stack(np.divmod(actions, widths), axis=1)) * ~is_empty[:, None]
     return np.einsum("gij,gj->gi", MATRICES[INVERSES[symmetries]], seen)
 
 
-def cells_to_actions(boards: Board, symmetries: Cells, cells: Any) -> Cells:
+def cells_to_actions(boards: Boards, symmetries: Integers, cells: Any) -> Integers:
     """The action of a true `(q, r)` on each of `boards`, or -1 outside its view."""
     cells = checks.integers("cells", cells, (len(boards), 2)).clip(-_FAR, _FAR)
-    corners, windows, _ = _views_of(boards)
+    corners, widths, _ = _views_of(boards)
     i, j = (np.einsum("gij,gj->gi", MATRICES[symmetries], cells) - corners).T
-    return np.where((np.minimum(i, j) >= 0) & (np.maximum(i, j) < windows), i * windows + j, -1)
+    return np.where((np.minimum(i, j) >= 0) & (np.maximum(i, j) < widths), i * widths + j, -1)
 
 
-def _views_of(boards: Board) -> tuple[Cells, Cells, np.ndarray]:
+def _views_of(boards: Boards) -> tuple[Cells, Cells, np.ndarray]:
     stones = boards["stones"][:, 0]
     present = np.arange(len(boards)), stones
     corners = np.stack(unpack(boards["corner"][present]), axis=1)

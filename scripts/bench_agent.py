@@ -17,10 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from agents import Arena, Bot, Orca
-from agents.bot import DEFAULT_SIMS
-from agents.levels import LEVELS
+from agents.bot import DEFAULT_SIMS, LEVELS
+from agents.loading import load_model
 from agents.mcts import Searcher, make_evaluator
-from agents.shipped import load_model
 from hexenv import HexGame, load_games, make_policy
 from hexenv.checks import Cell
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from agents.cluster.address import LOCAL
-from agents.shipped import load_model
+from agents.loading import load_model
 from agents.train import Observer, ReplayBuffer, TrainConfig
 from agents.train.episode import Episode
 from agents.train.harvest import Harvest, tasks_for

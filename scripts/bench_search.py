@@ -19,9 +19,9 @@ import torch
 
 from agents import create_network
 from agents.arena.openings import is_fair
+from agents.loading import CHAMPION, load_model
 from agents.mcts import Searcher, make_evaluator
 from agents.nets.inference import as_callable
-from agents.shipped import CHAMPION, load_model
 from hexenv import HexGame, make_policy, observe
 
 POSITIONS = 20

@@ -14,8 +14,8 @@ from time import perf_counter
 
 import torch
 
+from agents.loading import load_model
 from agents.nets import create_network
-from agents.shipped import load_model
 from agents.train import ReplayBuffer
 from agents.train.episode import Episode
 from agents.train.harvest import tasks_for

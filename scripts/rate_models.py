@@ -12,7 +12,7 @@ from itertools import combinations
 
 from agents import round_robin
 from agents.arena import RoundRobinResult
-from agents.shipped import SHIPPED
+from agents.loading import SHIPPED
 
 SIMS = 200
 ANCHOR, ANCHOR_ELO = "heuristic", 1000

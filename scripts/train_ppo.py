@@ -21,7 +21,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import ConstantSchedule
 
 import hexenv
-from agents.signals import interrupt, on_interrupt
+from agents.cluster.signals import interrupt, on_interrupt
 from hexenv import HexGame, Policy
 from hexenv.atomic import replacing
 from hexenv.sb3 import HexPolicy, make_vec_env

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.checkpoints import StrPath, load_checkpoint
-from agents.loading import SB3_SUFFIX
+from agents.loading import CHAMPION, SB3_SUFFIX, path_of
 from agents.onnx.model import ONNX_SUFFIX
-from agents.shipped import CHAMPION, path_of
 from hexenv import checks
 from hexenv.policies.grammar import Spec, last_part
 from hexenv.policies.specs import MODEL_POLICY, names_a_file

@@ -18,7 +18,7 @@ from agents.arena.referee import GameTask, PlayedGame
 from agents.arena.runners import WorkerError, finished
 from agents.arena.shipping import packed
 from agents.arena.worker import IN_WORKER, send
-from agents.cores import THREADS_VARIABLE, threads_for
+from agents.cluster.cores import THREADS_VARIABLE, threads_for
 
 _EXIT_SECONDS = 5.0
 _BOOTSTRAP = """\

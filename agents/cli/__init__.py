@@ -24,7 +24,7 @@ from agents.cli import (
     zoo,
 )
 from agents.cli.terminal import FAILED, INTERRUPTED, describe, note
-from agents.signals import interrupt, on_interrupt
+from agents.cluster.signals import interrupt, on_interrupt
 
 __all__ = ["main"]
 

@@ -14,10 +14,10 @@ import hexenv
 from agents import Bot, Ensemble, batches
 from agents.analysis import Analyst
 from agents.cli.terminal import note
-from agents.shipped import CHAMPION
+from agents.loading import CHAMPION
 from hexenv import GameBatch, HexGame, compiled
-from hexenv.engine import cache
-from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.jit import cache
+from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.render import printable
 from hexenv.view import DTYPES
 
@@ -114,11 +114,11 @@ def _use_training() -> None:
     inputs = map(torch.from_numpy, batches.encode_lines(moves, cells, weights).inputs)
     HexLine()(*inputs)[0].sum().backward()
     conv = WinogradConv(torch.nn.Conv2d(FEWEST_FILTERS, FEWEST_FILTERS, 3))
-    conv(torch.zeros(1, FEWEST_FILTERS, DEFAULT_SIZE, DEFAULT_SIZE))
+    conv(torch.zeros(1, FEWEST_FILTERS, DEFAULT_WIDTH, DEFAULT_WIDTH))
 
 
 def _uniform(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros((len(observations), DEFAULT_SIZE**2)), np.zeros(len(observations))
+    return np.zeros((len(observations), DEFAULT_WIDTH**2)), np.zeros(len(observations))
 
 
 _USES = {

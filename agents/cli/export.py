@@ -7,9 +7,8 @@ import typer
 
 from agents.cli.files import begins_with, check_output
 from agents.cli.terminal import AsJson, Imports, note, path_argument, print_json
-from agents.loading import load_net
+from agents.loading import load_net, path_of
 from agents.onnx import export_model
-from agents.shipped import path_of
 
 _ONNX_START = b"\x08"  # The tag of `ir_version`, its first field.
 

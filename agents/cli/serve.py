@@ -8,7 +8,7 @@ import typer
 from platformdirs import user_data_path
 
 from agents.cli.terminal import INTERRUPTED, Imports, note, path_option, whole_number
-from agents.signals import on_interrupt
+from agents.cluster.signals import on_interrupt
 
 DataFolder = Annotated[
     Path | None,

@@ -27,7 +27,7 @@ from agents.hexline.model import (
 from agents.hexline.patterns import pattern_of
 from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.memory import aligned_zeros, scratch
+from hexenv.engine.jit.memory import aligned_zeros, scratch
 from hexenv.engine.state import PLAYERS, Board, Record, now
 
 Layers = Board

@@ -8,10 +8,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hexenv.engine.compiler import VectorType, items_at
+from hexenv.engine.jit.internals import (
+    INT32,
+    INTP,
+    VectorType,
+    items_at,
+)
 
 CHANNELS = 32
 Lanes = Any
@@ -23,12 +27,12 @@ _LANES = VectorType(_VECTOR)
 
 
 def _address(context: Any, builder: Any, row: Any) -> Any:
-    data = items_at(context, builder, row, cgutils.intp_t(0), cgutils.intp_t(CHANNELS))
+    data = items_at(context, builder, row, INTP(0), INTP(CHANNELS))
     return builder.bitcast(data, _VECTOR.as_pointer())
 
 
 def _indices(numbers: Any) -> Any:
-    return ir.Constant(ir.VectorType(cgutils.int32_t, len(numbers)), list(numbers))
+    return ir.Constant(ir.VectorType(INT32, len(numbers)), list(numbers))
 
 
 @intrinsic
@@ -56,7 +60,7 @@ def spread(_context: Any, _number: Any) -> Any:
     """The same number in every lane."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
+        first = builder.insert_element(_VECTOR(None), arguments[0], INT32(0))
         return builder.shuffle_vector(first, first, _indices([0] * CHANNELS))
 
     return _LANES(types.float32), emit
@@ -73,7 +77,7 @@ def total(_context: Any, _lanes: Any) -> Any:
             low, high = (range(start, start + width) for start in (0, width))
             halves = (builder.shuffle_vector(lanes, lanes, _indices(part)) for part in (low, high))
             lanes = builder.fadd(*halves)
-        return builder.extract_element(lanes, cgutils.int32_t(0))
+        return builder.extract_element(lanes, INT32(0))
 
     return types.float32(_LANES), emit
 

@@ -15,15 +15,15 @@ searcher     the search from Python: its budgets, and its batches
 choice       from a search to a move
 bulk         the moves of an environment's games, in one call
 player       the search as a policy
-notice       says that all this is compiling
 """
 
 from agents.mcts.evaluators import Evaluator, make_evaluator
-from agents.mcts.notice import announce_compiling
 from agents.mcts.result import SearchResult
 from agents.mcts.searcher import Searcher
 from agents.mcts.settings import SearchSettings
+from hexenv.engine.jit.cache import notices
 
 __all__ = ["Evaluator", "SearchResult", "SearchSettings", "Searcher", "make_evaluator"]
 
-announce_compiling()
+COMPILING = "hexenv is compiling its tree search. That takes about ten seconds, this time only."
+notices[__name__] = COMPILING

@@ -13,7 +13,7 @@ from agents.hexline.field import Field, new_field
 from agents.hexline.model import Model, bake, heuristic_model
 from agents.mcts.members import LEAST_SHARE
 from hexenv.checks import quote
-from hexenv.engine.memory import aligned_zeros
+from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.state import Board, capacity_of
 
 LINE_NETWORK = "hex-line"

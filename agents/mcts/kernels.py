@@ -18,12 +18,12 @@ from agents.mcts.tree import (
     Nodes,
     replant,
 )
-from hexenv.engine.aim import DEFAULT_SIZE, catch_up, cell_of
 from hexenv.engine.board import place, undo
-from hexenv.engine.canvas import Canvas
 from hexenv.engine.jit import helper, inline, threaded_kernel
-from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.state import Board, Record, now
+from hexenv.engine.view.cache import ViewCache
+from hexenv.engine.view.placement import DEFAULT_WIDTH, catch_up, cell_of
+from hexenv.engine.view.planes import Mask, Planes, show_view
 
 
 @threaded_kernel
@@ -89,7 +89,7 @@ def gather_leaves(
     trees: Board,
     nodes: Nodes,
     solvers: Board,
-    canvas: Canvas,
+    view_cache: ViewCache,
     planes: Planes,
     masks: Mask,
 ) -> tuple[bool, int, int]:
@@ -111,7 +111,7 @@ def gather_leaves(
             continue
         is_new = leaf.waiting == 0
         if is_new:
-            show_view(board, canvas, planes[tree.leaves], masks[tree.leaves])
+            show_view(board, view_cache, planes[tree.leaves], masks[tree.leaves])
             _mark_waiting(nodes, path, depth, 1)
             tree.depths[tree.leaves] = depth
             tree.leaves += 1
@@ -132,9 +132,9 @@ def take_answers(
         path, depth = tree.paths[row], tree.depths[row]
         for level in range(1, depth + 1):
             place(board, nodes[path[level]].cell)
-        corner, count = catch_up(board, DEFAULT_SIZE), 0
+        corner, count = catch_up(board, DEFAULT_WIDTH), 0
         for action in range(masks.shape[1]):
-            tree.cells[count] = cell_of(corner, DEFAULT_SIZE, action)
+            tree.cells[count] = cell_of(corner, DEFAULT_WIDTH, action)
             tree.logits[count] = logits[row, action]
             count += masks[row, action]
         expand(board, tree, nodes, path[depth], float(values[row]), count)

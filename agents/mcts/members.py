@@ -17,7 +17,7 @@ from agents.mcts.expansion import soften
 from agents.mcts.tree import MOST_MOVES
 from hexenv.engine.cells import Cells
 from hexenv.engine.jit import helper, inline, kernel
-from hexenv.engine.memory import aligned_zeros, scratch
+from hexenv.engine.jit.memory import aligned_zeros, scratch
 from hexenv.engine.state import Board, Record
 
 LEAST_SHARE = 1e-30  # keeps the logarithm of a probability finite

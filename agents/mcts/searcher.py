@@ -16,11 +16,11 @@ from agents.mcts.settings import SearchSettings
 from agents.mcts.storage import Tree
 from agents.mcts.tree import MOST_WAITING
 from hexenv import HexGame, checks
-from hexenv.engine.aim import DEFAULT_SIZE
-from hexenv.engine.calls import aim_view
-from hexenv.engine.canvas import new_canvases
-from hexenv.engine.planes import PLANES
+from hexenv.engine.calls import update_view
 from hexenv.engine.state import Board
+from hexenv.engine.view.cache import new_view_caches
+from hexenv.engine.view.placement import DEFAULT_WIDTH
+from hexenv.engine.view.planes import PLANES
 from hexenv.policies.protocol import in_play
 from hexenv.search.solver import fresh_solver
 
@@ -73,7 +73,7 @@ class Searcher:
         solver = fresh_solver(SOLVER_TABLE_NODES, wide=False)
         for tree, game in zip(trees, games, strict=True):
             if isinstance(self.evaluator, BatchEvaluator):
-                aim_view(game._board, DEFAULT_SIZE)  # Its working copy cannot replay the game.
+                update_view(game._board, DEFAULT_WIDTH)  # Its working copy cannot replay the game.
             tree.open(game, budget, solver, self._random)
         if isinstance(self.evaluator, BatchEvaluator):
             self._run_batches(self.evaluator, trees, solver, budget, deadline)
@@ -122,21 +122,21 @@ class Searcher:
     ) -> None:
         size = self.settings.batch_size
         most = _TIMED_LEAVES if deadline < math.inf else -(-budget // _LEAST_ROUNDS)
-        queue, canvas = list(trees), new_canvases(1, DEFAULT_SIZE)[0]
+        queue, view_cache = list(trees), new_view_caches(1, DEFAULT_WIDTH)[0]
         while queue:
-            planes = np.empty((size, PLANES, DEFAULT_SIZE**2), np.float32)
-            masks = np.empty((size, DEFAULT_SIZE**2), np.int8)
+            planes = np.empty((size, PLANES, DEFAULT_WIDTH**2), np.float32)
+            masks = np.empty((size, DEFAULT_WIDTH**2), np.int8)
             share = min(-(-size // len(queue)), most, MOST_WAITING)
             asked, filled = [], 0
             while queue and filled < size:
                 tree, rows = queue.pop(0), slice(filled, filled + share)
-                state = tree.board, tree.state, tree.nodes, solver, canvas
+                state = tree.board, tree.state, tree.nodes, solver, view_cache
                 done, used, leaves = kernels.gather_leaves(*state, planes[rows], masks[rows])
                 if not done:
                     asked.append((tree, slice(filled, filled + leaves), used))
                     filled += leaves
             if filled:
-                observations = planes[:filled].reshape(filled, PLANES, DEFAULT_SIZE, DEFAULT_SIZE)
+                observations = planes[:filled].reshape(filled, PLANES, DEFAULT_WIDTH, DEFAULT_WIDTH)
                 logits, values = evaluator(observations, masks[:filled])
             for tree, rows, used in asked:
                 if rows.stop > rows.start:

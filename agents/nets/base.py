@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from hexenv import checks
-from hexenv.engine.aim import DEFAULT_SIZE
+from hexenv.engine.view.placement import DEFAULT_WIDTH
 
-WINDOW = DEFAULT_SIZE
+WINDOW = DEFAULT_WIDTH
 CELLS = WINDOW * WINDOW
 THREAT_COUNTS = 4  # Own fours, own fives, the opponent's fours, the opponent's fives.
 WIDEST, DEEPEST = 4096, 128

@@ -9,7 +9,7 @@ from torch.nn import functional
 from agents.nets.base import WINDOW, Network, Outputs
 from agents.nets.heads import LightHeads
 from agents.nets.layers import pointwise, square_conv
-from hexenv.engine.planes import PLANES
+from hexenv.engine.view.planes import PLANES
 
 AXES = ((1, 0), (0, 1), (1, -1))
 

@@ -16,7 +16,7 @@ from agents.nets.hex_line import HexLine
 from agents.nets.hexagonal import SIDE, HexConv
 from agents.nets.layers import Normalised
 from agents.nets.winograd import WinogradConv
-from hexenv.engine.planes import PLANES
+from hexenv.engine.view.planes import PLANES
 
 __all__ = ["as_callable", "has_fast_bfloat16", "resolve_device"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
-from hexenv.engine.planes import PLANES
+from hexenv.engine.view.planes import PLANES
 
 Convolution = Callable[[int, int], nn.Module]  # From the numbers of input and output filters.
 

@@ -7,7 +7,7 @@ from agents.nets.attention import encoder
 from agents.nets.base import Network, Outputs
 from agents.nets.heads import Heads
 from agents.nets.layers import activated, pointwise, square_conv, tower
-from hexenv.engine.planes import PLANES
+from hexenv.engine.view.planes import PLANES
 
 KERNEL_SIZES = (3, 5, 7)
 FEEDFORWARD_PER_FILTER = 2

@@ -7,7 +7,7 @@ from agents.hexline.lanes import add, load, maximum, multiply, same, spread, sto
 from agents.hexline.patterns import PATTERNS, pattern_of
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import threaded_kernel
-from hexenv.engine.memory import scratch
+from hexenv.engine.jit.memory import scratch
 
 _UNSEEN = -1
 _new_slots = scratch(PATTERNS, np.int32)

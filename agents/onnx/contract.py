@@ -6,16 +6,16 @@ from typing import Any
 from agents.checkpoints import ENCODING_VERSION
 from agents.onnx.packages import imported
 from hexenv.checks import quote
-from hexenv.engine.aim import DEFAULT_SIZE
-from hexenv.engine.planes import PLANES
+from hexenv.engine.view.placement import DEFAULT_WIDTH
+from hexenv.engine.view.planes import PLANES
 
 ENCODING_KEY = "hexenv.encoding"
 INPUT, LOGITS, VALUE, THREATS = "observations", "logits", "value", "threats"
 
 Shape = tuple[int, ...]  # without the batch axis
 
-OBSERVATION: Shape = PLANES, DEFAULT_SIZE, DEFAULT_SIZE
-OUTPUTS: dict[str, list[Shape]] = {LOGITS: [(DEFAULT_SIZE**2,)], VALUE: [(), (1,)]}
+OBSERVATION: Shape = PLANES, DEFAULT_WIDTH, DEFAULT_WIDTH
+OUTPUTS: dict[str, list[Shape]] = {LOGITS: [(DEFAULT_WIDTH**2,)], VALUE: [(), (1,)]}
 
 _FLOAT32 = "tensor(float)"
 

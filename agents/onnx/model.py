@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from agents.checkpoints import StrPath
-from agents.cores import threads_for
+from agents.cluster.cores import threads_for
 from agents.onnx import contract
 from agents.onnx.packages import imported
 from hexenv import checks

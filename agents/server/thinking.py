@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import Any, TypeVar
 
-from agents.cores import threads_for
+from agents.cluster.cores import threads_for
 from agents.server.errors import Refusal
 from agents.server.limits import Limits
 from agents.server.workers import Workers

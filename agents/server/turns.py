@@ -6,11 +6,9 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from agents.bot import Bot
-from agents.levels import LEVELS, Level
-from agents.loading import load_net
+from agents.bot import LEVELS, Bot, Level
+from agents.loading import CHAMPION, load_net
 from agents.mcts.evaluators import Evaluator, make_evaluator
-from agents.shipped import CHAMPION
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
 

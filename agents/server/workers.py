@@ -14,7 +14,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from agents.cores import THREADS_VARIABLE
+from agents.cluster.cores import THREADS_VARIABLE
 from agents.server.errors import Refusal
 from hexenv import imports
 

@@ -18,8 +18,8 @@ from agents.train.errors import Diverged
 from agents.train.losses import Losses, line_losses, window_losses, window_outputs
 from agents.train.replay import Samples
 from agents.train.soap import Soap
-from hexenv.engine.planes import PLANES
 from hexenv.engine.symmetry import SYMMETRIES
+from hexenv.engine.view.planes import PLANES
 
 FIRST_LOSS_SCALE = 2.0**16
 LOSS_SCALE_GROWTH = 2.0

@@ -15,7 +15,7 @@ from agents.mcts.evaluators import LINE_NETWORK, LineEvaluator, is_torch_module
 from agents.train.episode import Episode
 from agents.train.games import Task, play_task
 from agents.train.selfplay import Pending
-from hexenv.engine.memory import aligned_zeros
+from hexenv.engine.jit.memory import aligned_zeros
 
 _SECONDS_TO_STOP = 1.0
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from agents.checkpoints import StrPath, checkpoint_path, list_checkpoints
 from agents.cluster import address
+from agents.loading import load_model
 from agents.nets.inference import resolve_device
 from agents.nets.registry import admit_network
-from agents.shipped import load_model
 from agents.train.config import AUTO, OPTIONS, SIZES, TrainConfig, checked_options
 from agents.train.config_file import Options, read_options
 from agents.train.folder import CONFIG

@@ -13,11 +13,11 @@ from torch import nn
 
 from agents.checkpoints import checkpoint_path, list_checkpoints
 from agents.cluster.address import checked_address
-from agents.cores import share_of_cores
+from agents.cluster.cores import share_of_cores
+from agents.cluster.signals import on_interrupt
+from agents.loading import load_model
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
-from agents.shipped import load_model
-from agents.signals import on_interrupt
 from agents.train.config import TrainConfig
 from agents.train.errors import TrainingError, is_disk_error
 from agents.train.folder import RunFolder

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agents.checkpoints import StrPath, load_checkpoint
+from agents.loading import SHIPPED
 from agents.onnx.model import ONNX_SUFFIX
-from agents.shipped import SHIPPED
 from agents.zoo import store
 from agents.zoo.files import check_download, packaged
 from agents.zoo.index import Entry, check_name

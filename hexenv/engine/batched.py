@@ -1,4 +1,4 @@
-"""The entry points of `GameBatch`, on a 2-D array of boards whose views are aimed.
+"""The entry points of `GameBatch`, on a 2-D array of boards whose views are placed.
 
 Those that can fail look at every `chosen` game first. They give the first that is at fault, having
 changed nothing, or else -1.
@@ -6,25 +6,22 @@ changed nothing, or else -1.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated
 
 import numpy as np
 import numpy.typing as npt
 
-from hexenv.engine.aim import aim, catch_up, played_cell
 from hexenv.engine.board import clear, place, position_hash, undo
 from hexenv.engine.calls import NO_ROOM
-from hexenv.engine.canvas import CANVAS
-from hexenv.engine.cells import Cells
+from hexenv.engine.cells import Cells, Integers
 from hexenv.engine.jit import Direct, bound, inline, kernel
+from hexenv.engine.jit.memory import words_of
 from hexenv.engine.lines import enter_stones
-from hexenv.engine.memory import words_of
-from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import PLY, ROW_WORDS, Board, has_room, is_over, now, stone_count
+from hexenv.engine.state import PLY, ROW_WORDS, Board, Boards, has_room, is_over, now, stone_count
+from hexenv.engine.view.cache import VIEW_CACHE, ViewCaches
+from hexenv.engine.view.placement import catch_up, place_view, played_cell
+from hexenv.engine.view.planes import Mask, Planes, show_view
 
-Boards = Annotated[Board, "one for each game"]
-Canvases = Annotated[Board, "a canvas for each game"]
 Flags = npt.NDArray[np.bool_]
 
 MOVER, STONES_LEFT, WINNER, IS_OVER, HASH = range(5)
@@ -34,7 +31,7 @@ direct = Direct(
     {
         Board: (PLY, 1),
         Boards: (PLY, 2),
-        Canvases: (CANVAS, 2),
+        ViewCaches: (VIEW_CACHE, 2),
         Cells: (np.int64, 1),
         Flags: (bool, 1),
     },
@@ -43,7 +40,7 @@ direct = Direct(
 
 @cache
 def bound_observe(dtype: str) -> Callable[..., None]:
-    return bound(observe_each, (PLY, 2), (CANVAS, 2), (dtype, 4), (np.int8, 2))
+    return bound(observe_each, (PLY, 2), (VIEW_CACHE, 2), (dtype, 4), (np.int8, 2))
 
 
 @kernel
@@ -57,9 +54,9 @@ def copy_into(board: Board, source: Board) -> None:
 
 @kernel
 def gather(
-    boards: Boards, canvases: Canvases, sources: Boards, painted: Canvases, indices: Cells
+    boards: Boards, view_caches: ViewCaches, sources: Boards, cached: ViewCaches, indices: Integers
 ) -> int:
-    """Fill `boards` and `canvases`, which may hold anything, from others of the same size."""
+    """Fill `boards` and `view_caches`, which may hold anything, from others of the same size."""
     for game in range(len(indices)):
         if not -len(sources) <= indices[game] < len(sources):
             return game
@@ -67,7 +64,7 @@ def gather(
         board, source = boards[game], sources[index]
         _copy_rows(board, source, 0, stone_count(source) + 1)
         _copy_rows(board, source, source[0].capacity + 1, len(source))
-        _copy_rows(canvases[game], painted[index], 0, canvases.shape[1])
+        _copy_rows(view_caches[game], cached[index], 0, view_caches.shape[1])
     return -1
 
 
@@ -86,8 +83,8 @@ def all_have_room(boards: Boards, stones: int) -> bool:
 
 
 @kernel
-def aim_each(boards: Boards, size: int) -> None:
-    """Aim the views of all stones, which may be for other sizes, so that `undo` finds them."""
+def place_views(boards: Boards, size: int) -> None:
+    """Place the views of all stones, which may be for other sizes, so that `undo` finds them."""
     for game in range(len(boards)):
         for ply in range(stone_count(boards[game]) + 1):
             boards[game, ply].view_size = 0
@@ -95,7 +92,7 @@ def aim_each(boards: Boards, size: int) -> None:
 
 
 @kernel
-def cells_of_actions(boards: Boards, chosen: Flags, actions: Cells, cells: Cells) -> int:
+def cells_of_actions(boards: Boards, chosen: Flags, actions: Integers, cells: Cells) -> int:
     for game in range(len(boards)):
         board = boards[game]
         if chosen[game] and not is_over(board):
@@ -117,7 +114,7 @@ def place_each(boards: Boards, chosen: Flags, cells: Cells, size: int) -> tuple[
     for game in range(len(boards)):
         if chosen[game] and not is_over(boards[game]):
             place(boards[game], cells[game])
-            aim(boards[game], size)
+            place_view(boards[game], size)
     return -1, LEGAL
 
 
@@ -140,13 +137,13 @@ def clear_each(boards: Boards, chosen: Flags) -> None:
 
 
 @kernel
-def observe_each(boards: Boards, canvases: Canvases, planes: Planes, masks: Mask) -> None:
+def observe_each(boards: Boards, view_caches: ViewCaches, planes: Planes, masks: Mask) -> None:
     for game in range(len(boards)):
-        show_view(boards[game], canvases[game], planes[game], masks[game])
+        show_view(boards[game], view_caches[game], planes[game], masks[game])
 
 
 @kernel
-def status_of_each(boards: Boards, field: int, values: Cells) -> None:
+def status_of_each(boards: Boards, field: int, values: Integers) -> None:
     for game in range(len(boards)):
         board, position = boards[game], now(boards[game])
         if field == HASH:

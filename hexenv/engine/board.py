@@ -1,14 +1,17 @@
-"""Place and undo, and the open windows that they keep track of.
+"""Place and undo, the open windows that they keep track of, and growing a board.
 
 Each stone records which windows it raised into each tier, and links to the same player's last
 stone that did. Walking those links finds every open window of a tier without a look at the rest
 of the board. Windows blocked since are still on the walk: `still_open` leaves them out.
 """
 
+import numpy as np
+
 from hexenv.engine.bits import count_bits, mix
 from hexenv.engine.cells import AXES, HALF_BITS, STEPS, room_to_limit
-from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import flip_stone, patterns_at
+from hexenv.engine.jit import helper, inline, kernel
+from hexenv.engine.jit.memory import aligned_zeros
+from hexenv.engine.lines import enter_stones, flip_stone, patterns_at
 from hexenv.engine.patterns import (
     ALL_WINDOWS,
     ARM,
@@ -24,11 +27,16 @@ from hexenv.engine.patterns import (
 )
 from hexenv.engine.state import (
     NOBODY,
+    PLY,
+    SLOTS_PER_STONE,
     STONES_PER_TURN,
     Board,
+    Boards,
     Record,
+    board_rows,
     now,
     open_windows,
+    outer_slots,
     stone_count,
 )
 
@@ -134,3 +142,40 @@ def _count_windows(before: Record, after: Record, ply: int, blocked: int) -> Non
         kept = open_windows(before, enemy, tier) - lost
         after.open[enemy, tier] = kept
         after.latest[enemy, tier] = before.latest[enemy, tier] if kept else 0
+
+
+# Boards grow outside the kernels, which report when they are out of room.
+
+
+def resized(boards: Boards, capacity: int, slots: int | None = None) -> Boards:
+    """A copy of a 2-D array of boards, with the room of `board_rows`, which must hold them."""
+    result = aligned_zeros((len(boards), board_rows(capacity, slots)), PLY)
+    kept = (int(boards["stones"][:, 0].max(initial=0)) + 1) * PLY.itemsize
+    result.view(np.uint8)[:, :kept] = boards.view(np.uint8)[:, :kept]
+    result["capacity"][:, 0] = capacity
+    _rebuild_lines(result)
+    return result
+
+
+def at_least(boards: Boards, stones: int, used_slots: int) -> Boards:
+    """`boards`, or a larger copy if they lack room for so many stones, which take so many slots."""
+    capacity, limit = int(boards["capacity"][0, 0]), int(boards["max_stones"][:, 0].max())
+    slots = outer_slots(boards.shape[1], capacity)
+    stones, needed = min(stones, limit), -(-used_slots * SLOTS_PER_STONE // AXES)
+    if stones <= capacity and needed <= slots:
+        return boards
+    capacity = capacity if stones <= capacity else min(max(stones, 2 * capacity), limit)
+    return resized(boards, capacity, slots if needed <= slots else max(needed, slots * 3 // 2))
+
+
+def with_room(boards: Boards, more: int) -> Boards:
+    """`boards`, or a larger copy, in which each `has_room` for `more` stones."""
+    stones = boards["stones"][:, 0]
+    used_slots = boards["used_slots"][np.arange(len(boards)), stones]
+    return at_least(boards, int(stones.max()) + more, int(used_slots.max()) + AXES * more)
+
+
+@kernel
+def _rebuild_lines(boards: Boards) -> None:
+    for index in range(len(boards)):
+        enter_stones(boards[index])

@@ -2,15 +2,12 @@
 
 import numpy as np
 
-from hexenv.engine.aim import catch_up
 from hexenv.engine.board import place, position_hash, undo
-from hexenv.engine.canvas import Canvas
-from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, pack
+from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells, Integers, pack
 from hexenv.engine.jit import Direct, inline, kernel
 from hexenv.engine.lines import stones_along
 from hexenv.engine.listing import add_gaps, list_best, list_near, list_threats
 from hexenv.engine.patterns import THREAT, TRIPLE, WIN_LENGTH
-from hexenv.engine.planes import Mask, Planes, show_view
 from hexenv.engine.players import heuristic_move
 from hexenv.engine.reach import LEGAL, PAST_LIMIT, legality
 from hexenv.engine.state import (
@@ -25,6 +22,9 @@ from hexenv.engine.state import (
 )
 from hexenv.engine.symmetry import transform_cell
 from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
+from hexenv.engine.view.cache import ViewCache
+from hexenv.engine.view.placement import catch_up
+from hexenv.engine.view.planes import Mask, Planes, show_view
 
 # For calls that are over in less time than Numba takes to look at their arguments.
 direct = Direct(globals(), {Board: (PLY, 1), Cells: (np.int64, 1)})
@@ -55,7 +55,7 @@ def try_undo(board: Board) -> bool:
 
 
 @kernel
-def set_up(board: Board, cells: Cells, owners: Cells, mover: int, stones_left: int) -> int:
+def set_up(board: Board, cells: Cells, owners: Integers, mover: int, stones_left: int) -> int:
     """Fill an empty board with distinct cells. Gives the index of one that makes six, or -1."""
     for index in range(len(cells)):
         now(board).mover = owners[index]
@@ -115,7 +115,7 @@ def near_cells(board: Board, radius: int, cells: Cells) -> int:
 
 
 @kernel
-def best_cells(board: Board, most: int, cells: Cells, ranks: Cells, rows: Cells) -> int:
+def best_cells(board: Board, most: int, cells: Cells, ranks: Integers, rows: Integers) -> int:
     return list_best(board, most, cells, ranks, rows)
 
 
@@ -155,13 +155,13 @@ def choose_cell(board: Board, epsilon: float, noise: int) -> int:
 
 
 @kernel
-def aim_view(board: Board, size: int) -> None:
+def update_view(board: Board, size: int) -> None:
     catch_up(board, size)
 
 
 @kernel
-def observe_into(board: Board, canvas: Canvas, planes: Planes, mask: Mask) -> int:
-    return show_view(board, canvas, planes, mask)
+def observe_into(board: Board, view_cache: ViewCache, planes: Planes, mask: Mask) -> int:
+    return show_view(board, view_cache, planes, mask)
 
 
 @kernel

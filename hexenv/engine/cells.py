@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from hexenv.engine.jit import inline
 
+Integers = npt.NDArray[np.int64]
 Cells = npt.NDArray[np.int64]
 
 COORDINATE_LIMIT = 1_000_000_000

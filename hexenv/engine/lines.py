@@ -11,7 +11,7 @@ import numpy as np
 from hexenv.engine.bits import GOLDEN, below, shift_down, wrapping_multiply
 from hexenv.engine.cells import AXES, Q_AXIS, R_AXIS, STEPS, Cells, unpack
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.memory import CACHE_LINE, prefetch, words_of
+from hexenv.engine.jit.memory import CACHE_LINE, prefetch, words_of
 from hexenv.engine.patterns import ARM, LINE_LENGTH
 from hexenv.engine.state import (
     CENTRE_WORDS,

@@ -13,6 +13,7 @@ from hexenv.engine.cells import (
     Q_STEP,
     STEPS,
     Cells,
+    Integers,
     room_to_limit,
     unpack,
 )
@@ -52,7 +53,7 @@ def list_near(board: Board, radius: int, cells: Cells) -> int:
 
 
 @inline
-def _merge_runs(stones: Cells, count: int, radius: int, cursors: Cells, cells: Cells) -> int:
+def _merge_runs(stones: Cells, count: int, radius: int, cursors: Integers, cells: Cells) -> int:
     """A stone reaches a run of cells in each row around it.
 
     The runs at one distance from the sorted stones are in order, and have a cursor.
@@ -75,7 +76,7 @@ def _merge_runs(stones: Cells, count: int, radius: int, cursors: Cells, cells: C
 
 
 @helper
-def list_best(board: Board, most: int, cells: Cells, ranks: Cells, rows: Cells) -> int:
+def list_best(board: Board, most: int, cells: Cells, ranks: Integers, rows: Integers) -> int:
     """Give `rows` the q, r and score of up to `most` candidates, best first; and count them.
 
     `cells` is as for `list_near`, and `ranks` is as long. Equal scores keep the cells' order.
@@ -93,7 +94,7 @@ def list_best(board: Board, most: int, cells: Cells, ranks: Cells, rows: Cells) 
 
 
 @helper
-def sort_greatest(numbers: Cells, count: int, most: int) -> None:
+def sort_greatest(numbers: Integers, count: int, most: int) -> None:
     """Put the `most` greatest of the first `count` numbers in order, at their end: a heapsort."""
     for root in range(count // 2 - 1, -1, -1):
         _sift_down(numbers, root, count)

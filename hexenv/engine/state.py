@@ -8,17 +8,18 @@ A board is one NumPy array, the cheapest thing to pass to compiled code. It has 
 3. The centre's line table. `lines` explains both tables.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import numpy.typing as npt
 
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import inline
-from hexenv.engine.memory import CACHE_LINE, aligned_zeros
+from hexenv.engine.jit.memory import CACHE_LINE, aligned_zeros
 from hexenv.engine.patterns import TIERS
 
 Board = npt.NDArray[Any]
+Boards = Annotated[Board, "a board for each game"]
 Record = Any  # One row of a structured array. Compiled code reads its fields as attributes.
 
 STONE_LIMIT = 10_000
@@ -56,8 +57,8 @@ _POSITION_FIELDS = [
     ("mover", np.int8),
     ("stones_left", np.int8),
     ("winner", np.int8),
-    ("checked", np.int8),  # what `aim` knows of the threats in the view
-    ("view_size", np.int8),  # the size of the view that `corner` is for; 0 if not aimed yet
+    ("checked", np.int8),  # what `place_view` knows of the threats in the view
+    ("view_size", np.int8),  # the size of the view that `corner` is for; 0 if not placed yet
 ]
 
 
@@ -87,7 +88,7 @@ def _rows(capacity: int, slots: int) -> int:
 
 def new_boards(
     count: int, capacity: int, max_stones: int, radius: int, slots: int | None = None
-) -> Board:
+) -> Boards:
     """`count` empty boards in one array, each with room for `capacity` stones."""
     boards = aligned_zeros((count, board_rows(capacity, slots)), PLY)
     first = boards[:, 0]

@@ -9,7 +9,7 @@ from hexenv.engine.bits import count_bits, highest_bit, lowest_bit
 from hexenv.engine.board import still_open
 from hexenv.engine.cells import AXES, NO_CELL, STEPS, Cells
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.memory import scratch
+from hexenv.engine.jit.memory import scratch
 from hexenv.engine.patterns import (
     ARM,
     BYTE_BITS,

@@ -10,8 +10,8 @@ from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from hexenv import checks
-from hexenv.engine.aim import DEFAULT_SIZE
-from hexenv.engine.planes import Mask, Planes
+from hexenv.engine.view.placement import DEFAULT_WIDTH
+from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES
 from hexenv.envs.options import DEFAULT_MAX_STONES, Options
 from hexenv.envs.single import SingleGame
@@ -34,7 +34,7 @@ class HexAECEnv(SingleGame, AECEnv):
 
     def __init__(
         self,
-        window: int = DEFAULT_SIZE,
+        window: int = DEFAULT_WIDTH,
         max_stones: int | None = DEFAULT_MAX_STONES,
         illegal: str = "forfeit",
         opening_stones: int = 0,

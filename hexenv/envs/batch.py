@@ -14,23 +14,23 @@ from numpy import empty
 from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine import calls
-from hexenv.engine.canvas import CANVAS, canvas_rows, new_canvases
-from hexenv.engine.cells import AXES, ORIGIN, Cells, pack, unpack
+from hexenv.engine.board import at_least, with_room
+from hexenv.engine.cells import AXES, ORIGIN, Cells, Integers, pack, unpack
+from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.lines import count_outer
-from hexenv.engine.memory import aligned_zeros
-from hexenv.engine.planes import PLANES, Mask, Planes
-from hexenv.engine.room import at_least, with_room
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
     FEW_SLOTS,
     NOBODY,
     PLY,
-    Board,
+    Boards,
     board_rows,
     copy_of,
     new_boards,
 )
 from hexenv.engine.symmetry import IDENTITY, MATRICES, SYMMETRIES, inverse, transform_cell
+from hexenv.engine.view.cache import VIEW_CACHE, new_view_caches, view_cache_rows
+from hexenv.engine.view.planes import PLANES, Mask, Planes
 from hexenv.envs.episodes import (
     ANY_SEAT,
     CRAMPED,
@@ -48,6 +48,7 @@ from hexenv.envs.episodes import (
     STEP_STONES,
     UNSTARTED,
     WAITING,
+    Settings,
     bound_advance,
     bound_advance_one,
     bound_take_actions,
@@ -99,7 +100,7 @@ class Batch:
 
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
         self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
-        self._canvases = new_canvases(size, options.window)
+        self._view_caches = new_view_caches(size, options.window)
         self._dtype = np.dtype(options.dtype)
         self._planes_shape = (size * PLANES, options.window, options.window)
         self._masks_size = size * options.window**2
@@ -175,10 +176,10 @@ class Batch:
 
     def by_game(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
         """What a run gave, with an axis for the games. Kept arrays are read-only."""
-        window = self.options.window
+        width = self.options.window
         return self._read_only or (
-            planes.reshape(-1, PLANES, window, window),
-            masks.reshape(-1, window * window),
+            planes.reshape(-1, PLANES, width, width),
+            masks.reshape(-1, width * width),
         )
 
     def _new_arrays(self) -> tuple[Planes, Mask]:
@@ -215,7 +216,7 @@ class Batch:
         masks = self._kept[1] if self._kept else empty(self._masks_size, _BYTE)
         return self.by_game(*self.run(into=(self._no_planes, masks)))[1]
 
-    def take_actions(self, actions: Cells, restart: bool) -> None:
+    def take_actions(self, actions: Integers, restart: bool) -> None:
         """Make `actions` the commands, or raise. With `restart`, finished games are restarted."""
         options = self.options
         state = self._boards, self.episodes, self.commands, options.window, self.outcome
@@ -242,8 +243,8 @@ class Batch:
         if not self.episodes["phase"].all():
             raise ResetNeeded("call reset() first")
 
-    def views(self) -> tuple[Board, Cells]:
-        """The boards as the learner sees them, with their views aimed; and their symmetries."""
+    def views(self) -> tuple[Boards, Integers]:
+        """The boards as the learner sees them, with their views placed; and their symmetries."""
         self._require_playable()
         return self._boards, self.episodes["symmetry"].astype(np.int64)
 
@@ -295,7 +296,7 @@ class Batch:
         """Make room for games of `stones`, so many of them outside the centre, and for a step."""
         self._take(at_least(self._boards, stones + STEP_STONES, AXES * (outer + STEP_STONES)))
 
-    def _take(self, boards: Board) -> None:
+    def _take(self, boards: Boards) -> None:
         if boards is not self._boards:
             self._boards = boards
             self._unbind()
@@ -305,12 +306,12 @@ class Batch:
     @cached_property
     def _advance(self) -> Callable[..., int]:
         kernel = self._team or partial(bound_advance(self._dtype), ALONE, 0, CALLER)
-        state = self._boards, self.episodes, self._canvases, _settings(self.options)
+        state = self._boards, self.episodes, self._view_caches, _settings(self.options)
         return partial(kernel, *state, self.opponents.pool, self.commands)
 
     @cached_property
     def _advance_one(self) -> Callable[..., int]:
-        state = self._boards[0], self.episodes, self._canvases[0], _settings(self.options)
+        state = self._boards[0], self.episodes, self._view_caches[0], _settings(self.options)
         return partial(bound_advance_one(self._dtype), *state, self.opponents.pool)
 
     def _unbind(self) -> None:
@@ -346,20 +347,24 @@ class Batch:
         for board, moves in zip(self._boards, state["moves"], strict=True):
             for q, r in moves:
                 calls.direct.try_place(board, q, r)
-            calls.direct.aim_view(board, self.options.window)
+            calls.direct.update_view(board, self.options.window)
 
 
 def bytes_per_game(options: Options) -> int:
     """What a game takes at the start, with the observations and masks of the steps in use."""
     rows = board_rows(min(options.stone_limit, _FIRST_CAPACITY), FEW_SLOTS)
-    state = rows * PLY.itemsize + canvas_rows(options.window) * CANVAS.itemsize + EPISODE.itemsize
+    state = (
+        rows * PLY.itemsize
+        + view_cache_rows(options.window) * VIEW_CACHE.itemsize
+        + EPISODE.itemsize
+    )
     output = options.window**2 * (PLANES * np.dtype(options.dtype).itemsize + 1)
     return state + output * (2 if options.copy else 1)
 
 
-def _settings(options: Options) -> Board:
+def _settings(options: Options) -> Settings:
     settings = {
-        "window": options.window,
+        "view_width": options.window,
         "seat": ANY_SEAT if options.seat == "random" else options.seat,
         "opening_stones": options.opening_stones,
         "symmetries": SYMMETRIES if options.random_symmetry else 1,

@@ -9,16 +9,32 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+import numpy.typing as npt
 
-from hexenv.engine.aim import RECENT_STONES, aim, cell_of, played_cell
 from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
 from hexenv.engine.board import clear, place
-from hexenv.engine.canvas import CANVAS, Canvas, layer_at, paint
-from hexenv.engine.cells import AXES, NO_CELL, Cells
+from hexenv.engine.cells import AXES, NO_CELL, Cells, Integers
 from hexenv.engine.jit import bound, helper, inline, kernel, threaded_kernel
+from hexenv.engine.jit.memory import CACHE_LINE, flat, part, prefetch
 from hexenv.engine.lines import prefetch_place
-from hexenv.engine.memory import CACHE_LINE, flat, part, prefetch
-from hexenv.engine.planes import (
+from hexenv.engine.players import heuristic_move, opening_move
+from hexenv.engine.reach import LEGAL, legality
+from hexenv.engine.state import (
+    NOBODY,
+    PLAYERS,
+    PLY,
+    STONES_PER_TURN,
+    Board,
+    Boards,
+    Record,
+    has_room,
+    is_over,
+    now,
+)
+from hexenv.engine.symmetry import transform_cell
+from hexenv.engine.view.cache import VIEW_CACHE, ViewCache, ViewCaches, layer_at, refresh
+from hexenv.engine.view.placement import RECENT_STONES, cell_of, place_view, played_cell
+from hexenv.engine.view.planes import (
     OWN,
     OWN_WINDOWS,
     PLANES,
@@ -29,20 +45,6 @@ from hexenv.engine.planes import (
     write_mask,
     write_planes,
 )
-from hexenv.engine.players import heuristic_move, opening_move
-from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import (
-    NOBODY,
-    PLAYERS,
-    PLY,
-    STONES_PER_TURN,
-    Board,
-    Record,
-    has_room,
-    is_over,
-    now,
-)
-from hexenv.engine.symmetry import transform_cell
 from hexenv.envs.threads import CALLER, CHUNK, Shared, begin_step, claim, end_share
 
 # Commands. Any number from 0 up is an action.
@@ -87,7 +89,7 @@ REPORT_FORMAT = "d??bbibb"  # of the fields up to `phase`, for `struct`
 INFO_FIELDS = ("seat", "opponent_index", "current_player", "illegal_action")  # as `infos` has them
 SETTINGS = np.dtype(
     [
-        ("window", np.int64),
+        ("view_width", np.int64),
         ("seat", np.int64),
         ("opening_stones", np.int64),
         ("symmetries", np.int64),
@@ -100,20 +102,23 @@ SETTINGS = np.dtype(
 OPPONENT = np.dtype(
     [("id", np.int64), ("epsilon", np.float64), ("chance_so_far", np.float64)], align=True
 )
+Episodes = npt.NDArray[np.void]  # an `EPISODE` for each game
+Settings = npt.NDArray[np.void]  # one row of `SETTINGS`
+Pool = npt.NDArray[np.void]  # of `OPPONENT` rows
 
 _CACHED_GAMES = 2048  # More come from main memory at each step, and so prefetch more.
 _BOARDS, _EPISODES, _INTEGERS = (PLY, 2), (EPISODE, 1), (np.int64, 1)
 
 
 def bound_advance(dtype: np.dtype) -> Callable[..., int]:
-    state = _BOARDS, _EPISODES, (CANVAS, 2), (SETTINGS, 1), (OPPONENT, 1)
+    state = _BOARDS, _EPISODES, (VIEW_CACHE, 2), (SETTINGS, 1), (OPPONENT, 1)
     results = (np.float64, 1), (np.bool_, 2), (np.int64, 2)
     team, orders, views = (_INTEGERS, int, int), (_INTEGERS, _INTEGERS), ((dtype, 3), (np.int8, 1))
     return bound(advance, *team, *state, *orders, *results, *views)
 
 
 def bound_advance_one(dtype: np.dtype) -> Callable[..., int]:
-    state = (PLY, 1), _EPISODES, (CANVAS, 1), (SETTINGS, 1), (OPPONENT, 1)
+    state = (PLY, 1), _EPISODES, (VIEW_CACHE, 1), (SETTINGS, 1), (OPPONENT, 1)
     return bound(advance_one, *state, int, _INTEGERS, (dtype, 3), (np.int8, 1))
 
 
@@ -127,12 +132,12 @@ def advance(
     shared: Shared,
     step: int,
     thread: int,
-    boards: Board,
-    episodes: Board,
-    canvases: Canvas,
-    settings: Board,
-    pool: Board,
-    commands: Cells,
+    boards: Boards,
+    episodes: Episodes,
+    view_caches: ViewCaches,
+    settings: Settings,
+    pool: Pool,
+    commands: Integers,
     start: Cells,
     rewards: np.ndarray,
     flags: np.ndarray,
@@ -146,7 +151,7 @@ def advance(
         shared, step, thread: From a `Team`; or `ALONE`.
         boards: `(games, rows)`, each with room for a restart and for `STEP_STONES`.
         episodes: `(games,)` of `EPISODE`.
-        canvases: `(games, rows)`.
+        view_caches: `(games, rows)`.
         settings: One `SETTINGS`.
         pool: The `OPPONENT` rows that a restart draws from; empty for self-play.
         commands: `(games,)`.
@@ -159,19 +164,19 @@ def advance(
     games, is_shared = len(episodes), len(shared) > 0
     if is_shared and thread == CALLER:
         begin_step(shared, step, games)
-    outcome, done, area = 0, 0, settings[0].window * settings[0].window
+    outcome, done, area = 0, 0, settings[0].view_width * settings[0].view_width
     for turn in range(-(-games // CHUNK)):
         first = claim(shared, step, thread, turn) if is_shared else turn * CHUNK
         for game in range(first, min(first + CHUNK, games) if first >= 0 else first):
-            board, episode, canvas = boards[game], episodes[game], canvases[game]
+            board, episode, view_cache = boards[game], episodes[game], view_caches[game]
             command, following = commands[game], min(game + 1, games - 1)
-            _prefetch_step(boards[following], canvases[following], commands[following])
-            _obey(board, episode, canvas, settings[0], pool, start, command)
+            _prefetch_step(boards[following], view_caches[following], commands[following])
+            _obey(board, episode, view_cache, settings[0], pool, start, command)
             if games > _CACHED_GAMES:
-                _prefetch_view(boards[following], canvases[following])
+                _prefetch_view(boards[following], view_caches[following])
             observation = part(planes, game, PLANES * area if len(planes) else 0)
             mask = part(masks, game, area)
-            _show(board, episode, canvas, settings[0], command, observation, mask)
+            _show(board, episode, view_cache, settings[0], command, observation, mask)
             if games > _CACHED_GAMES:
                 prefetch(episodes, (game + 2) * CACHE_LINE)
                 _prefetch_planes(planes, following * PLANES, area)
@@ -184,29 +189,29 @@ def advance(
 @kernel
 def advance_one(
     board: Board,
-    episodes: Board,
-    canvas: Canvas,
-    settings: Board,
-    pool: Board,
+    episodes: Episodes,
+    view_cache: ViewCache,
+    settings: Settings,
+    pool: Pool,
     command: int,
     start: Cells,
     planes: Planes,
     mask: Mask,
 ) -> int:
     """`advance` for a batch of one. It is quicker to call, and to compile."""
-    _obey(board, episodes[0], canvas, settings[0], pool, start, command)
-    _show(board, episodes[0], canvas, settings[0], command, flat(planes), mask)
+    _obey(board, episodes[0], view_cache, settings[0], pool, start, command)
+    _show(board, episodes[0], view_cache, settings[0], command, flat(planes), mask)
     return _outcome(board, episodes[0])
 
 
 @kernel
 def take_actions(
-    boards: Board,
-    episodes: Board,
-    commands: Cells,
-    window: int,
+    boards: Boards,
+    episodes: Episodes,
+    commands: Integers,
+    width: int,
     outcome: int,
-    actions: Cells,
+    actions: Integers,
     restart: bool,
     strict: bool,
 ) -> tuple[int, int]:
@@ -218,14 +223,14 @@ def take_actions(
     all_well = not strict and outcome & ~(1 << PLAYING | restart << FINISHED) == 0
     for game in range(len(actions)):
         commands[game] = actions[game]
-        all_well &= (actions[game] >= 0) & (actions[game] < window * window)
+        all_well &= (actions[game] >= 0) & (actions[game] < width * width)
     for game in range(0 if all_well else len(episodes)):
         board, episode, action = boards[game], episodes[game], actions[game]
         if episode.phase != PLAYING:
             if not (restart and episode.phase == FINISHED):
                 return NEEDS_RESET, game
             commands[game] = RESTART
-        elif not 0 <= action < window * window:
+        elif not 0 <= action < width * width:
             return OUT_OF_RANGE, game
         elif strict and not (is_over(board) or _is_legal(board, played_cell(board, action))):
             return ILLEGAL, game
@@ -233,19 +238,19 @@ def take_actions(
 
 
 @inline
-def _prefetch_step(board: Board, canvas: Canvas, command: int) -> None:
+def _prefetch_step(board: Board, view_cache: ViewCache, command: int) -> None:
     """Start to load what a game's step will need: a batch's output pushes it out of the cache."""
-    state = canvas[0]
-    prefetch(canvas, len(canvas) * CACHE_LINE)  # the next game's `state`
+    state = view_cache[0]
+    prefetch(view_cache, len(view_cache) * CACHE_LINE)  # the next game's `state`
     prefetch_place(board, state.stones, cell_of(state.corner, state.size, command))
 
 
 @helper
-def _prefetch_view(board: Board, canvas: Canvas) -> None:
-    for at in range(layer_at(canvas, 0), layer_at(canvas, AXES), CACHE_LINE):
-        prefetch(canvas, at)
+def _prefetch_view(board: Board, view_cache: ViewCache) -> None:
+    for at in range(layer_at(view_cache, 0), layer_at(view_cache, AXES), CACHE_LINE):
+        prefetch(view_cache, at)
     for age in range(1, RECENT_STONES):
-        prefetch(board, (canvas[0].stones - age) * CACHE_LINE)
+        prefetch(board, (view_cache[0].stones - age) * CACHE_LINE)
 
 
 @helper
@@ -267,21 +272,21 @@ def _draw(episode: Record) -> int:
 def _obey(
     board: Board,
     episode: Record,
-    canvas: Canvas,
+    view_cache: ViewCache,
     settings: Record,
-    pool: Board,
+    pool: Pool,
     start: Cells,
     command: int,
 ) -> None:
     """A stone that is not due is left out. Only racing threads could give one."""
-    is_action, cell = 0 <= command < settings.window * settings.window, episode.reply
+    is_action, cell = 0 <= command < settings.view_width * settings.view_width, episode.reply
     if command == RESTART or (is_action and episode.phase == FINISHED):
         _restart(board, episode, settings, pool, start)
         cell = NO_CELL
     elif is_action and episode.phase == PLAYING:
         episode.steps += 1
         cell = played_cell(board, command)
-        is_marked = is_marked_legal(canvas, board, command)
+        is_marked = is_marked_legal(view_cache, board, command)
         episode.illegal_action = not (is_marked or is_over(board) or _is_legal(board, cell))
         if episode.illegal_action:
             _punish(episode)
@@ -289,7 +294,7 @@ def _obey(
             return
     elif not (command == REPLY and episode.phase == WAITING and _is_legal(board, cell)):
         return
-    _play(board, episode, settings.window, cell)
+    _play(board, episode, settings.view_width, cell)
     _settle(board, episode)
     _apply_step_limit(episode, settings)
 
@@ -300,9 +305,9 @@ def _is_legal(board: Board, cell: int) -> bool:
 
 
 @helper
-def _restart(board: Board, episode: Record, settings: Record, pool: Board, start: Cells) -> None:
+def _restart(board: Board, episode: Record, settings: Record, pool: Pool, start: Cells) -> None:
     clear(board)
-    aim(board, settings.window)
+    place_view(board, settings.view_width)
     episode.symmetry = below(_draw(episode), settings.symmetries)
     for index in range(len(start) - 1 if len(start) else settings.opening_stones):
         if len(start):
@@ -310,7 +315,7 @@ def _restart(board: Board, episode: Record, settings: Record, pool: Board, start
         else:
             cell = opening_move(board, _draw(episode))
         place(board, cell)
-        aim(board, settings.window)
+        place_view(board, settings.view_width)
 
     episode.seat = settings.seat
     if episode.seat == ANY_SEAT:
@@ -327,7 +332,7 @@ def _restart(board: Board, episode: Record, settings: Record, pool: Board, start
 
 
 @inline
-def _play(board: Board, episode: Record, window: int, cell: int) -> None:
+def _play(board: Board, episode: Record, width: int, cell: int) -> None:
     """Place a stone on `cell`, unless that is `NO_CELL`, and then those of a compiled opponent."""
     episode.phase = PLAYING
     while not is_over(board):
@@ -339,7 +344,7 @@ def _play(board: Board, episode: Record, window: int, cell: int) -> None:
                 break
             cell = heuristic_move(board, episode.epsilon, _draw(episode))
         place(board, cell)
-        aim(board, window)
+        place_view(board, width)
         cell = NO_CELL
 
 
@@ -377,7 +382,7 @@ def _apply_step_limit(episode: Record, settings: Record) -> None:
 def _show(
     board: Board,
     episode: Record,
-    canvas: Canvas,
+    view_cache: ViewCache,
     settings: Record,
     command: int,
     planes: Planes,
@@ -385,19 +390,19 @@ def _show(
 ) -> None:
     if command == IDLE or episode.phase == WAITING or episode.phase == UNSTARTED:
         return
-    paint(canvas, board)
+    refresh(view_cache, board)
     kept, side = settings.keeps_arrays != 0, now(board).mover
     if episode.terminated or is_over(board):
         fill_mask(mask, 1)
-        canvas[0].kept_mask = False
+        view_cache[0].kept_mask = False
     else:
-        write_mask(canvas, board, mask, kept)
+        write_mask(view_cache, board, mask, kept)
     if command == LOOK_ASIDE:
         side = 1 - side
     elif is_over(board) and now(board).winner == NOBODY:
         side = episode.seat  # A learner bootstraps from a game that is cut off.
     if len(planes):
-        write_planes(canvas, board, side, planes, kept)
+        write_planes(view_cache, board, side, planes, kept)
 
 
 @inline

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy.typing as npt
 
-from hexenv.engine.aim import DEFAULT_SIZE
-from hexenv.engine.planes import Mask, Planes
+from hexenv.engine.view.placement import DEFAULT_WIDTH
+from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES
 from hexenv.envs.options import DEFAULT_MAX_STONES, Options
 from hexenv.envs.single import SingleGame
@@ -25,7 +25,7 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         self,
         opponent: Any = "heuristic",
         seat: int | str = "random",
-        window: int = DEFAULT_SIZE,
+        window: int = DEFAULT_WIDTH,
         max_stones: int | None = DEFAULT_MAX_STONES,
         illegal: str = "forfeit",
         opening_stones: int = 0,

@@ -12,8 +12,8 @@ from gymnasium import spaces
 from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.cells import COORDINATE_LIMIT, NO_CELL, Cells
-from hexenv.engine.planes import BYTE_ONE, PLANES
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
+from hexenv.engine.view.planes import BYTE_ONE, PLANES
 from hexenv.game import HexGame
 from hexenv.view import checked_dtype, checked_window
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from hexenv import checks
 from hexenv.checks import Cell
-from hexenv.engine.planes import Mask, Planes
 from hexenv.engine.state import NOBODY
+from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import checked_mode, display
 from hexenv.envs.episodes import PLAYING, REPORT_FORMAT, RESTART, UNSTARTED

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hexenv.checks import Cell
-from hexenv.engine.planes import Mask
+from hexenv.engine.view.planes import Mask
 from hexenv.envs.batch import Batch
 from hexenv.envs.display import display
 from hexenv.game import HexGame

@@ -16,9 +16,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from hexenv.engine import atomics
-from hexenv.engine.jit import inline
-from hexenv.engine.memory import aligned_zeros
+from hexenv.engine.jit import atomics, inline
+from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.state import ROW_WORDS
 
 Shared = npt.NDArray[np.int64]

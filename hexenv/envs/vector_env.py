@@ -15,9 +15,9 @@ from gymnasium.vector.utils import batch_space
 
 from hexenv import checks, view
 from hexenv.checks import quote
-from hexenv.engine.aim import DEFAULT_SIZE
 from hexenv.engine.cells import Cells
-from hexenv.engine.planes import Mask, Planes
+from hexenv.engine.view.placement import DEFAULT_WIDTH
+from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs import sub_env
 from hexenv.envs.batch import SOME_WAIT, Batch
 from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
@@ -44,7 +44,7 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         opponent: Any = "heuristic",
         seat: int | str = "random",
-        window: int = DEFAULT_SIZE,
+        window: int = DEFAULT_WIDTH,
         max_stones: int | None = DEFAULT_MAX_STONES,
         illegal: str = "forfeit",
         opening_stones: int = 0,

@@ -31,7 +31,7 @@ def to_rgb(
     Args:
         scene: What to draw.
         size: `(width, height)` in pixels.
-        frame: Cells to fit instead of the scene's own stones. Pass all of a game's cells to keep
+        frame: Integers to fit instead of the scene's own stones. Pass all of a game's cells to keep
             the frames of a film still. If no picture could hold them, it follows the play.
     """
     from PIL import Image, ImageDraw

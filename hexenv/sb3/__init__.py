@@ -1,11 +1,9 @@
 """Stable-Baselines3 support: a fast `VecEnv`, a feature extractor and a convolutional policy."""
 
-try:
+from hexenv import checks
+
+with checks.extra("sb3", "hexenv.sb3"):
     import sb3_contrib  # noqa: F401  # It imports Stable-Baselines3 and PyTorch.
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        f"hexenv.sb3 needs {error.name}: pip install 'hexenv[sb3]'", name=error.name
-    ) from None
 
 from hexenv.sb3.features import HexFeatures
 from hexenv.sb3.policy import HexPolicy

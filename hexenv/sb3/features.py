@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from hexenv import checks
 from hexenv.engine.patterns import WIN_LENGTH
-from hexenv.engine.planes import PLANES
 from hexenv.engine.state import PLAYERS
+from hexenv.engine.view.planes import PLANES
 from hexenv.sb3.spaces import window_of
 
 COUNT_PLANES = PLAYERS * (WIN_LENGTH - 1)

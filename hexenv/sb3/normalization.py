@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from hexenv.engine.patterns import ARM
-from hexenv.engine.planes import RECENT_SHOWN
+from hexenv.engine.view.planes import RECENT_SHOWN
 from hexenv.sb3.archive import Archive
 from hexenv.sb3.pickles import Stored, plain, read_pickle
 

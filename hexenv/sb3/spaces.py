@@ -3,7 +3,7 @@
 from gymnasium import spaces
 
 from hexenv.checks import quote
-from hexenv.engine.planes import PLANES
+from hexenv.engine.view.planes import PLANES
 
 
 def planes_of(space: spaces.Space) -> spaces.Space:

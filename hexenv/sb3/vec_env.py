@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from hexenv import checks
-from hexenv.engine.planes import Mask
+from hexenv.engine.view.planes import Mask
 from hexenv.envs.display import display
 from hexenv.envs.episodes import INFO_FIELDS
 from hexenv.envs.sub_env import ATTRIBUTES, SubEnv

@@ -86,7 +86,7 @@ def _deepen(
     return [unpack(cell) for cell in cells if cell != NO_CELL], score, nodes, reached
 
 
-def _fresh_search(noise: int, settings: Mapping[str, Any]) -> Board:
+def _fresh_search(noise: int, settings: Mapping[str, Any]) -> np.ndarray:
     if not hasattr(_memory, "search"):
         _memory.search = np.zeros(1, SEARCH)
     memory = _memory.search

@@ -42,12 +42,15 @@ class Solution:
     out_of_budget: bool = False
 
 
+Solvers = np.ndarray  # of one `SOLVER`: Python cannot pass a record by itself
+
+
 def new_salt() -> int:
     """A number to mix into a table's keys. No result depends on which it is."""
     return next(_salts) * GOLDEN % (1 << 63)
 
 
-def fresh_solver(nodes: float, wide: bool) -> Board:
+def fresh_solver(nodes: float, wide: bool) -> Solvers:
     """This thread's `SOLVER`, with an empty table that suits a search of about `nodes`."""
     if not hasattr(_memory, "solver"):
         _memory.solver = np.zeros(1, SOLVER)

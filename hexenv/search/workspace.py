@@ -1,10 +1,9 @@
 """The private copy of a board that a search runs on."""
 
-from hexenv.engine.board import still_open
+from hexenv.engine.board import resized, still_open
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import kernel
 from hexenv.engine.patterns import TIER_BITS, TIERS, WHOLE_TIER, WIN_LENGTH
-from hexenv.engine.room import resized
 from hexenv.engine.state import PLAYERS, Board, stone_count
 
 SEARCH_STONES = 256  # No search places more than this on top of its position.

@@ -5,14 +5,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import gymnasium as gym
-import numba
 import numpy as np
 import pytest
 
-from agents import Arena, Bot, Orca, Zoo
-from agents.mcts import notice
-from agents.shipped import SHIPPED
+from agents import Arena, Bot, Orca, Zoo, mcts
+from agents.loading import SHIPPED
 from hexenv import HexGame, make_policy
+from hexenv.engine.jit import cache, kernel
 
 # The weights of `hexenv train --config hex-line --minutes 10`.
 TEN_MINUTES = Path(__file__).with_name("ten_minutes.safetensors")
@@ -130,12 +129,14 @@ def test_an_env_with_a_level_survives_a_pickle():
     np.testing.assert_array_equal(env.step(180)[0], twin.step(180)[0])
 
 
-def test_compiling_the_search_is_announced_once(caplog):
+def test_compiling_the_search_is_announced_once(caplog, monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "_folders", lambda _: [tmp_path])
+    monkeypatch.setattr(cache, "notices", {"agents.mcts": mcts.COMPILING})
+
     def is_announced(module):
         caplog.clear()
-        numba.njit(eval("lambda: 1", {"__name__": module}))()
+        kernel(eval("lambda: 1", {"__name__": module}))()
         return "compiling" in caplog.text
 
-    with numba.core.event.install_listener("numba:compile", notice._Notice()):
-        modules = "elsewhere", "agents.mcts.kernels", "agents.mcts.bulk"
-        assert list(map(is_announced, modules)) == [False, True, False]
+    modules = "elsewhere", "agents.mcts.kernels", "agents.mcts.bulk"
+    assert list(map(is_announced, modules)) == [False, True, False]

@@ -8,8 +8,9 @@ from textwrap import dedent
 
 import pytest
 
-from agents import Arena, ArenaResult, cores, round_robin
+from agents import Arena, ArenaResult, round_robin
 from agents.arena import BrokenBotError, WorkerError
+from agents.cluster import cores
 from hexenv import make_policy
 
 PATIENCE = 300  # Seconds. Only a hang reaches it.

@@ -6,10 +6,10 @@ from functools import partial
 
 import pytest
 
-from agents.levels import LEVELS
+from agents.bot import LEVELS
+from agents.loading import CHAMPION
 from agents.server import bots, tables, turns
 from agents.server.limits import Limits
-from agents.shipped import CHAMPION
 from hexenv import HexGame, load_games, make_policy
 from tests.agents.server.serving import PATIENCE, WON, Table, bearer, connect, hold_bots, serving
 

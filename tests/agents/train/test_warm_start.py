@@ -7,7 +7,7 @@ import pytest
 from agents import Bot
 from agents.checkpoints import checkpoint_path, load_checkpoint
 from agents.cli import main
-from agents.shipped import load_model
+from agents.loading import load_model
 from agents.train import OrcaTrainer, ReplayBuffer
 from hexenv import HexGame, save_games
 

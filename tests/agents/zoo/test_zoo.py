@@ -7,7 +7,7 @@ import torch
 from agents import Bot, Zoo, create_network
 from agents.checkpoints import load_checkpoint, save_checkpoint
 from agents.cli import main
-from agents.shipped import CHAMPION, SHIPPED
+from agents.loading import CHAMPION, SHIPPED
 from tests.agents.onnx.graphs import handmade
 
 VERSION_1 = Path(__file__).parent / "files" / "index_v1.json"

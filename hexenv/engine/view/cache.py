@@ -1,27 +1,31 @@
-"""A canvas keeps the view between steps, in layers that have a byte for each cell.
+"""The view cache keeps the view between steps, in layers that have a byte for each cell.
 
 Each axis has a layer. Its byte holds a number for each player, Player 0's in the low half: the
 stones in the fullest open window along that axis, plus `STONE` if the cell is that player's. The
 fourth layer marks the cells that are within reach.
 
-While the view stands still, a new stone repaints only its own three lines. When it moves, the
-whole canvas is painted again.
+While the view stands still, a new stone updates only its own three lines. When it moves, the
+whole cache is rebuilt.
 """
 
-import numpy as np
+from typing import Annotated, Any
 
-from hexenv.engine import simd
-from hexenv.engine.aim import LARGEST_SIZE
+import numpy as np
+import numpy.typing as npt
+
 from hexenv.engine.bits import shift_down
 from hexenv.engine.cells import AXES, DIAGONAL, DIRECTIONS, Q_AXIS, Q_STEP, R_AXIS, STEPS, offset
-from hexenv.engine.jit import helper, inline
+from hexenv.engine.jit import helper, inline, simd
+from hexenv.engine.jit.memory import CACHE_LINE, aligned_zeros, bytes_of, scratch, words_of
+from hexenv.engine.jit.simd import WIDTH, Bytes
 from hexenv.engine.lines import stones_along
-from hexenv.engine.memory import CACHE_LINE, aligned_zeros, bytes_of, scratch, words_of
 from hexenv.engine.patterns import ARM, LINE_LENGTH, WIN_LENGTH
-from hexenv.engine.simd import WIDTH, Bytes
 from hexenv.engine.state import DEFAULT_RADIUS, ROW_WORDS, Board, now, stone_count
+from hexenv.engine.view.placement import LARGEST_WIDTH
 
-Canvas = Board  # Row 0 is a `CANVAS`. The layers follow, and then a word of reach for each row.
+# Row 0 is a `VIEW_CACHE`. The layers follow, and then a word of reach for each row of the view.
+ViewCache = npt.NDArray[Any]
+ViewCaches = Annotated[ViewCache, "a cache for each game"]
 
 REACH = DEFAULT_RADIUS
 REACH_LAYER, LAYERS = AXES, AXES + 1
@@ -29,9 +33,9 @@ HALF_BYTE = 4
 LOW_HALF, HIGH_HALF = 0x0F, 0xF0
 STONE_SHIFT = 3
 STONE = 1 << STONE_SHIFT
-FEW_STONES = 4  # So many are painted one by one sooner than the whole canvas is.
+FEW_STONES = 4  # Adding so many one by one is quicker than a rebuild.
 
-CANVAS = np.dtype(
+VIEW_CACHE = np.dtype(
     [
         ("corner", np.int64),
         ("hash", np.int64),
@@ -53,13 +57,13 @@ CANVAS = np.dtype(
     align=True,
 )
 
-_UNUSED_BYTE = CANVAS.itemsize - 1  # takes the cells that are out of view
+_UNUSED_BYTE = VIEW_CACHE.itemsize - 1  # takes the cells that are out of view
 # A grid takes a whole page: else loads from one would seem to wait for stores to the next.
 _GRID_ROWS = _GRID_WIDTH = 2 * WIDTH
 _GRID_STRIDES = np.array(DIRECTIONS) @ (_GRID_WIDTH, 1)
 _new_grid = scratch(_GRID_ROWS * _GRID_WIDTH, np.uint8)
 _new_lines = scratch(AXES * WIDTH, np.uint8)
-_new_rows = scratch(LARGEST_SIZE + 3 * REACH, np.int64)
+_new_rows = scratch(LARGEST_WIDTH + 3 * REACH, np.int64)
 
 # The rows of a stone's reach, as bits, with the stone at bit `REACH` of the middle row.
 _HEXAGON = np.array(
@@ -68,21 +72,21 @@ _HEXAGON = np.array(
 _DRAGS = (1, 2, 4, 1)  # They add up to `REACH`.
 
 
-def new_canvases(count: int, size: int) -> Canvas:
-    """`count` canvases in one array, for views of `size`."""
-    canvases = aligned_zeros((count, canvas_rows(size)), CANVAS)
-    canvases["size"][:, 0], canvases["layer_bytes"][:, 0] = size, _layer_rows(size) * CACHE_LINE
-    return canvases
+def new_view_caches(count: int, size: int) -> ViewCaches:
+    """`count` cachees in one array, for views of `size`."""
+    cachees = aligned_zeros((count, view_cache_rows(size)), VIEW_CACHE)
+    cachees["size"][:, 0], cachees["layer_bytes"][:, 0] = size, _layer_rows(size) * CACHE_LINE
+    return cachees
 
 
 @inline
-def open_canvas(canvas: Canvas, size: int) -> None:
-    """Make a canvas of `canvas_rows` zeros, as `new_canvases` does in Python."""
-    canvas[0].size, canvas[0].layer_bytes = size, _layer_rows(size) * CACHE_LINE
+def open_view_cache(cache: ViewCache, size: int) -> None:
+    """Make a cache of `view_cache_rows` zeros, as `new_view_caches` does in Python."""
+    cache[0].size, cache[0].layer_bytes = size, _layer_rows(size) * CACHE_LINE
 
 
 @inline
-def canvas_rows(size: int) -> int:
+def view_cache_rows(size: int) -> int:
     return 1 + LAYERS * _layer_rows(size) + -(-size // ROW_WORDS)
 
 
@@ -93,42 +97,42 @@ def _layer_rows(size: int) -> int:
 
 
 @inline
-def layer_at(canvas: Canvas, layer: int) -> int:
-    """Where a layer begins in the canvas's bytes."""
-    return CACHE_LINE + layer * canvas[0].layer_bytes
+def layer_at(cache: ViewCache, layer: int) -> int:
+    """Where a layer begins in the cache's bytes."""
+    return CACHE_LINE + layer * cache[0].layer_bytes
 
 
 @inline
-def paint(canvas: Canvas, board: Board) -> None:
-    """Bring `canvas` up to date with the board's view, which must be aimed at the canvas's size."""
-    state, position, stones = canvas[0], now(board), stone_count(board)
-    painted = state.stones
+def refresh(cache: ViewCache, board: Board) -> None:
+    """Bring `cache` up to date with the board's view, which must be placed at the cache's size."""
+    state, position, stones = cache[0], now(board), stone_count(board)
+    cached = state.stones
     reusable = (
         state.corner == position.corner
-        and 0 <= stones - painted <= FEW_STONES
-        and state.hash == board[painted].hash
+        and 0 <= stones - cached <= FEW_STONES
+        and state.hash == board[cached].hash
     )
     state.corner, state.stones, state.hash = position.corner, stones, position.hash
     if not reusable:
         state.first_changed, state.end_changed = 0, state.size * state.size
         state.kept_mask = False
         if stones > FEW_STONES:
-            _paint_all(canvas, board)
+            _rebuild(cache, board)
             return
-        _wipe(canvas)
-        painted = 0
+        _wipe(cache)
+        cached = 0
     gained = False
-    for ply in range(painted + 1, stones + 1):
-        gained |= _paint_stone(canvas, board, board[ply].cell)
+    for ply in range(cached + 1, stones + 1):
+        gained |= _update_stone(cache, board, board[ply].cell)
     if gained:
-        _paint_reach(canvas)
+        _update_reach(cache)
 
 
 @inline
-def _wipe(canvas: Canvas) -> None:
-    canvas[0].all_reached = False
-    for at in range(CACHE_LINE, len(canvas) * CACHE_LINE, WIDTH):
-        simd.store_repeated(bytes_of(canvas), at, 0)
+def _wipe(cache: ViewCache) -> None:
+    cache[0].all_reached = False
+    for at in range(CACHE_LINE, len(cache) * CACHE_LINE, WIDTH):
+        simd.store_repeated(bytes_of(cache), at, 0)
 
 
 # Windows, 32 at a time. A stone is a 1 in its player's half of a byte, so a sum counts both.
@@ -158,9 +162,9 @@ def _layer_bytes(most: Bytes, least: Bytes, stones: Bytes) -> Bytes:
 
 
 @inline
-def _paint_stone(canvas: Canvas, board: Board, cell: int) -> bool:
-    """Gives whether the stone brings cells within reach, which is left to `_paint_reach`."""
-    state, size = canvas[0], canvas[0].size
+def _update_stone(cache: ViewCache, board: Board, cell: int) -> bool:
+    """Gives whether the stone brings cells within reach, which is left to `_update_reach`."""
+    state, size = cache[0], cache[0].size
     i, j = offset(state.corner, cell)
     if min(i, j) < -REACH or max(i, j) >= size + REACH:
         return False
@@ -169,33 +173,33 @@ def _paint_stone(canvas: Canvas, board: Board, cell: int) -> bool:
         start = cell - 2 * ARM * STEPS[axis]
         first, second = stones_along(board, start, axis, LINE_LENGTH + 2 * ARM, 0)
         simd.store(lines, axis * WIDTH, _along_a_line(_as_bytes(first, second)))
-    _paint_lines(canvas, i, j, lines)
+    _update_lines(cache, i, j, lines)
     state.first_changed = min(state.first_changed, max(i - ARM, 0) * size)
     state.end_changed = max(state.end_changed, min(i + ARM + 1, size) * size)
     state.first_stone = min(state.first_stone, max(i * size + j, 0))
     state.end_stone = max(state.end_stone, min(i * size + j + 1, size * size))
-    return not state.all_reached and _add_reach(canvas, i, j)
+    return not state.all_reached and _add_reach(cache, i, j)
 
 
 @inline
-def _paint_lines(canvas: Canvas, i: int, j: int, lines: np.ndarray) -> None:
-    """Repaint the cells in view on the three lines through row `i` and column `j`."""
-    size = canvas[0].size
+def _update_lines(cache: ViewCache, i: int, j: int, lines: np.ndarray) -> None:
+    """Update the cells in view on the three lines through row `i` and column `j`."""
+    size = cache[0].size
     rows, columns = _steps_in_view(i, size), _steps_in_view(j, size)
     at, leftwards = i * size + j, _steps_in_view(size - 1 - j, size)
-    _paint_line(canvas, lines, Q_AXIS, at, size, rows * (columns >> ARM & 1))
-    _paint_line(canvas, lines, R_AXIS, at, 1, columns * (rows >> ARM & 1))
-    _paint_line(canvas, lines, DIAGONAL, at, size - 1, rows & leftwards)
+    _update_line(cache, lines, Q_AXIS, at, size, rows * (columns >> ARM & 1))
+    _update_line(cache, lines, R_AXIS, at, 1, columns * (rows >> ARM & 1))
+    _update_line(cache, lines, DIAGONAL, at, size - 1, rows & leftwards)
 
 
 @inline
-def _paint_line(
-    canvas: Canvas, lines: np.ndarray, axis: int, middle: int, stride: int, shown: int
+def _update_line(
+    cache: ViewCache, lines: np.ndarray, axis: int, middle: int, stride: int, shown: int
 ) -> None:
-    at = layer_at(canvas, axis) + middle - ARM * stride
+    at = layer_at(cache, axis) + middle - ARM * stride
     for step in range(LINE_LENGTH):  # A loop of fixed length has no branch to mispredict.
         place = at + step * stride if shown >> step & 1 else _UNUSED_BYTE
-        bytes_of(canvas)[place] = lines[axis * WIDTH + step]
+        bytes_of(cache)[place] = lines[axis * WIDTH + step]
 
 
 @inline
@@ -220,23 +224,23 @@ def _steps_in_view(middle: int, size: int) -> int:
 
 
 @helper
-def _paint_all(canvas: Canvas, board: Board) -> None:
-    size = canvas[0].size
+def _rebuild(cache: ViewCache, board: Board) -> None:
+    size = cache[0].size
     grid, windows, rows = _new_grid(), _new_grid(), _new_rows()
-    _read_surroundings(canvas, board, grid, rows)
+    _read_surroundings(cache, board, grid, rows)
     for axis in range(AXES):
         _find_windows(size, axis, grid, windows)
-        _paint_layer(canvas, axis, grid, windows)
+        _update_layer(cache, axis, grid, windows)
     _spread_reach(rows, size + 2 * REACH)
     for i in range(size):
-        words_of(canvas)[_reach_at(canvas) + i] = rows[i] >> REACH
-    _paint_reach(canvas)
+        words_of(cache)[_reach_at(cache) + i] = rows[i] >> REACH
+    _update_reach(cache)
 
 
 @inline
-def _read_surroundings(canvas: Canvas, board: Board, grid: np.ndarray, rows: np.ndarray) -> None:
+def _read_surroundings(cache: ViewCache, board: Board, grid: np.ndarray, rows: np.ndarray) -> None:
     """Fill `rows` with bits, `REACH` cells around the view; and `grid` with bytes, `ARM` around."""
-    size, start = canvas[0].size, canvas[0].corner - REACH * Q_STEP - REACH
+    size, start = cache[0].size, cache[0].corner - REACH * Q_STEP - REACH
     length, beyond = size + 2 * REACH, REACH - ARM
     for i in range(length):
         first, second = stones_along(board, start + i * Q_STEP, R_AXIS, length, 0)
@@ -265,9 +269,9 @@ def _find_windows(size: int, axis: int, grid: np.ndarray, windows: np.ndarray) -
 
 
 @inline
-def _paint_layer(canvas: Canvas, axis: int, grid: np.ndarray, windows: np.ndarray) -> None:
+def _update_layer(cache: ViewCache, axis: int, grid: np.ndarray, windows: np.ndarray) -> None:
     """A row runs over into the next. So the top comes first, and of a wide view the right part."""
-    size, layer, stride = canvas[0].size, layer_at(canvas, axis), _GRID_STRIDES[axis]
+    size, layer, stride = cache[0].size, layer_at(cache, axis), _GRID_STRIDES[axis]
     for j in range(size & WIDTH, -1, -WIDTH):
         for i in range(size):
             at = (i + ARM) * _GRID_WIDTH + ARM + j
@@ -275,16 +279,16 @@ def _paint_layer(canvas: Canvas, axis: int, grid: np.ndarray, windows: np.ndarra
             for step in range(1, WIN_LENGTH):
                 window = simd.load(windows, at - step * stride)
                 most, least = simd.maximum(most, window), simd.minimum(least, window)
-            painted = _layer_bytes(most, least, simd.load(grid, at))
-            simd.store(bytes_of(canvas), layer + i * size + j, painted)
+            row = _layer_bytes(most, least, simd.load(grid, at))
+            simd.store(bytes_of(cache), layer + i * size + j, row)
 
 
 # Reach.
 
 
 @inline
-def _reach_at(canvas: Canvas) -> int:
-    return layer_at(canvas, LAYERS) // (CACHE_LINE // ROW_WORDS)
+def _reach_at(cache: ViewCache) -> int:
+    return layer_at(cache, LAYERS) // (CACHE_LINE // ROW_WORDS)
 
 
 @inline
@@ -303,9 +307,9 @@ def _spread_reach(rows: np.ndarray, count: int) -> None:
 
 
 @helper
-def _add_reach(canvas: Canvas, i: int, j: int) -> bool:
+def _add_reach(cache: ViewCache, i: int, j: int) -> bool:
     """Add the reach of a stone in row `i` and column `j`. Gives whether any of it is new."""
-    size, words, at, gained = canvas[0].size, words_of(canvas), _reach_at(canvas), 0
+    size, words, at, gained = cache[0].size, words_of(cache), _reach_at(cache), 0
     for row in range(max(i - REACH, 0), min(i + REACH + 1, size)):
         reached = shift_down(_HEXAGON[row - i + REACH] << (j + REACH), 2 * REACH)
         gained |= reached & ~words[at + row]
@@ -314,13 +318,13 @@ def _add_reach(canvas: Canvas, i: int, j: int) -> bool:
 
 
 @helper
-def _paint_reach(canvas: Canvas) -> None:
-    size, at, layer = canvas[0].size, _reach_at(canvas), layer_at(canvas, REACH_LAYER)
+def _update_reach(cache: ViewCache) -> None:
+    size, at, layer = cache[0].size, _reach_at(cache), layer_at(cache, REACH_LAYER)
     in_all_rows = (1 << size) - 1
     for i in range(size):
-        reached = words_of(canvas)[at + i]
+        reached = words_of(cache)[at + i]
         in_all_rows &= reached
-        simd.store(bytes_of(canvas), layer + i * size, simd.expand(reached))
+        simd.store(bytes_of(cache), layer + i * size, simd.expand(reached))
         if size > WIDTH:
-            simd.store(bytes_of(canvas), layer + i * size + WIDTH, simd.expand(reached >> WIDTH))
-    canvas[0].kept_mask, canvas[0].all_reached = False, in_all_rows == (1 << size) - 1
+            simd.store(bytes_of(cache), layer + i * size + WIDTH, simd.expand(reached >> WIDTH))
+    cache[0].kept_mask, cache[0].all_reached = False, in_all_rows == (1 << size) - 1

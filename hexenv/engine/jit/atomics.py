@@ -6,16 +6,19 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hexenv.engine.compiler import items_at
+from hexenv.engine.jit.internals import (
+    INTP,
+    declare_function,
+    items_at,
+)
 
 _HAS_PAUSE = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def _address(context: Any, builder: Any, arguments: Any) -> Any:
-    return items_at(context, builder, arguments[0], arguments[1], cgutils.intp_t(1))
+    return items_at(context, builder, arguments[0], arguments[1], INTP(1))
 
 
 def _updating(operation: str) -> Callable[[Any, int, int], int]:
@@ -48,9 +51,7 @@ def pause(_context: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
         if _HAS_PAUSE:
             kind = ir.FunctionType(ir.VoidType(), [])
-            builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse2.pause"), []
-            )
+            builder.call(declare_function(builder.module, kind, "llvm.x86.sse2.pause"), [])
         return context.get_dummy_value()
 
     return types.void(), emit

@@ -1,6 +1,6 @@
-"""Numba's compiler, cut down to what kernels need. All use of its internals is here or in `cache`.
+"""All use of Numba's internals. Other modules keep to its documented API, and a test says so.
 
-It differs from `numba.njit` in these ways:
+Most of this is Numba's compiler, cut down to what kernels need. It differs from `numba.njit` so:
 
 - A helper is only translated. It is optimised once, as part of each kernel that calls it.
 - There are no closures, generators, `with`, `try` or array expressions, and so no passes for them.
@@ -12,6 +12,7 @@ It differs from `numba.njit` in these ways:
 
 import gc
 import operator
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from functools import cache, reduce
 from itertools import zip_longest
 from typing import Any
 
+import numba
 from llvmlite import binding as llvm
 from numba import types
 from numba.core import (
@@ -28,9 +30,11 @@ from numba.core import (
     errors,
     ir,
     lowering,
+    serialize,
     typed_passes,
     untyped_passes,
 )
+from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.dispatcher import OmittedArg
@@ -39,6 +43,39 @@ from numba.core.types.functions import BaseFunction
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 from numba.np import arrayobj
+
+
+def dispatcher_of(function: Callable[..., Any], store: Any, *, nogil: bool, allocates: bool) -> Any:
+    """`function` for Python to call. `store` has `load(key)` and `save(key, content)`."""
+    options: dict[str, Any] = {"nogil": nogil, "no_cfunc_wrapper": True}
+    if allocates:
+        dispatcher = numba.njit(**options, pipeline_class=_FullPipeline)(function)
+        _explain_wrong_types(dispatcher)
+    else:
+        options |= {"_nrt": False, "error_model": "numpy"}
+        dispatcher = numba.njit(**options, pipeline_class=_Pipeline)(function)
+    dispatcher._cache = _Cache(store, options)
+    return dispatcher
+
+
+class _Cache(NullCache):
+    """Takes the place of a dispatcher's own cache."""
+
+    def __init__(self, store: Any, options: dict[str, Any]) -> None:
+        self._store, self._options = store, options
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        content = self._store.load(self._key(signature, context.codegen()))
+        return content and compiler.CompileResult._rebuild(context, *pickle.loads(content))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # Those are addresses of this process.
+            key = self._key(signature, result.codegen)
+            self._store.save(key, serialize.dumps(result._reduce()))
+
+    def _key(self, signature: Any, codegen: Any) -> Any:
+        return self._options, [str(kind) for kind in signature], codegen.magic_tuple()
 
 
 def register_helper(function: Callable[..., Any], attribute: str) -> None:
@@ -90,7 +127,7 @@ def _translate(function: Callable[..., Any], arguments: Any, attribute: str) -> 
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _HelperLibrary(target.codegen(), function.__qualname__, attribute)
     return compiler.compile_extra(
-        typing, target, function, arguments, None, flags, {}, library, Pipeline
+        typing, target, function, arguments, None, flags, {}, library, _Pipeline
     )
 
 
@@ -98,7 +135,7 @@ def _widen(kind: Any) -> Any:
     return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
 
 
-def explain_wrong_types(kernel: Any) -> None:
+def _explain_wrong_types(kernel: Any) -> None:
     """A call from Python with wrong types gets one line, in place of Numba's pages."""
     compile_for = kernel._compile_for_args
 
@@ -116,7 +153,7 @@ def explain_wrong_types(kernel: Any) -> None:
     kernel._compile_for_args = checked
 
 
-class FullPipeline(compiler.Compiler):
+class _FullPipeline(compiler.Compiler):
     """Numba's own passes, for a kernel that allocates."""
 
     def define_pipelines(self) -> list[Any]:
@@ -124,7 +161,7 @@ class FullPipeline(compiler.Compiler):
         return super().define_pipelines()
 
 
-class Pipeline(compiler.CompilerBase):
+class _Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         _open_library(self.state)
         passes = PassManager("hexenv")
@@ -337,6 +374,10 @@ class _VectorModel(models.PrimitiveModel):
 # Arrays as LLVM's values, for intrinsics too.
 
 _COUNT, _ITEM_BYTES, _DATA, _SHAPE, _STRIDES = range(2, 7)  # the fields of Numba's array
+
+INT32, INTP, POINTER = cgutils.int32_t, cgutils.intp_t, cgutils.voidptr_t
+allocate_on_stack, declare_function = cgutils.alloca_once, cgutils.get_or_insert_function
+add_to_pointer = cgutils.pointer_add
 
 
 def data_of(builder: Any, array: Any) -> Any:

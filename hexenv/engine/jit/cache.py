@@ -6,7 +6,7 @@ no edit can run a stale kernel, and checkouts, versions and processors can share
 
 import hashlib
 import inspect
-import pickle
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -19,33 +19,30 @@ import llvmlite
 import numba
 import numpy as np
 import platformdirs
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 
 from hexenv.atomic import replacing
-from hexenv.engine import compiler
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # known by their versions
 _HASHED_MEMBERS = FunctionType | Enum | int | float | tuple | np.ndarray
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
-_COMPILER = hashlib.sha256(Path(compiler.__file__).read_bytes()).hexdigest()
+_COMPILER = hashlib.sha256(Path(__file__).with_name("internals.py").read_bytes()).hexdigest()
 
 # The folders that hold this process's kernels, and those of any that could be saved nowhere.
 in_use: set[Path] = set()
 unwritable: set[Path] = set()
+# By package: what to say, once, when one of its kernels is not in the cache.
+notices: dict[str, str] = {}
 
 
-class KernelCache(NullCache):
-    """Takes the place of a dispatcher's own cache."""
+class KernelCache:
+    """The files of one kernel. A key has whatever else than its code went into a compilation."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._function, self._options = function, options
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        files = self._files(signature, context.codegen())
+    def load(self, key: Any) -> bytes | None:
+        files = self._files(key)
         for index, file in enumerate(files):
             with suppress(OSError):
                 content = file.read_bytes()
@@ -53,23 +50,21 @@ class KernelCache(NullCache):
                 if checksum == hashlib.sha256(payload).digest():  # Else it will be written anew.
                     if not any(_written(earlier, content) for earlier in files[:index]):
                         in_use.add(file.parent)
-                    return CompileResult._rebuild(context, *pickle.loads(payload))
+                    return payload
+        if notice := notices.pop(self._function.__module__.rpartition(".")[0], None):
+            logging.getLogger("hexenv").warning(notice)
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # It holds addresses of this process.
-            return
-        payload, files = serialize.dumps(result._reduce()), self._files(signature, result.codegen)
+    def save(self, key: Any, payload: bytes) -> None:
+        files = self._files(key)
         if not any(_written(file, hashlib.sha256(payload).digest() + payload) for file in files):
             unwritable.update(file.parent for file in files)
 
-    def _files(self, signature: Any, codegen: Any) -> list[Path]:
+    def _files(self, key: Any) -> list[Path]:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
         settings = [str(getattr(numba.config, name)) for name in _SETTINGS]
-        arguments = [str(kind) for kind in signature]
-        machine = versions, settings, codegen.magic_tuple(), _COMPILER
-        key = fingerprint((self._function, self._options, arguments, machine))
-        name = f"{self._function.__module__}.{self._function.__name__}.{key}.kernel"
+        digest = fingerprint((self._function, key, versions, settings, _COMPILER))
+        name = f"{self._function.__module__}.{self._function.__name__}.{digest}.kernel"
         return [folder / name for folder in _folders(self._function)]
 
 

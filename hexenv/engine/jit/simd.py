@@ -9,10 +9,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hexenv.engine.compiler import VectorType, items_at
+from hexenv.engine.jit.internals import (
+    INT32,
+    INTP,
+    VectorType,
+    items_at,
+)
 
 WIDTH = 32
 FIFTHS = 5  # in one
@@ -22,18 +26,18 @@ _BYTE = ir.IntType(8)
 _VECTOR = ir.VectorType(_BYTE, WIDTH)
 _PAIRS = ir.VectorType(ir.IntType(16), WIDTH // 2)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INDICES = ir.VectorType(cgutils.int32_t, WIDTH)
+_INDICES = ir.VectorType(INT32, WIDTH)
 _BYTES = VectorType(_VECTOR)
 
 
 def _address(context: Any, builder: Any, arguments: Any, vector: Any) -> Any:
-    data = items_at(context, builder, arguments[0], arguments[1], cgutils.intp_t(WIDTH))
+    data = items_at(context, builder, arguments[0], arguments[1], INTP(WIDTH))
     return builder.bitcast(data, vector.as_pointer())
 
 
 def _repeated(builder: Any, number: Any) -> Any:
     vector = ir.VectorType(number.type, WIDTH)
-    first = builder.insert_element(vector(None), number, cgutils.int32_t(0))
+    first = builder.insert_element(vector(None), number, INT32(0))
     return builder.shuffle_vector(first, first, _INDICES(None))
 
 

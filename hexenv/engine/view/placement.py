@@ -22,8 +22,8 @@ from hexenv.engine.cells import (
     unpack,
 )
 from hexenv.engine.jit import helper, inline
+from hexenv.engine.jit.memory import part
 from hexenv.engine.lines import occupied_along, patterns_at
-from hexenv.engine.memory import part
 from hexenv.engine.patterns import ARM, MIDDLE, THREAT, TIER_BITS, WIN_LENGTH, open_by_tier
 from hexenv.engine.state import (
     PLAYERS,
@@ -37,9 +37,9 @@ from hexenv.engine.state import (
 )
 from hexenv.engine.threats import MOST_BLOCKABLE, list_gaps, new_gap_list, smallest_blocks
 
-DEFAULT_SIZE = 19
-SMALLEST_SIZE = 7
-LARGEST_SIZE = 47  # A row of the view, and the reach on either side of it, fit in one word.
+DEFAULT_WIDTH = 19
+SMALLEST_WIDTH = 7
+LARGEST_WIDTH = 47  # A row of the view, and the reach on either side of it, fit in one word.
 RECENT_STONES = 16  # the stones that a moving view tries to keep
 # Cells between a stone and the view's border.
 KEPT_MARGIN = 2  # what the recent stones keep when the view moves
@@ -52,7 +52,7 @@ _ROUND = PLAYERS * STONES_PER_TURN
 _ALL_SHOWN = _ROUND + 1  # in place of that count, if the view holds every threat's gaps
 
 _FRACTION_BITS = 20
-_RECIPROCALS = (1 << _FRACTION_BITS) // np.arange(LARGEST_SIZE + 1).clip(1) + 1
+_RECIPROCALS = (1 << _FRACTION_BITS) // np.arange(LARGEST_WIDTH + 1).clip(1) + 1
 
 
 @inline
@@ -83,7 +83,7 @@ def action_of(corner: int, size: int, cell: int) -> int:
 
 
 @helper
-def aim(board: Board, size: int) -> None:
+def place_view(board: Board, size: int) -> None:
     """Set the present view. The view of the stone before must be known."""
     stones, position = stone_count(board), now(board)
     position.view_size, position.checked = size, _ALL_SHOWN
@@ -134,7 +134,7 @@ def catch_up(board: Board, size: int) -> int:
         undo(board)
     while True:
         if now(board).view_size != size:
-            aim(board, size)
+            place_view(board, size)
         if stone_count(board) == stones:
             return now(board).corner
         place(board, board[stone_count(board) + 1].cell)

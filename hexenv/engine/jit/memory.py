@@ -9,10 +9,21 @@ import numba
 import numpy as np
 import numpy.typing as npt
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hexenv.engine.compiler import array_at, count_of, data_of, item_bytes, items_at
+from hexenv.engine.jit.internals import (
+    INT32,
+    INTP,
+    POINTER,
+    add_to_pointer,
+    allocate_on_stack,
+    array_at,
+    count_of,
+    data_of,
+    declare_function,
+    item_bytes,
+    items_at,
+)
 
 CACHE_LINE = 64  # bytes
 
@@ -37,9 +48,9 @@ def scratch(length: int, dtype: type) -> Callable[[], np.ndarray]:
     kind = numba.from_dtype(np.dtype(dtype))[::1]
 
     def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=length)
+        data = allocate_on_stack(builder, context.get_data_type(kind.dtype), size=length)
         data.align = CACHE_LINE
-        return array_at(context, builder, kind, data, [cgutils.intp_t(length)])
+        return array_at(context, builder, kind, data, [INTP(length)])
 
     return intrinsic(lambda _context: (kind(), emit))
 
@@ -51,7 +62,7 @@ def flat_view(item: Any) -> Callable[[np.ndarray], np.ndarray]:
         kind = numba.types.Array(item or array.dtype, 1, "C", readonly=not array.mutable)
 
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            old, new = (cgutils.intp_t(item_bytes(context, each)) for each in (array, kind))
+            old, new = (INTP(item_bytes(context, each)) for each in (array, kind))
             size = builder.mul(count_of(builder, arguments[0]), old, flags=["nuw"])
             data = data_of(builder, arguments[0])
             return array_at(context, builder, kind, data, [builder.udiv(size, new)])
@@ -81,7 +92,7 @@ def part(_context: Any, array: Any, _index: Any, _length: Any) -> Any:
 @intrinsic
 def address_of(_context: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ptrtoint(data_of(builder, arguments[0]), cgutils.intp_t)
+        return builder.ptrtoint(data_of(builder, arguments[0]), INTP)
 
     return numba.int64(array), emit
 
@@ -92,10 +103,10 @@ def prefetch(_context: Any, array: Any, _byte: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         data = data_of(builder, arguments[0])
-        address = cgutils.pointer_add(builder, data, arguments[1], cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        reading, nearest_cache, of_data = map(cgutils.int32_t, (0, 3, 1))
+        address = add_to_pointer(builder, data, arguments[1], POINTER)
+        kind = ir.FunctionType(ir.VoidType(), [POINTER, *[INT32] * 3])
+        function = declare_function(builder.module, kind, "llvm.prefetch.p0")
+        reading, nearest_cache, of_data = map(INT32, (0, 3, 1))
         builder.call(function, [address, reading, nearest_cache, of_data])
         return context.get_dummy_value()
 

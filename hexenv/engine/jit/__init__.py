@@ -3,24 +3,29 @@
 `kernel` marks an entry point that Python calls; `helper` and `inline` mark functions that only
 compiled code calls. Everything compiles on first use. Compiled code cannot allocate: that
 frees array arguments from reference counting, which would otherwise cost more than a small helper.
+
+    internals   Numba's compiler, cut down to what kernels need
+    cache       compiled kernels, as files
+    memory      aligned arrays, working arrays on the stack, and prefetching
+    simd        32 bytes as one value
+    atomics     integers that threads share
 """
 
+import functools
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
-from hexenv.engine.cache import KernelCache
-from hexenv.engine.compiler import FullPipeline, Pipeline, explain_wrong_types, register_helper
+from hexenv.engine.jit.cache import KernelCache
+from hexenv.engine.jit.internals import dispatcher_of, register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 if numba.config.DISABLE_JIT:
     raise ImportError("hexenv cannot run without Numba's compiler: unset NUMBA_DISABLE_JIT")
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
 
 
@@ -36,22 +41,20 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile `function` for Python to call. It holds the GIL, so threads may share its board."""
-    return _cached(function, _OPTIONS, Pipeline)
+    return dispatcher_of(function, KernelCache(function), nogil=False, allocates=False)
 
 
 def threaded_kernel(function: Function) -> Function:
     """A `kernel` that releases the GIL. Each call must have the memory it writes to itself."""
-    return _cached(function, _OPTIONS | {"nogil": True}, Pipeline)
+    return dispatcher_of(function, KernelCache(function), nogil=True, allocates=False)
 
 
 def public_kernel(function: Function) -> Function:
     """A `kernel` for users' compiled code. It is plain Numba, so it can allocate."""
-    dispatcher = _cached(function, {"no_cfunc_wrapper": True}, FullPipeline)
-    explain_wrong_types(dispatcher)
-    return dispatcher
+    return dispatcher_of(function, KernelCache(function), nogil=False, allocates=True)
 
 
-@cache
+@functools.cache
 def bound(function: Any, *arguments: Any) -> Callable[..., Any]:
     """A kernel without Numba's look at the types it is given, which can cost more than its work.
 
@@ -87,9 +90,3 @@ def _helper(function: Function, attribute: str) -> Function:
     vars(function)["attribute"] = attribute  # where the cache's hash finds it
     register_helper(function, attribute)
     return function
-
-
-def _cached(function: Function, options: dict[str, Any], pipeline: type) -> Function:
-    dispatcher = numba.njit(**options, pipeline_class=pipeline)(function)
-    dispatcher._cache = KernelCache(function, options | {"pipeline": pipeline.__name__})
-    return cast(Function, dispatcher)

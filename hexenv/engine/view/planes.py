@@ -1,6 +1,6 @@
-"""What the view shows: the observation's planes and the action mask, from a painted canvas.
+"""What the view shows: the observation's planes and the action mask, from the view cache.
 
-Arrays that are *kept* still hold what was last written from the same canvas. In those, only what
+Arrays that are *kept* still hold what was last written from the same cache. In those, only what
 has changed since is written.
 """
 
@@ -9,24 +9,23 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from hexenv.engine import simd
-from hexenv.engine.aim import action_of, catch_up, cell_of
-from hexenv.engine.canvas import (
+from hexenv.engine.cells import AXES, room_to_limit
+from hexenv.engine.jit import helper, inline, simd
+from hexenv.engine.jit.memory import address_of, bytes_of, flat
+from hexenv.engine.jit.simd import FIFTHS, WIDTH, Bytes
+from hexenv.engine.reach import LEGAL, legality
+from hexenv.engine.state import STONES_PER_TURN, Board, is_over, now, stone_count
+from hexenv.engine.view.cache import (
     HALF_BYTE,
     LOW_HALF,
     REACH,
     REACH_LAYER,
     STONE,
-    Canvas,
+    ViewCache,
     layer_at,
-    paint,
+    refresh,
 )
-from hexenv.engine.cells import AXES, room_to_limit
-from hexenv.engine.jit import helper, inline
-from hexenv.engine.memory import address_of, bytes_of, flat
-from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.simd import FIFTHS, WIDTH, Bytes
-from hexenv.engine.state import STONES_PER_TURN, Board, is_over, now, stone_count
+from hexenv.engine.view.placement import action_of, catch_up, cell_of
 
 Planes = npt.NDArray[Any]  # float32 or uint8; compiled code has them flat
 Mask = npt.NDArray[np.int8]  # (size * size,)
@@ -40,28 +39,28 @@ _EITHER_STONE = STONE | STONE << HALF_BYTE
 
 
 @helper
-def show_view(board: Board, canvas: Canvas, planes: Planes, mask: Mask) -> int:
-    """Aim, paint and write the mover's view, of the canvas's size. Gives its corner."""
-    corner = catch_up(board, canvas[0].size)
-    paint(canvas, board)
-    write_planes(canvas, board, now(board).mover, flat(planes), False)
+def show_view(board: Board, cache: ViewCache, planes: Planes, mask: Mask) -> int:
+    """Place, cache and write the mover's view, as wide as the cache. Gives its corner."""
+    corner = catch_up(board, cache[0].size)
+    refresh(cache, board)
+    write_planes(cache, board, now(board).mover, flat(planes), False)
     if is_over(board):
         fill_mask(mask, 0)
     else:
-        write_mask(canvas, board, mask, False)
+        write_mask(cache, board, mask, False)
     return corner
 
 
 @inline
-def write_planes(canvas: Canvas, board: Board, side: int, planes: Planes, kept: bool) -> None:
+def write_planes(cache: ViewCache, board: Board, side: int, planes: Planes, kept: bool) -> None:
     """Fill `planes` as `side` sees the game. The player who is not to move has no stones left."""
-    state, area = canvas[0], canvas[0].size * canvas[0].size
+    state, area = cache[0], cache[0].size * cache[0].size
     stones_left = now(board).stones_left if side == now(board).mover else 0
     is_current = kept and state.kept_stones_left > 0
     if is_current and side == state.kept_side:
-        _write_players(canvas, side, planes, state.first_changed, state.end_changed)
+        _write_players(cache, side, planes, state.first_changed, state.end_changed)
     else:
-        _write_players(canvas, side, planes, 0, area)
+        _write_players(cache, side, planes, 0, area)
         _fill(planes, MOVER, area, _scaled(planes, side, 1))
     if not is_current or stones_left + 1 != state.kept_stones_left:
         _fill(planes, STONES_LEFT, area, _scaled(planes, stones_left, STONES_PER_TURN))
@@ -71,7 +70,7 @@ def write_planes(canvas: Canvas, board: Board, side: int, planes: Planes, kept: 
     else:
         _fill(planes, RECENT, area, _scaled(planes, 0, 1))
     for age in range(RECENT_SHOWN):
-        action = _recent_action(canvas, board, age)
+        action = _recent_action(cache, board, age)
         state.kept_recent[age] = max(action, 0)
         if action >= 0:
             planes[RECENT * area + action] = _scaled(planes, RECENT_SHOWN - age, RECENT_SHOWN)
@@ -80,13 +79,13 @@ def write_planes(canvas: Canvas, board: Board, side: int, planes: Planes, kept: 
 
 
 @inline
-def write_mask(canvas: Canvas, board: Board, mask: Mask, kept: bool) -> None:
+def write_mask(cache: ViewCache, board: Board, mask: Mask, kept: bool) -> None:
     """Mark the legal cells, in a game that is still on."""
-    state, is_usual = canvas[0], stone_count(board) > 0 and _shows_legality(canvas, board)
+    state, is_usual = cache[0], stone_count(board) > 0 and _shows_legality(cache, board)
     is_current, state.kept_mask = kept and is_usual and state.kept_mask, kept and is_usual
     first, end = (state.first_stone, state.end_stone) if is_current else (0, len(mask))
     state.first_stone, state.end_stone = len(mask), 0
-    layers, stones, reach = bytes_of(canvas), layer_at(canvas, 0), layer_at(canvas, REACH_LAYER)
+    layers, stones, reach = bytes_of(cache), layer_at(cache, 0), layer_at(cache, REACH_LAYER)
     everywhere = state.all_reached  # Then one vector of that layer stands for all.
     for start in range(first, end, WIDTH):
         at = min(start, len(mask) - WIDTH)
@@ -96,7 +95,7 @@ def write_mask(canvas: Canvas, board: Board, mask: Mask, kept: bool) -> None:
     if stone_count(board) == 0:
         mask[len(mask) // 2] = 1
     elif not is_usual:
-        _test_each_cell(canvas, board, mask)
+        _test_each_cell(cache, board, mask)
 
 
 @inline
@@ -106,33 +105,33 @@ def fill_mask(mask: Mask, value: int) -> None:
 
 
 @inline
-def is_marked_legal(canvas: Canvas, board: Board, action: int) -> bool:
+def is_marked_legal(cache: ViewCache, board: Board, action: int) -> bool:
     """A quick way to know that an action is legal. If it is false, `legality` has to decide."""
-    state, layers = canvas[0], bytes_of(canvas)
+    state, layers = cache[0], bytes_of(cache)
     is_current = (state.hash == now(board).hash) & (state.corner == now(board).corner)
-    is_empty = layers[layer_at(canvas, 0) + action] & _EITHER_STONE == 0
-    is_reached = state.all_reached or layers[layer_at(canvas, REACH_LAYER) + action] != 0
-    return is_current & is_empty & bool(is_reached) & _shows_legality(canvas, board)
+    is_empty = layers[layer_at(cache, 0) + action] & _EITHER_STONE == 0
+    is_reached = state.all_reached or layers[layer_at(cache, REACH_LAYER) + action] != 0
+    return is_current & is_empty & bool(is_reached) & _shows_legality(cache, board)
 
 
 @inline
-def _shows_legality(canvas: Canvas, board: Board) -> bool:
-    return (board[0].radius == REACH) & (room_to_limit(canvas[0].corner) >= canvas[0].size)
+def _shows_legality(cache: ViewCache, board: Board) -> bool:
+    return (board[0].radius == REACH) & (room_to_limit(cache[0].corner) >= cache[0].size)
 
 
 @helper
-def _test_each_cell(canvas: Canvas, board: Board, mask: Mask) -> None:
+def _test_each_cell(cache: ViewCache, board: Board, mask: Mask) -> None:
     for action in range(len(mask)):
-        mask[action] = legality(board, cell_of(canvas[0].corner, canvas[0].size, action)) == LEGAL
+        mask[action] = legality(board, cell_of(cache[0].corner, cache[0].size, action)) == LEGAL
 
 
 @inline
-def _recent_action(canvas: Canvas, board: Board, age: int) -> int:
+def _recent_action(cache: ViewCache, board: Board, age: int) -> int:
     """Where the move of that age is in the view; -1 if it is not."""
     ply = stone_count(board) - age
     if ply <= board[0].setup_stones:
         return -1
-    return action_of(canvas[0].corner, canvas[0].size, board[ply].cell)
+    return action_of(cache[0].corner, cache[0].size, board[ply].cell)
 
 
 @inline
@@ -153,14 +152,14 @@ def _fill(planes: Planes, plane: int, area: int, value: float) -> None:
 
 
 @helper
-def _write_players(canvas: Canvas, side: int, planes: Planes, first: int, end: int) -> None:
+def _write_players(cache: ViewCache, side: int, planes: Planes, first: int, end: int) -> None:
     """Both players' stones and windows, for the cells from `first` up to `end`."""
-    area, layers, apart = canvas[0].size * canvas[0].size, bytes_of(canvas), canvas[0].layer_bytes
+    area, layers, apart = cache[0].size * cache[0].size, bytes_of(cache), cache[0].layer_bytes
     for start in range(first, end, WIDTH):
         at = min(start, area - WIDTH)
         low = high = simd.bit_and(0, 0)
         for axis in range(AXES):
-            both = simd.load(layers, layer_at(canvas, 0) + axis * apart + at)
+            both = simd.load(layers, layer_at(cache, 0) + axis * apart + at)
             low = simd.maximum(low, simd.bit_and(both, LOW_HALF))
             high = simd.maximum(high, simd.shift_right(both, HALF_BYTE))
         _write_player(planes, area, side * area + at, low)
