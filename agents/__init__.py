@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from agents.arena import Arena, ArenaResult, round_robin
 from agents.bot import Bot
 from agents.ensemble import Ensemble
+from agents.mcts import Evaluator
+from agents.nets import create_network, register_network
 from agents.orca import Orca
 from agents.zoo import Zoo
 
 if TYPE_CHECKING:
-    from agents.nets import create_network, register_network
     from agents.train import OrcaTrainer, ReplayBuffer
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "ArenaResult",
     "Bot",
     "Ensemble",
+    "Evaluator",
     "Orca",
     "OrcaTrainer",
     "ReplayBuffer",
@@ -27,16 +29,9 @@ __all__ = [
     "round_robin",
 ]
 
-# These need torch, so they are imported when first asked for.
-_MODULES = {
-    "OrcaTrainer": "agents.train",
-    "ReplayBuffer": "agents.train",
-    "create_network": "agents.nets",
-    "register_network": "agents.nets",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    """Training is imported when it is first asked for."""
+    if name not in __all__:
         raise AttributeError(f"module 'agents' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+    return getattr(import_module("agents.train"), name)

@@ -1,18 +1,20 @@
 """`Bot`, which plays by a search or as a baseline, and the champion's five levels."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
+
+import numpy as np
 
 from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
 from agents.ensemble import Ensemble
 from agents.ensemble.player import EnsemblePlayer
-from agents.loading import CHAMPION, load_model, load_net
-from agents.mcts.bulk import BulkSearch
-from agents.mcts.evaluators import is_torch_module
+from agents.loading import CHAMPION, load_model, load_net, make_evaluator, portable
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
+from agents.nets.registry import is_torch_module
 from agents.onnx.model import OnnxModel
-from hexenv import HexGame, Policy, checks
+from hexenv import GameBatch, HexGame, Policy, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game
 from hexenv.policies import protocol
@@ -47,6 +49,7 @@ def level_of(number: int) -> Level:
 
 
 DEFAULT_SIMS = 200
+STATE_VERSION = 2  # of a pickle
 _UNSET = [
     ("model", None),
     ("sims", DEFAULT_SIMS),
@@ -61,8 +64,8 @@ class Bot:
     """A policy that searches.
 
     Args:
-        net: A network, a checkpoint, an `Ensemble`, or a NumPy function from observations
-            `(B, 7, 19, 19)` to `(logits, value)`. The bot takes a snapshot of a network's weights.
+        net: A network, a checkpoint, an `Ensemble`, an `Evaluator`, or a NumPy function from
+            observations `(B, 7, 19, 19)` to `(logits, value)`. A network's weights are copied.
             With `None`, the heuristic's scores guide the search.
         search: `"mcts"`, or `"alphabeta"`, which uses no network.
         sims: Simulations for each stone.
@@ -74,7 +77,8 @@ class Bot:
     """
 
     _policy: Policy
-    _net: Any = None
+    _net: Any = None  # what `save` writes and the repr describes
+    _source: Any = None  # what a pickle makes the search from
 
     def __init__(
         self,
@@ -89,8 +93,7 @@ class Bot:
     ) -> None:
         self._net = _snapshot(net)
         if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
-            player = EnsemblePlayer if isinstance(net, Ensemble) else TreePlayer
-            self._policy = player(net, sims, time, temperature, solver_nodes, seed)
+            self._search_with(portable(net), sims, time, temperature, solver_nodes, seed)
         elif temperature or solver_nodes != DEFAULT_SOLVER_NODES:
             raise ValueError("temperature and solver_nodes are options of search='mcts'")
         else:
@@ -168,6 +171,30 @@ class Bot:
         """Begin a new game. The same seed gives the same choices, unless the bot is timed."""
         protocol.reset(self._policy, seed)
 
+    @property
+    def best_cells(self) -> Callable[[GameBatch, Any], np.ndarray] | None:
+        """The batched search that environments call, if this bot has one."""
+        return self._policy.batched if isinstance(self._policy, TreePlayer) else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A search is pickled as its settings and its random state, so its inside can change."""
+        if not isinstance(self._policy, TreePlayer):
+            return vars(self)
+        return vars(self) | {"_policy": _plain_state(self._policy)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        search = state["_policy"]
+        if isinstance(search, TreePlayer):  # Release 1 pickled all of it.
+            self._source = self._net if isinstance(self._net, Ensemble) else search.evaluator
+            search = _plain_state(search)
+        if isinstance(search, dict):
+            if search["version"] > STATE_VERSION:
+                raise ValueError("this bot was pickled by a newer hexenv: upgrade to load it")
+            player = self._search_with(self._source, seed=None, **search["settings"])
+            for generator, stored in zip(player.generators, search["random"], strict=True):
+                generator.bit_generator.state = stored
+
     def __repr__(self) -> str:
         if self._net is not None and isinstance(self._policy, TreePlayer):
             return f"Bot({self._policy!r}, {_described(self._net)})"
@@ -181,15 +208,19 @@ class Bot:
 
     @classmethod
     def _at_level(cls, net: Any, level: Level, seed: int | None = None) -> Self:
+        bot = object.__new__(cls)
         manner = level.temperature, level.solver_nodes, seed, level.oversight
-        bot = cls._playing(TreePlayer(net, level.sims, None, *manner))
         bot._net = _snapshot(net)
+        bot._search_with(portable(net), level.sims, None, *manner)
         return bot
 
-    @property
-    def _bulk_search(self) -> BulkSearch | None:
-        """What environments call in place of `best_move`."""
-        return self._policy.bulk if isinstance(self._policy, TreePlayer) else None
+    def _search_with(self, source: Any, *settings: Any, **named: Any) -> TreePlayer:
+        if isinstance(source, Ensemble):
+            player: TreePlayer = EnsemblePlayer(source, *settings, **named)
+        else:
+            player = TreePlayer(make_evaluator(source), *settings, **named)
+        self._source, self._policy = source, player
+        return player
 
     @property
     def _sha256(self) -> str | None:
@@ -204,17 +235,19 @@ class Bot:
         return None if isinstance(self._policy, TreePlayer) else repr(self._policy)
 
 
+def _plain_state(player: TreePlayer) -> dict[str, Any]:
+    random = [generator.bit_generator.state for generator in player.generators]
+    return {"version": STATE_VERSION, "settings": player.settings, "random": random}
+
+
 def _snapshot(net: Any) -> Checkpoint | OnnxModel | Ensemble | None:
     """What the bot's repr describes. A checkpoint, which `save` writes, has no trainer's state."""
     if isinstance(net, OnnxModel | Ensemble):
         return net
     if isinstance(net, Checkpoint):
         return Checkpoint(net.architecture, net.weights, net.metadata, {})
-    return (
-        Checkpoint.from_network(net)
-        if is_torch_module(net) and hasattr(net, "architecture")
-        else None
-    )
+    is_named = is_torch_module(net) and hasattr(net, "architecture")
+    return Checkpoint.from_network(net) if is_named else None
 
 
 def _described(net: Checkpoint | OnnxModel | Ensemble) -> str:

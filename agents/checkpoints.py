@@ -15,6 +15,14 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from agents.nets.family import Shapes
+from agents.nets.registry import (
+    BUILT_IN,
+    admit_network,
+    blank_network,
+    checked_architecture,
+    outline_of,
+)
 from hexenv import checks
 from hexenv.atomic import replacing
 from hexenv.checks import quote
@@ -35,7 +43,6 @@ __all__ = [
 FORMAT = "hexenv-checkpoint"
 FORMAT_VERSION = 1
 ENCODING_VERSION = 1  # What the inputs mean: the view's planes, and the codes of lines.
-LARGEST_SIZE = 100_000  # For any network. The built-in ones have tighter limits of their own.
 
 _FOLDER = "checkpoints"
 _NUMBERED = re.compile(r"checkpoint-([0-9]+)\.safetensors")
@@ -45,7 +52,6 @@ _LENGTH_BYTES = 8  # A safetensors file begins with the length of its JSON heade
 
 StrPath = str | os.PathLike[str]
 Arrays = dict[str, np.ndarray]
-Shapes = dict[str, tuple[int, ...]]
 
 
 class DamagedCheckpointError(ValueError):
@@ -73,40 +79,32 @@ class Checkpoint:
     @classmethod
     def from_network(cls, net: "nn.Module") -> "Checkpoint":
         """A copy of the weights that `net` has now."""
-        architecture = _architecture_of(net)
-        weights = {name: _as_array(tensor) for name, tensor in net.state_dict().items()}
-        return cls(architecture, weights)
+        return cls(_architecture_of(net), weights_of(net))
 
     def network(self, device: "str | torch.device" = "cpu") -> "nn.Module":
         """The PyTorch module with these weights, in eval mode."""
-        from agents.nets.devices import resolve_device
-        from agents.nets.registry import admit_network
-        from agents.nets.weights import blank_network, weight_shapes
-
-        name, sizes = self.architecture["name"], self.architecture["sizes"]
-        target = resolve_device(device)
-        admit_network(name, self._label)
+        admit_network(self.architecture["name"], self._label)
         try:
-            shapes = weight_shapes(name, sizes)
+            outline = outline_of(self.architecture)
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot build the network of {self._label}: {error}") from error
-        if shapes is not None:
-            self._check_shapes(shapes)
-        net = blank_network(name, sizes)
-        self.load_into(net)
-        return net.to(target).eval()
+        self._check_shapes(_shapes_of(outline))
+        from agents.nets.inference import resolve_device
+
+        self.load_into(net := blank_network(self.architecture))
+        return net.to(resolve_device(device)).eval()
 
     def load_into(self, net: "nn.Module") -> None:
         """Overwrite the weights of `net`, which must have the same architecture."""
-        from agents.nets.weights import load_weights, shapes_of
+        import torch
 
         if (wanted := _architecture_of(net)) != self.architecture:
             raise ValueError(
                 f"{self._label} holds the network {_described(self.architecture)}, "
                 f"not {_described(wanted)}"
             )
-        self._check_shapes(shapes_of(net))
-        load_weights(net, self.weights)
+        self._check_shapes(_shapes_of(net))
+        net.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
 
     @property
     def _parameters(self) -> int:
@@ -125,9 +123,9 @@ class Checkpoint:
 
     def _check(self) -> None:
         """Refuse what no network should be made from, as far as NumPy alone can tell."""
-        name, sizes = _checked_architecture(self.architecture)
-        if name == "hex-line":
-            self._check_shapes(_hex_line_shapes(sizes))
+        name, sizes = checked_architecture(self.architecture)
+        if name in BUILT_IN and (shapes := BUILT_IN[name].family.weight_shapes(sizes)):
+            self._check_shapes(shapes)
         for weight, array in self.weights.items():
             if not np.isfinite(array).all():
                 raise ValueError(f"the weight {quote(weight)} is not finite")
@@ -233,6 +231,14 @@ def _architecture_of(net: "nn.Module") -> dict[str, Any]:
     return json.loads(json.dumps(architecture))
 
 
+def weights_of(net: "nn.Module") -> Arrays:
+    return {name: _as_array(tensor) for name, tensor in net.state_dict().items()}
+
+
+def _shapes_of(net: "nn.Module") -> Shapes:
+    return {name: tuple(tensor.shape) for name, tensor in net.state_dict().items()}
+
+
 def _as_array(tensor: "torch.Tensor") -> np.ndarray:
     if tensor.is_floating_point() and tensor.element_size() < np.float32().itemsize:
         tensor = tensor.float()  # NumPy has no bfloat16.
@@ -242,34 +248,6 @@ def _as_array(tensor: "torch.Tensor") -> np.ndarray:
 def _described(architecture: dict[str, Any]) -> str:
     sizes = ", ".join(f"{size}={quote(value)}" for size, value in architecture["sizes"].items())
     return f"{architecture['name']} ({sizes})" if sizes else architecture["name"]
-
-
-def _checked_architecture(architecture: Any) -> tuple[str, dict[str, Any]]:
-    match architecture:
-        case {"name": str(name), "sizes": dict(sizes)}:
-            for size, value in sizes.items():
-                if type(value) is int:
-                    checks.integer(size, value, -LARGEST_SIZE, LARGEST_SIZE)
-            return name, sizes
-    raise ValueError(f"an architecture has a name and sizes, unlike {quote(architecture)}")
-
-
-def _hex_line_shapes(sizes: dict[str, Any]) -> Shapes:
-    """The compiled search reads these weights without PyTorch, and without bounds checks."""
-    hidden, head = (checks.integer(size, sizes.get(size), 1) for size in ("hidden", "head"))
-    bits, channels, threats = 22, 32, 4
-    layers: Shapes = {
-        "pattern1": (hidden, bits),
-        "pattern2": (hidden, hidden),
-        "trunk": (head, 4 * channels + 1),
-        "value": (1, head),
-        "threats": (threats, head),
-        "policy": (channels, head),
-    }
-    biases = {f"{layer}.bias": shape[:1] for layer, shape in layers.items()}
-    layers["pattern3"] = (channels, hidden)
-    layers |= dict.fromkeys(("cell", "line", "message"), (channels, channels))
-    return {f"{layer}.weight": shape for layer, shape in layers.items()} | biases
 
 
 def _encoded(checkpoint: Checkpoint) -> bytes:

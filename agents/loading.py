@@ -1,13 +1,31 @@
-"""From a model's name or path to a `net` that can play. Nothing here unpickles or imports."""
+"""From a model's name or path to a `net`, and from any `net` to the search's evaluator."""
 
+import copy
 import os
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from agents.checkpoints import Checkpoint, DamagedCheckpointError, StrPath, load_checkpoint
+from agents.checkpoints import (
+    Checkpoint,
+    DamagedCheckpointError,
+    StrPath,
+    load_checkpoint,
+    weights_of,
+)
+from agents.hexline.model import heuristic_model
+from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator
+from agents.nets.family import FamilyEvaluator, family_of
+from agents.nets.registry import BUILT_IN, is_torch_module, outline_of
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
 from hexenv import checks
 from hexenv.checks import quote
 
+CHECKPOINT_SUFFIX = ".safetensors"
+MODEL_SUFFIXES = (CHECKPOINT_SUFFIX, ONNX_SUFFIX)
+SB3_SUFFIX = ".zip"  # Only a spec opens one.
+
+# The models that ship in the package. docs/models.md is their card.
 _FOLDER = Path(__file__).with_name("models")
 SHIPPED = {name: _FOLDER / f"{name}.safetensors" for name in ("champion", "hexnet")}
 CHAMPION = SHIPPED["champion"]
@@ -21,11 +39,6 @@ def path_of(model: str | os.PathLike[str]) -> Path:
 def load_model(model: str | os.PathLike[str]) -> Checkpoint:
     """A shipped model by its name, a checkpoint, or a run folder's newest."""
     return load_checkpoint(path_of(model))
-
-
-CHECKPOINT_SUFFIX = ".safetensors"
-MODEL_SUFFIXES = (CHECKPOINT_SUFFIX, ONNX_SUFFIX)
-SB3_SUFFIX = ".zip"  # Only a spec opens one.
 
 
 def load_net(model: StrPath) -> Checkpoint | OnnxModel:
@@ -51,3 +64,59 @@ def load_net(model: StrPath) -> Checkpoint | OnnxModel:
             raise
         hint = f"PyTorch's own files are not read, and an ONNX file's name ends in {ONNX_SUFFIX}"
         raise DamagedCheckpointError(f"{error} ({hint})") from None
+
+
+def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
+    """A snapshot of a module, a `Checkpoint` or an ONNX model, or a wrapper for a NumPy function.
+
+    With `None`, the heuristic's scores stand in for a network. Threads may share the result.
+    """
+    if net is None:
+        return _without_network()
+    if isinstance(net, Evaluator):
+        return net
+    if isinstance(net, OnnxModel):
+        return FamilyEvaluator(net, net.family)
+    if isinstance(net, Checkpoint):
+        built_in = BUILT_IN.get(net.architecture["name"])
+        compiled = built_in.family.compile(net.weights) if built_in else None
+        return compiled or make_evaluator(net.network(), device)
+    if is_torch_module(net):
+        from agents.nets.inference import frozen
+
+        (family := family_of(net)).check(net)
+        return family.compile(weights_of(net)) or FamilyEvaluator(frozen(net, device), family)
+    if callable(net):
+        return WindowEvaluator(net)
+    raise TypeError(f"net must be a network, a checkpoint or a function, not {quote(net)}")
+
+
+def portable(net: Any) -> Any:
+    """A snapshot of `net` from which another process can make the same evaluator.
+
+    That is a checkpoint for a built-in network. The user's own stays a module, since the other
+    process may not know its name.
+    """
+    if isinstance(net, Checkpoint):
+        if net.architecture["name"] not in BUILT_IN:
+            return net.network()
+        return Checkpoint(net.architecture, net.weights, net.metadata)  # without a trainer's state
+    if not is_torch_module(net):
+        return net
+    return Checkpoint.from_network(net) if _is_built_in(net) else copy.deepcopy(net).cpu()
+
+
+def _is_built_in(net: Any) -> bool:
+    """Whether its name, sizes and weights say all that it computes."""
+    architecture = getattr(net, "architecture", None)
+    if not isinstance(architecture, dict) or architecture["name"] not in BUILT_IN:
+        return False
+    usual, layers = outline_of(architecture), list(net.modules())
+    is_altered = any(each._forward_hooks or each._forward_pre_hooks for each in layers)
+    is_altered |= any("forward" in vars(each) or "family" in vars(each) for each in layers)
+    return type(net) is type(usual) and repr(net) == repr(usual) and not is_altered
+
+
+@cache
+def _without_network() -> Evaluator:
+    return LineEvaluator(heuristic_model())

@@ -9,13 +9,14 @@ import numpy.typing as npt
 from hexenv import checks, view
 from hexenv.checks import quote
 from hexenv.engine import batched
-from hexenv.engine.batched import direct
+from hexenv.engine.batched import Flags, direct
 from hexenv.engine.board import with_room
 from hexenv.engine.calls import NO_ROOM
 from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, Integers, pack, unpack
 from hexenv.engine.jit.memory import CACHE_LINE, aligned_empty
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
+    NOBODY,
     PLY,
     SLOTS_PER_STONE,
     STONE_LIMIT,
@@ -64,6 +65,18 @@ class GameBatch:
                 direct.copy_into(self._boards[index], game._board)
                 self._games[index] = game._max_stones or 0, game._is_set_up
         direct.place_views(self._boards, self._width)
+
+    @classmethod
+    def from_moves(cls, games: Iterable[npt.ArrayLike], window: int = DEFAULT_WIDTH) -> Self:
+        """A game with the default rules for each list of `(q, r)`, or each array `(n, 2)`."""
+        lists = [_pairs("a game's moves", moves, 2) for moves in games]
+        lengths = np.array(list(map(len, lists)), np.int64)
+        batch = cls(0, window)
+        batch._allocate(len(lists), int(lengths.max(initial=0)), 0)
+        direct.place_views(batch._boards, batch._width)
+        ends = lengths.cumsum()
+        batch._play(np.concatenate([np.empty((0, 2), np.int64), *lists]), ends - lengths, ends)
+        return batch
 
     def __len__(self) -> int:
         return len(self._boards)
@@ -124,10 +137,7 @@ class GameBatch:
             game := direct.gather(boards, view_caches, self._boards, self._view_caches, indices)
         ) >= 0:
             raise self._no_such_game(indices[game])
-        batch = object.__new__(type(self))
-        batch._width, batch._games = self._width, self._games.take(indices, axis=0)
-        batch._boards, batch._view_caches = boards, view_caches
-        return batch
+        return self._around(boards, view_caches, self._games.take(indices, axis=0), self._width)
 
     # Views
 
@@ -147,7 +157,44 @@ class GameBatch:
         """The action that plays on each game's cell; -1 where that is outside the view."""
         return view.cells_to_actions(self._boards, np.zeros(len(self), np.int64), cells)
 
+    def view_cells(self) -> Integers:
+        """The cell of every action in each game's view: `(len, window**2, 2)`."""
+        return view.cells_in_view(self._boards, self._width)
+
     # State, as new arrays
+
+    def stones(self) -> tuple[Integers, Integers]:
+        """Each game's cells `(len, n, 2)` and their owners `(len, n)`, in the order of play.
+
+        `n` is the most stones in a game, and at least 1. Shorter games end in (0, 0) with owner -1.
+        """
+        counts = self.total_stones[:, None]
+        rows = self._boards[:, 1 : counts.max(initial=1) + 1]
+        is_stone = np.arange(rows.shape[1]) < counts
+        cells = np.stack(unpack(rows["cell"]), axis=-1) * is_stone[..., None]
+        return cells, np.where(is_stone, rows["owner"].astype(np.int64), NOBODY)
+
+    def is_legal(self, cells: npt.ArrayLike, where: npt.ArrayLike | None = None) -> Flags:
+        """For `k` cells of each game, `(len, k, 2)`, whether it would take a stone there.
+
+        `where` is `(len, k)` too, and the cells that it leaves out count as illegal.
+        """
+        cells = _pairs("cells", cells, 3)
+        marks = (
+            np.ones(cells.shape[:2], bool) if where is None else np.array(where, bool, order="C")
+        )
+        if len(cells) != len(self) or marks.shape != cells.shape[:2]:
+            raise ValueError(
+                f"cells and where must have shapes ({len(self)}, k, 2) and ({len(self)}, k), "
+                f"not {cells.shape} and {marks.shape}"
+            )
+        direct.keep_legal(self._boards, cells, marks)
+        return marks
+
+    @property
+    def total_stones(self) -> Integers:
+        """The stones on each board."""
+        return self._boards["stones"][:, 0].astype(np.int64)
 
     @property
     def window(self) -> int:
@@ -170,7 +217,7 @@ class GameBatch:
         return self._status(batched.WINNER)
 
     @property
-    def is_over(self) -> npt.NDArray[np.bool_]:
+    def is_over(self) -> Flags:
         """Whether someone has won, or the stone limit is reached."""
         return self._status(batched.IS_OVER) != 0
 
@@ -180,6 +227,29 @@ class GameBatch:
         return self._status(batched.HASH).view(np.uint64)
 
     # Internals
+
+    @classmethod
+    def _around(
+        cls, boards: Boards, view_caches: ViewCaches, games: np.ndarray, width: int
+    ) -> Self:
+        batch = object.__new__(cls)
+        batch._boards, batch._view_caches = boards, view_caches
+        batch._games, batch._width = games, width
+        return batch
+
+    def _continued(self, indices: Integers, moves: np.ndarray, lengths: Integers) -> Self:
+        """`take`, and then the first `lengths` of each row of `moves`, `(len(indices), n, 2)`."""
+        if not direct.all_have_room(self._boards, most := int(lengths.max())):
+            self._boards = with_room(self._boards, most)
+        batch, starts = self.take(indices), np.arange(len(indices)) * moves.shape[1]
+        batch._play(moves.reshape(-1, 2), starts, starts + lengths)
+        return batch
+
+    def _play(self, moves: np.ndarray, starts: Integers, ends: Integers) -> None:
+        while (fault := direct.play_each(self._boards, moves, starts, ends, self._width))[0] >= 0:
+            if fault[1] != NO_ROOM:
+                raise self._refusal(fault[0], moves[starts[fault[0]]].tolist())
+            self._boards = with_room(self._boards, int((ends - starts).max()))
 
     def _allocate(self, count: int, stones: int, used_slots: int) -> None:
         capacity = min(stones + _SPARE_STONES, STONE_LIMIT)
@@ -220,3 +290,13 @@ class GameBatch:
         except IllegalMoveError as error:
             return IllegalMoveError(f"game {game}: {error}")
         raise AssertionError("a game accepted what its batch refused")
+
+
+def _pairs(name: str, value: npt.ArrayLike, axes: int) -> Integers:
+    """`value` as an array of `(q, r)` with so many axes."""
+    shape = np.shape(value)
+    if shape[axes - 1 :] != (2,) and shape != (0,):
+        wanted = "(n, 2)" if axes == 2 else "(len, k, 2)"
+        raise ValueError(f"{name} must have shape {wanted}, not {shape}")
+    pairs = checks.integers(name, value, shape)
+    return pairs if pairs.ndim == axes else pairs.reshape(*[0] * (axes - 1), 2)

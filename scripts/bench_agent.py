@@ -18,8 +18,8 @@ import numpy as np
 
 from agents import Arena, Bot, Orca
 from agents.bot import DEFAULT_SIMS, LEVELS
-from agents.loading import load_model
-from agents.mcts import Searcher, make_evaluator
+from agents.loading import load_model, make_evaluator
+from agents.mcts import Searcher
 from hexenv import HexGame, load_games, make_policy
 from hexenv.checks import Cell
 

@@ -16,11 +16,16 @@ from agents.cluster.address import LOCAL
 from agents.loading import load_model
 from agents.train import Observer, ReplayBuffer, TrainConfig
 from agents.train.episode import Episode
-from agents.train.harvest import Harvest, tasks_for
 from agents.train.learner import Learner
-from agents.train.ray_selfplay import RaySelfPlay, packed
 from agents.train.resolve import resolve
-from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
+from agents.train.selfplay.workers import (
+    PendingGames,
+    RaySelfPlay,
+    SelfPlay,
+    ThreadedSelfPlay,
+    packed,
+    tasks_for,
+)
 from agents.train.state import RunState
 from hexenv.envs.threads import usable_cores
 
@@ -35,7 +40,7 @@ def play(
 
     def iteration(number: int) -> list[Episode]:
         tasks = tasks_for(config, RunState(seed=0, iteration=number))
-        return Harvest(self_play, net, tasks, Observer()).finish(lambda: False)
+        return PendingGames(self_play, net, tasks, Observer()).finish(lambda: False)
 
     with closing(self_play):
         iteration(iterations)  # Starts the workers, and loads their kernels.
@@ -81,7 +86,7 @@ def learner_speed(net: torch.nn.Module, config: TrainConfig, episodes: Sequence[
     def seconds_for(steps: int) -> float:
         start = perf_counter()
         for step in range(steps):
-            learner.step(buffer.sample(config.batch_size, generator), config.lr, step, generator)
+            learner.step(buffer.draw(config.batch_size, generator), config.lr, step, generator)
         return perf_counter() - start
 
     seconds_for(WARM_UP_STEPS)

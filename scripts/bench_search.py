@@ -19,8 +19,8 @@ import torch
 
 from agents import create_network
 from agents.arena.openings import is_fair
-from agents.loading import CHAMPION, load_model
-from agents.mcts import Searcher, make_evaluator
+from agents.loading import CHAMPION, load_model, make_evaluator
+from agents.mcts import Searcher
 from agents.nets.inference import as_callable
 from hexenv import HexGame, make_policy, observe
 

@@ -18,10 +18,9 @@ from agents.loading import load_model
 from agents.nets import create_network
 from agents.train import ReplayBuffer
 from agents.train.episode import Episode
-from agents.train.harvest import tasks_for
 from agents.train.replay import DEFAULT_CAPACITY
 from agents.train.resolve import resolve
-from agents.train.selfplay import ThreadedSelfPlay
+from agents.train.selfplay.workers import ThreadedSelfPlay, tasks_for
 from agents.train.state import RunState
 
 MEGABYTE = 1e6

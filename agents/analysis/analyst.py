@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from agents.analysis.blocks import forced_blocks
-from agents.loading import CHAMPION, load_net
-from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings, make_evaluator
+from agents.loading import CHAMPION, load_net, make_evaluator
+from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings
 from hexenv import HexGame, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game

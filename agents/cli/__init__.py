@@ -10,7 +10,6 @@ import typer
 from agents.cli import (
     analyze,
     arena,
-    check_model,
     compile,
     convert,
     export,
@@ -36,7 +35,7 @@ _app = typer.Typer(
 )
 _COMMANDS = (
     *(arena.arena, play.play, solve.solve, analyze.analyze, show.show, convert.convert),
-    *(train.train, export.export, check_model.check_model, serve.serve, mcp.mcp, join.join),
+    *(train.train, export.export, export.check_model, serve.serve, mcp.mcp, join.join),
     compile.compile,
 )
 for _command in _COMMANDS:

@@ -11,11 +11,12 @@ import numpy as np
 import typer
 
 import hexenv
-from agents import Bot, Ensemble, batches
+from agents import Bot, Ensemble, create_network
 from agents.analysis import Analyst
 from agents.cli.terminal import note
 from agents.loading import CHAMPION
-from hexenv import GameBatch, HexGame, compiled
+from agents.nets.family import family_of
+from hexenv import GameBatch, HexGame, checks, compiled
 from hexenv.engine.jit import cache
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.render import printable
@@ -40,8 +41,6 @@ def compile(
 ) -> None:
     """Compile now what would be compiled on first use, for an image or a cluster."""
     has_torch = find_spec("torch") is not None
-    if parts and Part.TRAINING in parts and not has_torch:
-        raise ImportError("training needs PyTorch: pip install 'hexenv[train]'")
     for part in parts or [part for part in Part if has_torch or part != Part.TRAINING]:
         start = time.perf_counter()
         _USES[part]()
@@ -104,15 +103,15 @@ def _use_agents() -> None:
 
 
 def _use_training() -> None:
-    import torch
+    with checks.extra("train", "training"):
+        import torch
 
-    from agents.nets import HexLine
     from agents.nets.winograd import FEWEST_FILTERS, WinogradConv
+    from agents.train.learner import check_trainable
 
-    moves, cells, weights = [np.array(_OPENING)], [np.array([(1, 1)])], [np.ones(1)]
-    batches.encode_windows(moves, cells, weights, np.zeros(1, np.int64))
-    inputs = map(torch.from_numpy, batches.encode_lines(moves, cells, weights).inputs)
-    HexLine()(*inputs)[0].sum().backward()
+    check_trainable(net := create_network("hex-line"))
+    inputs = family_of(net).encode(GameBatch.from_moves([_OPENING])).inputs
+    net(*map(torch.from_numpy, inputs))[0].sum().backward()
     conv = WinogradConv(torch.nn.Conv2d(FEWEST_FILTERS, FEWEST_FILTERS, 3))
     conv(torch.zeros(1, FEWEST_FILTERS, DEFAULT_WIDTH, DEFAULT_WIDTH))
 

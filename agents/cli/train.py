@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import tomllib
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -11,10 +12,11 @@ import typer
 
 from agents.cli.terminal import INTERRUPTED, AsJson, Imports, counted, path_option, print_json
 from agents.train.config import OPTIONS
-from agents.train.options import Option, Range, Texts
+from agents.train.config.options import Option, Range, Sizes, Texts
+from hexenv.checks import quote
 
 _METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH", Texts: "FILE|SPEC"}
-_OWN_METAVARS = {"ray": "ADDRESS"}
+_OWN_METAVARS = {"ray": "ADDRESS", "sizes": "NAME=VALUE"}
 
 
 def train(
@@ -32,6 +34,7 @@ def train(
     """
     from agents.train import OrcaTrainer
 
+    options["sizes"] = dict(map(_size, options["sizes"])) if options["sizes"] else None
     with redirect_stdout(sys.stderr):  # What Ray prints must not end up in the result.
         result = OrcaTrainer(file=file, **{name: options[name.lower()] for name in OPTIONS}).run()
     if as_json:
@@ -45,6 +48,18 @@ def train(
         raise typer.Exit(INTERRUPTED)
 
 
+def _size(text: str) -> tuple[str, Any]:
+    """A value is read as TOML, in any letter case for a switch, or else it is text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals):
+        raise ValueError(f"--size must be NAME=VALUE, not {quote(text)}")
+    try:
+        is_switch = value.lower() in ("true", "false")
+        return name, tomllib.loads(f"size = {value.lower() if is_switch else value}")["size"]
+    except tomllib.TOMLDecodeError:
+        return name, value
+
+
 def _parameter(option: Option) -> inspect.Parameter:
     """A flag whose default is None, so that a preset or a file can fill it in."""
     flag = typer.Option(
@@ -54,7 +69,9 @@ def _parameter(option: Option) -> inspect.Parameter:
         help=option.help + ("" if option.default is None else f" [default: {_shown(option)}]"),
         show_default=False,
     )
-    kind: Any = list[str] if option.kind == Texts else option.kind  # A list's flag may be repeated.
+    kind: Any = (
+        list[str] if option.kind in (Texts, Sizes) else option.kind
+    )  # Those may be repeated.
     return inspect.Parameter(
         option.name.lower(),
         inspect.Parameter.KEYWORD_ONLY,

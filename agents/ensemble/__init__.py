@@ -1,7 +1,6 @@
 """Several networks as one.
 
-members    what each member makes of a position
-latest     a run's newest checkpoints
+members    where they come from
 ensemble   `Ensemble`
 player     a search that spends more where the members disagree
 """

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from agents.checkpoints import StrPath
-from agents.ensemble.latest import latest_checkpoints
-from agents.ensemble.members import members_of
-from agents.loading import load_net
-from hexenv import HexGame, checks
+from agents.ensemble.members import latest_checkpoints
+from agents.loading import load_net, make_evaluator, portable
+from agents.mcts.evaluators import mean_of, opinions
+from hexenv import GameBatch, HexGame, checks
 from hexenv.checks import Cell, quote
 from hexenv.policies.protocol import in_play
 
@@ -28,7 +28,7 @@ class Ensemble:
     """Several networks as one. Alone it plays without a search; `Bot(ensemble)` searches with it.
 
     Args:
-        nets: What `Bot` takes as `net`: all `hex-line`, or all window networks.
+        nets: What `Bot` takes as `net`, of any families.
         threshold: The members disagree where their values' standard deviation is above it.
         sims_boost: There, a `Bot` makes this many times its simulations,
         solver_boost: and gives its solver this many times the nodes.
@@ -47,8 +47,8 @@ class Ensemble:
         self._solver_boost = checks.integer("solver_boost", solver_boost, 1, MOST_BOOST)
         if threshold != DEFAULT_THRESHOLD and not self._has_boost:
             raise ValueError("threshold has no effect without a sims_boost or a solver_boost")
-        nets = _listed("nets", nets)
-        self._members, self._size = members_of(nets), len(nets)
+        self._nets = list(map(portable, _listed("nets", nets)))
+        self._evaluator = mean_of(list(map(make_evaluator, self._nets)))
 
     @classmethod
     def from_checkpoints(cls, paths: Iterable[StrPath], **options: Any) -> Self:
@@ -62,8 +62,11 @@ class Ensemble:
 
     def evaluate(self, game: HexGame) -> Evaluation:
         """`(policy, value, std)`, from one look by each member."""
-        cells, policies, values = self._members.opinions(in_play(game))
-        policy = dict(zip(cells, policies.mean(axis=0).tolist(), strict=True))
+        games = GameBatch([in_play(game)], self._evaluator.window)
+        cells, policies, values = opinions(self._evaluator.members, games)
+        offered = (policies[:, 0] >= 0).any(axis=0)
+        shares = policies[:, 0, offered].clip(0).mean(axis=0).tolist()
+        policy = dict(zip(map(tuple, cells[0, offered].tolist()), shares, strict=True))
         return Evaluation(policy, float(values.mean()), float(values.std()))
 
     def best_move(self, game: HexGame) -> Cell:
@@ -72,17 +75,26 @@ class Ensemble:
         return max(policy, key=policy.__getitem__)
 
     def __len__(self) -> int:
-        return self._size
+        return len(self._nets)
 
     def __repr__(self) -> str:
-        return f"Ensemble({self._size} member{'' if self._size == 1 else 's'})"
+        return f"Ensemble({len(self)} member{'' if len(self) == 1 else 's'})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_evaluator"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_members" in state:  # from release 1
+            state["_nets"] = list(state.pop("_members").evaluator.members)
+        vars(self).update(state)
+        self._evaluator = mean_of(list(map(make_evaluator, self._nets)))
 
     @property
     def _has_boost(self) -> bool:
         return self._sims_boost > 1 or self._solver_boost > 1
 
     def _disagrees(self, game: HexGame) -> bool:
-        return self._members.opinions(in_play(game)).values.std() > self._threshold
+        return self.evaluate(game).std > self._threshold
 
 
 def _listed(name: str, items: Iterable[Any]) -> list[Any]:

@@ -1,77 +1,53 @@
-"""An ensemble's members: one evaluator for the search, and what each makes of a position."""
+"""Where an ensemble's members come from: a run's newest checkpoints, or a pickle of release 1."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import warnings
+from pathlib import Path
 
-import numpy as np
-
-from agents.mcts.evaluators import (
-    LineEvaluator,
-    LineMemory,
-    WindowEnsemble,
-    WindowEvaluator,
-    make_evaluator,
-    softmax,
+from agents.checkpoints import (
+    Checkpoint,
+    DamagedCheckpointError,
+    StrPath,
+    checkpoint_path,
+    list_checkpoints,
+    load_checkpoint,
 )
-from agents.mcts.members import ask_member, stacked
-from agents.mcts.tree import MOST_MOVES
-from hexenv import HexGame, observe
-from hexenv.checks import Cell
-from hexenv.engine.cells import unpack
+from agents.mcts import Evaluator
+from hexenv import checks
+
+_RUNS = Path("runs")  # where the trainer puts a run unless told
+_CALLER = 3  # the stack level of whoever called `Ensemble.from_latest`
 
 
-class Opinions(NamedTuple):
-    """`K` legal cells, each member's probabilities for them `(M, K)`, and its value `(M,)`."""
-
-    cells: list[Cell]
-    policies: np.ndarray
-    values: np.ndarray
-
-
-class LineMembers:
-    def __init__(self, evaluator: LineEvaluator) -> None:
-        self.evaluator, self._memory = evaluator, LineMemory()
-
-    def opinions(self, game: HexGame) -> Opinions:
-        """Threads may share the memory, since the kernel holds the GIL."""
-        field, layers, models = self._memory.network(game._board, self.evaluator.model)
-        cells = np.empty(MOST_MOVES, np.int64)  # the same for every member
-        logits, values = np.empty((len(models), MOST_MOVES), np.float32), np.empty(len(models))
-        for member, model in enumerate(models):
-            network = field, layers[member], model
-            values[member], count = ask_member(*network, game._board, cells, logits[member])
-        if count == 0:  # It scores the cells near stones, and the board is empty.
-            return Opinions([(0, 0)], np.ones((len(models), 1)), values)
-        moves = [unpack(cell) for cell in cells[:count].tolist()]
-        return Opinions(moves, softmax(logits[:, :count]), values)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return LineMembers, (self.evaluator,)
+def latest_checkpoints(count: int, run_dir: StrPath | None) -> list[Checkpoint]:
+    """Up to `count` trained ones, the newest first. It warns of damaged ones, and of too few."""
+    run_dir = _newest_run() if run_dir is None else checks.path("run_dir", run_dir)
+    found: list[Checkpoint] = []
+    untrained = checkpoint_path(run_dir, 0)
+    for file in reversed([file for file in list_checkpoints(run_dir) if file != untrained]):
+        try:
+            found.append(load_checkpoint(file))
+        except DamagedCheckpointError as error:
+            warnings.warn(f"{error}; passing over it", stacklevel=_CALLER)
+        if len(found) == count:
+            return found
+    if not found:
+        raise FileNotFoundError(f"there is no trained checkpoint in the run folder {run_dir}")
+    warnings.warn(f"{run_dir} has only {len(found)} of {count} checkpoints", stacklevel=_CALLER)
+    return found
 
 
-class WindowMembers:
-    def __init__(self, evaluator: WindowEnsemble) -> None:
+def _newest_run() -> Path:
+    newest = {run: files[-1] for run in _RUNS.glob("*") if (files := list_checkpoints(run))}
+    if not newest:
+        raise FileNotFoundError(f"no run in {_RUNS.absolute()} has a checkpoint: name a run_dir")
+    return max(newest, key=lambda run: newest[run].stat().st_mtime_ns)
+
+
+class StoredMembers:
+    """Release 1's pickles hold the members' one evaluator in this, under the two names below."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
 
-    def opinions(self, game: HexGame) -> Opinions:
-        view = observe(game)
-        policies, values = self.evaluator.opinions(view.observation[None], view.action_mask[None])
-        legal = np.flatnonzero(view.action_mask)
-        cells = [view.action_to_cell(action) for action in legal.tolist()]
-        return Opinions(cells, policies[:, 0, legal], values[:, 0])
 
-
-def members_of(nets: Sequence[Any]) -> LineMembers | WindowMembers:
-    evaluators = [make_evaluator(net) for net in nets]
-    models = [each.model for each in evaluators if isinstance(each, LineEvaluator)]
-    windows = tuple(each for each in evaluators if isinstance(each, WindowEvaluator))
-    if len(models) == len(nets):
-        return LineMembers(LineEvaluator(stacked(models)))
-    if len(windows) == len(nets):
-        return WindowMembers(WindowEnsemble(windows))
-    is_line = [isinstance(each, LineEvaluator) for each in evaluators]
-    raise ValueError(
-        "an ensemble's members must all be hex-line, or all window networks, since the two are "
-        f"searched in different ways: member {is_line.index(True) + 1} is hex-line, "
-        f"and member {is_line.index(False) + 1} is not"
-    )
+LineMembers = WindowMembers = StoredMembers

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from agents.ensemble.ensemble import Ensemble
 from agents.mcts import Searcher, SearchResult
 from agents.mcts.player import TreePlayer
@@ -21,15 +23,18 @@ class EnsemblePlayer(TreePlayer):
         temperature: float,
         solver_nodes: int,
         seed: int | None,
+        oversight: float = 0.0,
     ) -> None:
         if time is not None and ensemble._has_boost:
             raise ValueError("a timed bot keeps its time, so its ensemble can have no boost")
         if solver_nodes == 0 and ensemble._solver_boost > 1:
             raise ValueError("solver_boost needs the solver, which solver_nodes=0 turns off")
-        super().__init__(ensemble._members.evaluator, sims, time, temperature, solver_nodes, seed)
+        super().__init__(
+            ensemble._evaluator, sims, time, temperature, solver_nodes, seed, oversight
+        )
         self._ensemble = ensemble
         if ensemble._has_boost:
-            self.bulk = None  # It gives every game the same budget.
+            self.batched = None  # It gives every game the same budget.
         if (boost := ensemble._solver_boost) > 1:
             usual = self._searcher.settings
             leaf, root = usual.solver_nodes * boost, usual.root_solver_nodes * boost
@@ -40,6 +45,10 @@ class EnsemblePlayer(TreePlayer):
         super().reset(seed)
         if self._deeper:
             self._deeper.reset(seed)
+
+    @property
+    def generators(self) -> list[np.random.Generator]:
+        return super().generators + ([self._deeper._random] if self._deeper else [])
 
     def analyse(self, game: HexGame) -> SearchResult:
         if not (self._ensemble._has_boost and self._ensemble._disagrees(game)):

@@ -1,8 +1,8 @@
-"""The `hex-line` network as compiled code, with no torch. `agents.nets` trains the same function.
+"""The `hex-line` network as compiled code, with no torch. `agents.nets.lines` trains it.
 
-lanes       a cell's 32 channels as one value in vector registers
-patterns    which lines are the same to the network
-model       the weights as one array, with the pattern MLP baked into a table
-field       the cells that the network sees, and their lines
-evaluate    the value and the policy of a position
+vectors       a cell's 32 channels as one value in vector registers
+patterns      which lines are the same to the network
+model         the weights as one array, with the pattern MLP baked into a table
+accumulator   the cells that the network sees, and their lines
+evaluate      the value and the policy of a position
 """

@@ -1,4 +1,4 @@
-"""The value and the policy of a position. `agents.nets.hex_line` says the same in PyTorch.
+"""The value and the policy of a position. `agents.nets.lines` says the same in PyTorch.
 
 A cell's feature is kept from one position to the next for as long as its lines stay the same.
 """
@@ -6,9 +6,9 @@ A cell's feature is kept from one position to the next for as long as its lines 
 import math
 
 import numpy as np
+import numpy.typing as npt
 
-from agents.hexline.field import SEEN_PER_STONE, Field, code_of, follow, is_move
-from agents.hexline.lanes import CHANNELS, Lanes, add, load, maximum, multiply, spread, store, total
+from agents.hexline.accumulator import SEEN_PER_STONE, Accumulator, code_of, follow, is_move
 from agents.hexline.model import (
     BLOCK_ROWS,
     CELL_WEIGHTS,
@@ -25,14 +25,25 @@ from agents.hexline.model import (
     Model,
 )
 from agents.hexline.patterns import pattern_of
+from agents.hexline.vectors import (
+    CHANNELS,
+    Vector,
+    add,
+    load,
+    maximum,
+    multiply,
+    spread,
+    store,
+    total,
+)
 from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.jit.memory import aligned_zeros, scratch
 from hexenv.engine.state import PLAYERS, Board, Record, now
 
-Layers = Board
+Layers = npt.NDArray[np.void]
 
-# Row i has what the network has worked out for the field's seen cell i, and for its seen line i.
+# Row i has what the network has worked out for seen cell i, and for seen line i.
 LAYERS = np.dtype(
     [
         ("features", np.float32, (PLAYERS, CHANNELS)),
@@ -57,35 +68,47 @@ def new_layers(stones: int) -> Layers:
 
 @helper
 def evaluate(
-    field: Field, layers: Layers, model: Model, board: Board, cells: Cells, logits: np.ndarray
+    accumulator: Accumulator,
+    layers: Layers,
+    model: Model,
+    board: Board,
+    cells: Cells,
+    logits: np.ndarray,
 ) -> tuple[float, int]:
     """The mover's value, and how many moves were put in `cells` and `logits`."""
-    follow(field, board)
-    return evaluate_field(field, layers, model, now(board), cells, logits)
+    follow(accumulator, board)
+    return evaluate_accumulator(accumulator, layers, model, now(board), cells, logits)
 
 
 @helper
-def evaluate_field(
-    field: Field, layers: Layers, model: Model, turn: Record, cells: Cells, logits: np.ndarray
+def evaluate_accumulator(
+    accumulator: Accumulator,
+    layers: Layers,
+    model: Model,
+    turn: Record,
+    cells: Cells,
+    logits: np.ndarray,
 ) -> tuple[float, int]:
-    """The same for the stones that the field holds, with the mover and stones left of `turn`."""
+    """The same for the accumulator's stones, with the mover and stones left of `turn`."""
     mover, pooled = turn.mover, _new_floats()
-    _weigh_features(layers, model, mover, _renew_features(field, layers, model, mover))
-    _sum_along_lines(field, layers, mover)
-    _make_messages(field, layers, model, pooled)
-    _combine(field, layers, mover, pooled[2 * CHANNELS :])
+    _weigh_features(layers, model, mover, _renew_features(accumulator, layers, model, mover))
+    _sum_along_lines(accumulator, layers, mover)
+    _make_messages(accumulator, layers, model, pooled)
+    _combine(accumulator, layers, mover, pooled[2 * CHANNELS :])
     pooled[POOLED - 1] = turn.stones_left - 1
     value, direction = _head(model, pooled)
-    return value, _score_moves(field, layers, direction, cells, logits)
+    return value, _score_moves(accumulator, layers, direction, cells, logits)
 
 
 @inline
-def _relu(lanes: Lanes) -> Lanes:
-    return maximum(lanes, spread(0))
+def _relu(vector: Vector) -> Vector:
+    return maximum(vector, spread(0))
 
 
 @inline
-def _products(one: np.ndarray, other: np.ndarray, model: Model, start: int) -> tuple[Lanes, Lanes]:
+def _products(
+    one: np.ndarray, other: np.ndarray, model: Model, start: int
+) -> tuple[Vector, Vector]:
     """Two rows times the matrix at `start`. One alone would leave the processor half idle."""
     first = second = spread(0)
     for index in range(CHANNELS):
@@ -96,22 +119,22 @@ def _products(one: np.ndarray, other: np.ndarray, model: Model, start: int) -> t
 
 
 @inline
-def _store_pool(pooled: np.ndarray, sums: Lanes, peaks: Lanes) -> None:
+def _store_pool(pooled: np.ndarray, sums: Vector, peaks: Vector) -> None:
     store(pooled, multiply(sums, spread(SUM_SCALE)))
     store(pooled[CHANNELS:], peaks)
 
 
 @inline
-def _renew_features(field: Field, layers: Layers, model: Model, mover: int) -> int:
+def _renew_features(accumulator: Accumulator, layers: Layers, model: Model, mover: int) -> int:
     """Look up the features of the cells whose lines have changed. Gives how many those are."""
     changed = 0
-    for index in range(field[0].seen_cells):
-        spot, row = field[field[index].seen], layers[index]
+    for index in range(accumulator[0].seen_cells):
+        entry, row = accumulator[accumulator[index].seen], layers[index]
         layers[changed].changed = index
-        changed += row.codes[mover] != spot.codes[mover]
-        row.codes[mover] = spot.codes[mover]
+        changed += row.codes[mover] != entry.codes[mover]
+        row.codes[mover] = entry.codes[mover]
         for axis in range(AXES):
-            row.lines[axis] = spot.lines[axis]
+            row.lines[axis] = entry.lines[axis]
     for index in range(changed):
         row = layers[layers[index].changed]
         codes = row.codes[mover]
@@ -121,7 +144,7 @@ def _renew_features(field: Field, layers: Layers, model: Model, mover: int) -> i
 
 
 @inline
-def _row(model: Model, codes: int, axis: int) -> Lanes:
+def _row(model: Model, codes: int, axis: int) -> Vector:
     return load(model[pattern_of(code_of(codes, axis))])
 
 
@@ -136,10 +159,10 @@ def _weigh_features(layers: Layers, model: Model, mover: int, changed: int) -> N
 
 
 @inline
-def _sum_along_lines(field: Field, layers: Layers, mover: int) -> None:
-    for index in range(field[0].seen_lines + 1):  # An empty one completes the last pair.
+def _sum_along_lines(accumulator: Accumulator, layers: Layers, mover: int) -> None:
+    for index in range(accumulator[0].seen_lines + 1):  # An empty one completes the last pair.
         store(layers[index].line, spread(0))
-    for index in range(field[0].seen_cells):
+    for index in range(accumulator[0].seen_cells):
         feature = load(layers[index].features[mover])
         for axis in range(AXES):
             line = layers[layers[index].lines[axis]].line
@@ -147,9 +170,11 @@ def _sum_along_lines(field: Field, layers: Layers, mover: int) -> None:
 
 
 @helper
-def _make_messages(field: Field, layers: Layers, model: Model, pooled: np.ndarray) -> None:
+def _make_messages(
+    accumulator: Accumulator, layers: Layers, model: Model, pooled: np.ndarray
+) -> None:
     sums = peaks = spread(0)
-    for index in range(0, field[0].seen_lines, 2):
+    for index in range(0, accumulator[0].seen_lines, 2):
         one, other = layers[index].line, layers[index + 1].line
         first, second = _products(one, other, model, LINE_WEIGHTS)
         first, second = _relu(first), _relu(second)
@@ -157,7 +182,7 @@ def _make_messages(field: Field, layers: Layers, model: Model, pooled: np.ndarra
         store(one, first)
         store(other, second)
     _store_pool(pooled, sums, peaks)
-    for index in range(0, field[0].seen_lines, 2):
+    for index in range(0, accumulator[0].seen_lines, 2):
         one, other = layers[index].line, layers[index + 1].line
         first, second = _products(one, other, model, MESSAGE_WEIGHTS)
         store(one, first)
@@ -165,9 +190,9 @@ def _make_messages(field: Field, layers: Layers, model: Model, pooled: np.ndarra
 
 
 @inline
-def _combine(field: Field, layers: Layers, mover: int, pooled: np.ndarray) -> None:
+def _combine(accumulator: Accumulator, layers: Layers, mover: int, pooled: np.ndarray) -> None:
     sums = peaks = spread(0)
-    for index in range(field[0].seen_cells):
+    for index in range(accumulator[0].seen_cells):
         row = layers[index]
         outcome = load(row.own[mover])
         for axis in range(AXES):
@@ -179,7 +204,7 @@ def _combine(field: Field, layers: Layers, mover: int, pooled: np.ndarray) -> No
 
 
 @inline
-def _head(model: Model, pooled: np.ndarray) -> tuple[float, Lanes]:
+def _head(model: Model, pooled: np.ndarray) -> tuple[float, Vector]:
     """The value, and the vector whose product with a cell's outcome is its logit."""
     value, direction, units = model[VALUE_BIAS, 0], load(model[POLICY_BIAS]), _new_floats()
     for block in range(FIRST_BLOCK, len(model), BLOCK_ROWS):
@@ -197,15 +222,15 @@ def _head(model: Model, pooled: np.ndarray) -> tuple[float, Lanes]:
 
 @inline
 def _score_moves(
-    field: Field, layers: Layers, direction: Lanes, cells: Cells, logits: np.ndarray
+    accumulator: Accumulator, layers: Layers, direction: Vector, cells: Cells, logits: np.ndarray
 ) -> int:
     """With more moves than fit, those of the newest stones are kept."""
     count = 0
-    for index in range(field[0].seen_cells - 1, -1, -1):
+    for index in range(accumulator[0].seen_cells - 1, -1, -1):
         if count == len(cells):
             break
-        spot = field[field[index].seen]
-        cells[count] = spot.cell
+        entry = accumulator[accumulator[index].seen]
+        cells[count] = entry.cell
         logits[count] = total(multiply(load(layers[index].outcome), direction))
-        count += is_move(spot)
+        count += is_move(entry)
     return count

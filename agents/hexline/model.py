@@ -9,8 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 import numpy.typing as npt
 
-from agents.hexline.lanes import CHANNELS
 from agents.hexline.patterns import EXAMPLES, MOVER, OPPONENT, PATTERNS, digits_of
+from agents.hexline.vectors import CHANNELS
 from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.patterns import LINE_LENGTH, WIN_LENGTH
 from hexenv.engine.scoring import BLOCK, EXTEND

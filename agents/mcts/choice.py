@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from agents.hexline.accumulator import Accumulator, add_stone, follow, remove_stone
 from agents.hexline.evaluate import Layers
-from agents.hexline.field import Field, follow, put_on, take_back
 from agents.hexline.model import Model
 from agents.mcts.expansion import keep_best, soften
-from agents.mcts.members import evaluate_members
-from agents.mcts.tree import CHILDREN
+from agents.mcts.stack import evaluate_members
+from agents.mcts.tree import CHILDREN, Trees
 from hexenv.engine.bits import fraction, mix
 from hexenv.engine.cells import AXES, NO_CELL
 from hexenv.engine.jit import helper, inline, threaded_kernel
@@ -42,8 +42,8 @@ def draw(weights: np.ndarray, temperature: float, noise: int) -> int:
 @helper
 def careless_cell(
     board: Board,
-    trees: Board,
-    field: Field,
+    trees: Trees,
+    accumulator: Accumulator,
     layers: Layers,
     model: Model,
     chance: float,
@@ -60,12 +60,12 @@ def careless_cell(
     chance *= SOLID_SHARE if _is_solid(board, last) or _is_solid(board, last - 1) else 1
     if fraction(mix(~noise)) >= chance or winning_cell(board) != NO_CELL:
         return NO_CELL
-    follow(field, board)
+    follow(accumulator, board)
     for _ in range(last - STONES_PER_TURN, stone_count(board)):
-        take_back(field)
+        remove_stone(accumulator)
     if last < stone_count(board):
-        put_on(field, position.cell, position.owner)
-    count = evaluate_members(field, layers, model, position, tree)[1]
+        add_stone(accumulator, position.cell, position.owner)
+    count = evaluate_members(accumulator, layers, model, position, tree)[1]
     legal = 0
     for index in range(count):
         tree.cells[legal], tree.logits[legal] = tree.cells[index], tree.logits[index]
@@ -78,14 +78,14 @@ def careless_cell(
 @threaded_kernel
 def careless_move(
     board: Board,
-    trees: Board,
-    field: Field,
+    trees: Trees,
+    accumulator: Accumulator,
     layers: Layers,
     model: Model,
     chance: float,
     noise: int,
 ) -> int:
-    return careless_cell(board, trees, field, layers, model, chance, noise)
+    return careless_cell(board, trees, accumulator, layers, model, chance, noise)
 
 
 @inline

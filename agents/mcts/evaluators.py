@@ -1,29 +1,195 @@
-"""What stands between a network and the search's kernels."""
+"""`Evaluator`, the one interface between the search and whatever judges its leaves."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
-from agents.checkpoints import Checkpoint
-from agents.hexline.evaluate import Layers, new_layers
-from agents.hexline.field import Field, new_field
-from agents.hexline.model import Model, bake, heuristic_model
-from agents.mcts.members import LEAST_SHARE
+from agents.hexline.accumulator import Accumulator, new_accumulator
+from agents.hexline.evaluate import Layers, evaluate, new_layers
+from agents.hexline.model import Model
+from agents.mcts.stack import LEAST_SHARE, stacked
+from agents.mcts.tree import MOST_MOVES
+from hexenv import GameBatch
 from hexenv.checks import quote
+from hexenv.engine.cells import ORIGIN, Cells, Integers, pack, unpack
+from hexenv.engine.jit import kernel
 from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.state import Board, capacity_of
+from hexenv.engine.view.placement import DEFAULT_WIDTH
 
-LINE_NETWORK = "hex-line"
+Floats = npt.NDArray[np.float32]
+Answer = tuple[Integers, Floats, Floats]  # cells, logits, values
+
+_LOWEST_LOGIT = np.finfo(np.float32).min / 2
+
+
+class Evaluator(ABC):
+    """Judges the leaves of a search. `Bot` takes one in place of a network.
+
+    Attributes:
+        window: The width of the leaves' views.
+        takes_batches: False if the search evaluates its leaves one by one, in compiled code.
+    """
+
+    window = DEFAULT_WIDTH
+    takes_batches = True
+
+    @abstractmethod
+    def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
+        """For `B` games that are still on: cells `(B, K, 2)`, logits `(B, K)` and values `(B,)`.
+
+        Values are for the player to move, from -1 to 1. Cells that are illegal, or whose logit is
+        `-inf`, are left out. The batch is the evaluator's own to change. Threads may call at once.
+        """
+
+
+def answer_of(evaluator: Evaluator, leaves: GameBatch) -> Answer:
+    """The evaluator's answer, checked, since kernels would take a wrong one on trust."""
+    count = len(leaves)
+    if leaves.window == evaluator.window:
+        answer = evaluator.evaluate(leaves.take(np.arange(count)))
+    else:
+        answer = evaluator.evaluate(GameBatch(leaves, evaluator.window))
+    if not isinstance(answer, tuple | list) or len(answer) != 3:
+        raise TypeError(f"an evaluator must return (cells, logits, values), not {quote(answer)}")
+    logits, values = (np.array(part, np.float32, order="C") for part in answer[1:])
+    if np.shape(answer[0]) != (*logits.shape, 2) or logits.shape[:-1] != (count,):
+        raise ValueError(
+            f"cells and logits must have shapes ({count}, K, 2) and ({count}, K), "
+            f"not {np.shape(answer[0])} and {logits.shape}"
+        )
+    if values.size != count:
+        raise ValueError(f"a network must return {count} values, not shape {values.shape}")
+    logits[~leaves.is_legal(answer[0], logits != -np.inf)] = -np.inf
+    if not ((logits < np.inf).all() and np.isfinite(values).all()):
+        raise ValueError("the network's output is not finite")
+    cells = np.require(answer[0], np.int64, ["C", "W"])
+    if logits.shape[1] > MOST_MOVES:
+        best = np.arange(count)[:, None], np.argsort(-logits)[:, :MOST_MOVES]
+        cells, logits = np.ascontiguousarray(cells[best]), np.ascontiguousarray(logits[best])
+    return cells, logits, values.ravel().clip(-1, 1)
+
+
+# Networks, as NumPy functions
+
+
+class Encoding(NamedTuple):
+    """`B` positions, as a network reads them.
+
+    Attributes:
+        inputs: The network's arguments, as NumPy arrays.
+        cells: Integers `(B, K, 2)`: the cells that it scores. Illegal ones may be among them.
+        mask: Booleans `(B, K)`, false for padding. The network gives logits of this shape, or
+            else one for each true entry, in their order.
+    """
+
+    inputs: tuple[np.ndarray, ...]
+    cells: np.ndarray
+    mask: np.ndarray
+
+    def is_padded(self, logits: Any) -> bool:
+        """Whether `logits` have the mask's shape. If they have neither shape, an error says so."""
+        shape = tuple(logits.shape) if hasattr(logits, "shape") else quote(logits)
+        if shape != self.mask.shape and shape != (flat := (np.count_nonzero(self.mask),)):
+            raise ValueError(
+                f"for {len(self.mask)} positions, the network's logits must have shape "
+                f"{self.mask.shape}, or ({flat[0]},) without the masked cells, not {shape}"
+            )
+        return shape == self.mask.shape
+
+    def offered(self, logits: np.ndarray) -> np.ndarray:
+        """The logits that the mask marks, end to end."""
+        return logits[self.mask] if self.is_padded(logits) else logits
+
+
+def encode_view(games: GameBatch) -> Encoding:
+    """The observation, and a logit for each action."""
+    observations, masks = games.observe()
+    return Encoding((observations,), games.view_cells(), masks.view(bool))
 
 
 @dataclass(frozen=True, eq=False)
-class LineEvaluator:
-    """`hex-line`, which runs inside the kernel: one model, or a stack of them."""
+class NetworkEvaluator(Evaluator):
+    """A function from an encoding's inputs to `(logits, values)`."""
+
+    function: Callable[..., Any]
+
+    @abstractmethod
+    def encode(self, games: GameBatch) -> Encoding: ...
+
+    def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
+        encoding = self.encode(leaves)
+        outputs = self.function(*encoding.inputs)
+        if not isinstance(outputs, tuple | list) or len(outputs) < 2:
+            raise TypeError(f"a network must return (logits, value), not {quote(outputs)}")
+        logits = np.full(encoding.mask.shape, -np.inf, np.float32)
+        given = np.maximum(np.asarray(outputs[0], np.float32), _LOWEST_LOGIT)  # -inf: a last resort
+        logits[encoding.mask] = encoding.offered(given)
+        return encoding.cells, logits, outputs[1]
+
+
+class WindowEvaluator(NetworkEvaluator):
+    """Any function from observations `(B, 7, 19, 19)` to logits `(B, 361)` and values `(B,)`."""
+
+    def encode(self, games: GameBatch) -> Encoding:
+        return encode_view(games)
+
+
+# The fast path
+
+
+@dataclass(frozen=True, eq=False)
+class LineEvaluator(Evaluator):
+    """`hex-line`, which the search runs inside its kernel: one model, or a stack of them."""
 
     model: Model
+    takes_batches = False
+
+    @cached_property
+    def members(self) -> tuple[Evaluator, ...]:
+        """Of a stack."""
+        return tuple(map(LineEvaluator, self.model))
+
+    def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
+        if self.model.ndim > 2:
+            return MeanEvaluator(self.members).evaluate(leaves)
+        cells = np.full((len(leaves), MOST_MOVES), ORIGIN)  # That is the empty board's one move.
+        logits, values = np.zeros(cells.shape, np.float32), np.empty(len(leaves))
+        counts = np.empty((len(leaves), 1), np.int64)
+        for game, board in enumerate(leaves._boards):
+            network = self._memory.network(board, self.model)
+            values[game], counts[game] = _evaluate(*network, board, cells[game], logits[game])
+        offered = np.arange(most := counts.max(initial=1)) < counts.clip(1)
+        pairs = np.stack(unpack(cells[:, :most]), axis=-1)
+        return pairs, np.where(offered, logits[:, :most], -np.inf), values
+
+    @cached_property
+    def _memory(self) -> "LineMemory":
+        return LineMemory()  # Threads may share it, since `_evaluate` holds the GIL.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self)["model"] = aligned_zeros(state["model"].shape, np.float32)
+        self.model[:] = state["model"]
+
+
+@kernel
+def _evaluate(
+    accumulator: Accumulator,
+    layers: Layers,
+    model: Model,
+    board: Board,
+    cells: Cells,
+    logits: Floats,
+) -> tuple[float, int]:
+    return evaluate(accumulator, layers, model, board, cells, logits)
 
 
 class LineMemory:
@@ -31,113 +197,69 @@ class LineMemory:
 
     _room = 0  # in stones
 
-    def network(self, board: Board, model: Model) -> tuple[Field, Layers, Model]:
-        """The kernels' arguments."""
+    def network(self, board: Board, model: Model) -> tuple[Accumulator, Layers, Model]:
+        """The kernels' arguments. A stack has a row of layers for each of its models."""
         if self._room <= (capacity := capacity_of(board)):
-            self._room = 2 * capacity
-            self._arrays = new_field(self._room), _layers_for(model, self._room)
+            layers = new_layers(2 * capacity)
+            layers = aligned_zeros((*model.shape[:-2], len(layers)), layers.dtype)
+            self._arrays, self._room = (new_accumulator(2 * capacity), layers), 2 * capacity
         return *self._arrays, model
 
 
-@dataclass(frozen=True, eq=False)
-class WindowEvaluator:
-    """Any function from observations `(B, 7, 19, 19)` to logits `(B, 361)` and values `(B,)`."""
-
-    function: Callable[[np.ndarray], Any]
-
-    def __call__(
-        self, observations: np.ndarray, masks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The function's answer, checked, since kernels would take a wrong one on trust."""
-        answer = self.function(observations)
-        if not isinstance(answer, tuple | list) or len(answer) < 2:
-            raise TypeError(f"a network must return (logits, value), not {quote(answer)}")
-        logits, values = (np.array(part, np.float32, order="C") for part in answer[:2])
-        if logits.shape != masks.shape or values.size != len(masks):
-            raise ValueError(
-                f"a network must return logits of shape {masks.shape} and {len(masks)} values, "
-                f"not shapes {logits.shape} and {values.shape}"
-            )
-        np.maximum(logits, np.finfo(np.float32).min / 2, out=logits)  # -inf may rule a move out
-        if not (np.isfinite(logits[masks != 0]).all() and np.isfinite(values).all()):
-            raise ValueError("the network's output is not finite")
-        return logits, values.ravel().clip(-1, 1)
+# Several as one
 
 
 @dataclass(frozen=True, eq=False)
-class WindowEnsemble:
-    """The mean of several window networks' values, and of their policies over the legal cells."""
+class MeanEvaluator(Evaluator):
+    """The mean of its members' values, and of their policies over the legal cells."""
 
-    members: tuple[WindowEvaluator, ...]
+    members: tuple[Evaluator, ...]
 
-    def __call__(
-        self, observations: np.ndarray, masks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        policies, values = self.opinions(observations, masks)
-        return np.log(policies.mean(axis=0) + LEAST_SHARE), values.mean(axis=0)
+    @property
+    def window(self) -> int:  # type: ignore[override]
+        return self.members[0].window
 
-    def opinions(
-        self, observations: np.ndarray, masks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's probabilities `(M, B, 361)` and values `(M, B)`."""
-        answers = [member(observations.copy(), masks) for member in self.members]
-        logits, values = map(np.stack, zip(*answers, strict=True))
-        return softmax(np.where(masks != 0, logits, -np.inf)), values
+    def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
+        cells, policies, values = opinions(self.members, leaves)
+        is_offered = (policies >= 0).any(axis=0)
+        logits = np.log(policies.clip(0).mean(axis=0) + LEAST_SHARE)
+        return cells, np.where(is_offered, logits, -np.inf), values.mean(axis=0)
 
 
-BatchEvaluator = WindowEvaluator | WindowEnsemble
-Evaluator = LineEvaluator | BatchEvaluator
+WindowEnsemble = MeanEvaluator  # Release 1's pickles have it under this name.
 
 
-def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
-    """A snapshot of a torch network or a `Checkpoint`, or a wrapper for a NumPy function.
+def mean_of(members: Sequence[Evaluator]) -> LineEvaluator | MeanEvaluator:
+    """One evaluator for them all, which keeps the fast path if each of them has it."""
+    models = [each.model for each in members if isinstance(each, LineEvaluator)]
+    if len(models) == len(members):
+        return LineEvaluator(stacked(models))
+    return MeanEvaluator(tuple(members))
 
-    With `None`, the heuristic's scores stand in for a network. Threads may share the result.
+
+def opinions(members: Sequence[Evaluator], games: GameBatch) -> Answer:
+    """The cells `(B, K, 2)` that any member scores, probabilities `(M, B, K)`, values `(M, B)`.
+
+    A probability is -1 where that member does not offer the cell.
     """
-    if net is None:
-        return _without_network()
-    if isinstance(net, Evaluator):
-        return net
-    if isinstance(net, Checkpoint):
-        if net.architecture["name"] == LINE_NETWORK:
-            return LineEvaluator(bake(net.weights))
-        net = net.network()
-    if is_torch_module(net):
-        return _from_torch(net, device)
-    if callable(net):
-        return WindowEvaluator(net)
-    raise TypeError(f"net must be a network, a checkpoint or a function, not {quote(net)}")
+    cells, given, values = zip(*(answer_of(member, games) for member in members), strict=True)
+    if all(np.array_equal(each, cells[0]) for each in cells[1:]):
+        union, logits = cells[0], np.stack(given)
+    else:
+        union, logits = _on_all_cells(cells, given)
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True, initial=_LOWEST_LOGIT))
+    policies = weights / weights.sum(axis=-1, keepdims=True).clip(1)
+    return union, np.where(logits > -np.inf, policies, -1), np.stack(values)
 
 
-def is_torch_module(net: Any) -> bool:
-    return hasattr(net, "state_dict") and hasattr(net, "forward")
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    """Probabilities along the last axis."""
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def _layers_for(model: Model, stones: int) -> Layers:
-    """Those of one model, or a row of them for each model of a stack."""
-    layers = new_layers(stones)
-    return aligned_zeros((*model.shape[:-2], len(layers)), layers.dtype)
-
-
-def _from_torch(net: Any, device: str) -> Evaluator:
-    from agents.nets import HexLine
-    from agents.nets.inference import as_callable
-
-    if isinstance(net, HexLine):
-        net.check_playable()
-        weights = {
-            name: each.detach().float().cpu().numpy() for name, each in net.state_dict().items()
-        }
-        return LineEvaluator(bake(weights))
-    return WindowEvaluator(as_callable(net, device))
-
-
-@cache
-def _without_network() -> Evaluator:
-    return LineEvaluator(heuristic_model())
+def _on_all_cells(cells: Sequence[Integers], logits: Sequence[Floats]) -> tuple[Integers, Floats]:
+    owners = np.repeat(np.arange(len(logits)), [each.shape[1] for each in logits])
+    joined = np.concatenate(logits, axis=1)
+    packed = pack(*np.moveaxis(np.concatenate(cells, axis=1), -1, 0))
+    union = np.full(packed.shape, ORIGIN)
+    spread = np.full((len(logits), *joined.shape), -np.inf, np.float32)
+    for game, offered in enumerate(joined > -np.inf):
+        distinct, places = np.unique(packed[game, offered], return_inverse=True)
+        union[game, : len(distinct)] = distinct
+        spread[owners[offered], game, places] = joined[game, offered]
+    return np.stack(unpack(union), axis=-1), spread

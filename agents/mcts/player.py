@@ -9,8 +9,7 @@ import numpy as np
 from agents.hexline.model import heuristic_model
 from agents.mcts.bulk import BulkSearch
 from agents.mcts.choice import draw
-from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator, make_evaluator
-from agents.mcts.members import stacked
+from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator, mean_of
 from agents.mcts.result import SearchResult
 from agents.mcts.searcher import Searcher
 from agents.mcts.settings import SearchSettings
@@ -23,7 +22,7 @@ DEFAULT_SOLVER_NODES = SearchSettings.solver_nodes
 FIRST_STONE_SHARE = 0.7  # of a turn's time; the second stone also inherits the first's subtree
 ROOT_SOLVER_NODES_PER_SECOND = 200_000  # of the turn, for each stone: at most a fifth of it
 MOST_ROOT_SOLVER_NODES = 200_000
-_STACK_AXES = 3
+_MODEL_AXES = 2
 
 
 class TreePlayer:
@@ -31,7 +30,7 @@ class TreePlayer:
 
     def __init__(
         self,
-        net: Any,
+        evaluator: Evaluator,
         sims: int,
         time: float | None,
         temperature: float,
@@ -48,18 +47,29 @@ class TreePlayer:
             root_nodes = int(min(self.time * ROOT_SOLVER_NODES_PER_SECOND, MOST_ROOT_SOLVER_NODES))
             solver_nodes = min(checks.integer("solver_nodes", solver_nodes, 0), max(root_nodes, 1))
         settings = SearchSettings(solver_nodes=solver_nodes, root_solver_nodes=root_nodes)
-        self.evaluator, self.solver_nodes = make_evaluator(net), solver_nodes
-        self._searcher, self._oversight = Searcher(self.evaluator, settings), oversight
-        self.bulk: BulkSearch | None = None
-        if isinstance(self.evaluator, LineEvaluator) and not self.time:
-            self.bulk = BulkSearch(self.evaluator, settings, self.sims, temperature, oversight)
+        self.evaluator, self.solver_nodes = evaluator, solver_nodes
+        self._searcher, self._oversight = Searcher(evaluator, settings), oversight
+        self.batched: BulkSearch | None = None
+        if (model := self._searcher.model) is not None and not self.time:
+            self.batched = BulkSearch(model, settings, self.sims, temperature, oversight)
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
         self._searcher.reset(seed)
         self._random, self._turns = np.random.default_rng(seed), TurnKeeper()
         if self.time:
-            _compile(self.evaluator.model.ndim if isinstance(self.evaluator, LineEvaluator) else 0)
+            _load_kernels(getattr(self._searcher.model, "ndim", 0))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that make a player like this one, with its evaluator and a seed."""
+        manner = {"temperature": self._temperature, "oversight": self._oversight}
+        return {"sims": self.sims, "time": self.time, "solver_nodes": self.solver_nodes, **manner}
+
+    @property
+    def generators(self) -> list[np.random.Generator]:
+        """All that its choices are drawn from."""
+        return [self._random, self._searcher._random]
 
     def best_move(self, game: HexGame) -> Cell:
         if self.time:
@@ -73,9 +83,9 @@ class TreePlayer:
         return f"mcts, time={self.time}" if self.time else f"mcts, sims={self.sims}"
 
     def _careless_move(self, game: HexGame) -> Cell | None:
-        if not (self.bulk and self._oversight):
+        if not (self.batched and self._oversight):
             return None
-        cell = self.bulk.careless_move(in_play(game)._board, self._noise())
+        cell = self.batched.careless_move(in_play(game)._board, self._noise())
         return None if cell == NO_CELL else unpack(cell)
 
     def _timed_turn(self, game: HexGame) -> list[Cell]:
@@ -98,11 +108,11 @@ class TreePlayer:
 
 
 @cache
-def _compile(model_axes: int) -> None:
-    """Load every kernel now, so that no turn's time goes on it. A window network has no axes."""
-    evaluator: Evaluator = make_evaluator(None) if model_axes else WindowEvaluator(_indifferent)
-    if model_axes == _STACK_AXES:
-        evaluator = LineEvaluator(stacked([heuristic_model()]))
+def _load_kernels(model_axes: int) -> None:
+    """Now, so that no turn's time goes on it. They differ for no model, one model and a stack."""
+    evaluator: Evaluator = LineEvaluator(heuristic_model())
+    if model_axes != _MODEL_AXES:
+        evaluator = mean_of([evaluator]) if model_axes else WindowEvaluator(_indifferent)
     game = HexGame.from_moves([(0, 0)])
     draw(Searcher(evaluator).search([game], sims=2)[0].policy, 1.0, 0)
     TurnKeeper().next_stone(game, lambda _: [(0, 1), (0, 2)])

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.mcts.selection import OUT, completed_value, improved_logit
-from agents.mcts.tree import LOST, MOST_CHILDREN, OPEN, ROOT, Nodes, sign
+from agents.mcts.tree import LOST, MOST_CHILDREN, OPEN, ROOT, Nodes, Trees, sign
 from hexenv.checks import Cell
 from hexenv.engine.cells import Cells, unpack
 from hexenv.engine.jit import helper, inline, threaded_kernel
-from hexenv.engine.state import Board, Record
+from hexenv.engine.state import Record
 
 CHOICE_VALUE_SCALE = 10.0  # In the choice of a move, 0.07 in value is worth twice the visits.
 
@@ -37,7 +37,7 @@ class SearchResult:
     simulations: int
 
 
-def result_of(trees: Board, nodes: Nodes) -> SearchResult:
+def result_of(trees: Trees, nodes: Nodes) -> SearchResult:
     cells, policy = np.empty((MOST_CHILDREN, 2), np.int64), np.empty(MOST_CHILDREN, np.float32)
     count, best, value, proven, made = _summarise(trees, nodes, cells, policy)
     q, r = cells[best].tolist()
@@ -46,7 +46,7 @@ def result_of(trees: Board, nodes: Nodes) -> SearchResult:
 
 @threaded_kernel
 def _summarise(
-    trees: Board, nodes: Nodes, cells: Cells, policy: np.ndarray
+    trees: Trees, nodes: Nodes, cells: Cells, policy: np.ndarray
 ) -> tuple[int, int, float, int, int]:
     root, best = nodes[ROOT], weigh_children(trees[0], nodes, policy)
     for k in range(root.children):

@@ -4,25 +4,21 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from agents.hexline.model import Model
 from agents.mcts import kernels
-from agents.mcts.evaluators import BatchEvaluator, Evaluator, LineEvaluator, LineMemory
+from agents.mcts.evaluators import Evaluator, LineEvaluator, LineMemory, answer_of
 from agents.mcts.result import SearchResult, result_of
 from agents.mcts.settings import SearchSettings
 from agents.mcts.storage import Tree
-from agents.mcts.tree import MOST_WAITING
-from hexenv import HexGame, checks
-from hexenv.engine.calls import update_view
-from hexenv.engine.state import Board
-from hexenv.engine.view.cache import new_view_caches
-from hexenv.engine.view.placement import DEFAULT_WIDTH
-from hexenv.engine.view.planes import PLANES
+from agents.mcts.tree import MOST_DEPTH, MOST_WAITING
+from hexenv import GameBatch, HexGame, checks
 from hexenv.policies.protocol import in_play
-from hexenv.search.solver import fresh_solver
+from hexenv.search.solver import Solvers, fresh_solver
 
 SOLVER_TABLE_NODES = 1 << 13
 _TIMED_SLICE = 16  # simulations between looks at the clock
@@ -45,6 +41,11 @@ class Searcher:
         self._memory = LineMemory()
         self._lock = threading.Lock()
 
+    @property
+    def model(self) -> Model | None:
+        """Where the fast path is chosen. Without a model, leaves go out as a `GameBatch`."""
+        return self.evaluator.model if isinstance(self.evaluator, LineEvaluator) else None
+
     def reset(self, seed: int | None = None) -> None:
         """Forget the trees, but keep their memory."""
         with self._lock:
@@ -53,9 +54,16 @@ class Searcher:
                 tree.state["used"] = 0
 
     def search(
-        self, games: Sequence[HexGame], sims: int | None = None, seconds: float | None = None
+        self,
+        games: Sequence[HexGame],
+        sims: int | None = None,
+        seconds: float | None = None,
+        poll: Callable[[], None] = lambda: None,
     ) -> list[SearchResult]:
-        """Search each game for its next stone: `sims` simulations, or `seconds` for them all."""
+        """Search each game for its next stone: `sims` simulations, or `seconds` for them all.
+
+        `poll` is called before each batch of leaves, and may raise to break a long search off.
+        """
         deadline = math.inf if seconds is None else time.perf_counter() + seconds
         if sims is None and (seconds is None or self.settings.gumbel):
             raise ValueError("a search needs sims, or else seconds and no gumbel")
@@ -63,32 +71,26 @@ class Searcher:
         games = [in_play(game) for game in games]
         with self._lock:  # The kernels release the GIL.
             try:
-                return self._search(games, budget, deadline)
+                trees, solver = self._trees_for(games), fresh_solver(SOLVER_TABLE_NODES, wide=False)
+                for tree, game in zip(trees, games, strict=True):
+                    tree.open(game, budget, solver, self._random)
+                if self.model is None:
+                    roots = GameBatch(games, self.evaluator.window)
+                    self._run_batches(roots, trees, solver, budget, deadline, poll)
+                else:
+                    self._run_compiled(self.model, trees, solver, deadline)
+                return [result_of(tree.state, tree.nodes) for tree in trees]
             except BaseException:
                 self._trees.clear()  # They may be halfway through a simulation.
                 raise
 
-    def _search(self, games: list[HexGame], budget: int, deadline: float) -> list[SearchResult]:
-        trees = self._trees_for(games)
-        solver = fresh_solver(SOLVER_TABLE_NODES, wide=False)
-        for tree, game in zip(trees, games, strict=True):
-            if isinstance(self.evaluator, BatchEvaluator):
-                update_view(game._board, DEFAULT_WIDTH)  # Its working copy cannot replay the game.
-            tree.open(game, budget, solver, self._random)
-        if isinstance(self.evaluator, BatchEvaluator):
-            self._run_batches(self.evaluator, trees, solver, budget, deadline)
-        else:
-            for index, tree in enumerate(trees):
-                share = (deadline - time.perf_counter()) / (len(trees) - index)
-                self._run_lines(self.evaluator, tree, solver, time.perf_counter() + share)
-        return [result_of(tree.state, tree.nodes) for tree in trees]
-
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_memory": LineMemory(), "_lock": None}
+        return {name: vars(self)[name] for name in ("evaluator", "settings", "_random")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state.pop("_canvases", None)  # Release 1 kept this working memory.
-        vars(self).update(state, _lock=threading.Lock())
+        """Trees are not kept, so that their layout is free to change."""
+        vars(self).update(vars(Searcher(state["evaluator"], state["settings"])))
+        self._random = state["_random"]
 
     def _trees_for(self, games: Sequence[HexGame]) -> list[Tree]:
         """Each game's own tree, or else a spare one, which may be that of a copy of the game."""
@@ -98,49 +100,48 @@ class Searcher:
         self._trees = {id(game): tree for game, tree in zip(games, trees, strict=True)}
         return trees
 
-    def _run_lines(
-        self, evaluator: LineEvaluator, tree: Tree, solver: Board, deadline: float
-    ) -> None:
-        network = self._memory.network(tree.board, evaluator.model)
-        step = _TIMED_SLICE if deadline < math.inf else _UNTIMED_SLICE
+    def _run_compiled(self, model: Model, trees: list[Tree], solver: Solvers, end: float) -> None:
+        for index, tree in enumerate(trees):
+            deadline = (now := time.perf_counter()) + (end - now) / (len(trees) - index)
+            network = self._memory.network(tree.board, model)
+            step = self._simulations_per_call(tree, is_timed=end < math.inf)
+            while True:
+                done, used = kernels.simulate_lines(*tree.arrays, solver, *network, step)
+                if done or not tree.make_room(used, 1) or tree.is_out_of_time(deadline):
+                    break
+
+    def _simulations_per_call(self, tree: Tree, is_timed: bool) -> int:
+        step = _TIMED_SLICE if is_timed else _UNTIMED_SLICE
         step = -(-step * _SLICE_LEAF_NODES // max(self.settings.solver_nodes, _SLICE_LEAF_NODES))
-        step = -(-step * _SLICE_STONES // max(int(tree.board["stones"][0]), _SLICE_STONES))
-        while True:
-            done, used = kernels.simulate_lines(
-                tree.board, tree.state, tree.nodes, solver, *network, step
-            )
-            if done or not tree.make_room(used, 1) or tree.is_out_of_time(deadline):
-                return
+        return -(-step * _SLICE_STONES // max(int(tree.board["stones"][0]), _SLICE_STONES))
 
     def _run_batches(
         self,
-        evaluator: BatchEvaluator,
+        roots: GameBatch,
         trees: list[Tree],
-        solver: Board,
+        solver: Solvers,
         budget: int,
         deadline: float,
+        poll: Callable[[], None],
     ) -> None:
-        size = self.settings.batch_size
+        size, queue = self.settings.batch_size, list(enumerate(trees))
         most = _TIMED_LEAVES if deadline < math.inf else -(-budget // _LEAST_ROUNDS)
-        queue, view_cache = list(trees), new_view_caches(1, DEFAULT_WIDTH)[0]
+        moves, (games, depths) = np.empty((size, MOST_DEPTH, 2), int), np.empty((2, size), int)
         while queue:
-            planes = np.empty((size, PLANES, DEFAULT_WIDTH**2), np.float32)
-            masks = np.empty((size, DEFAULT_WIDTH**2), np.int8)
-            share = min(-(-size // len(queue)), most, MOST_WAITING)
-            asked, filled = [], 0
+            share, asked, filled = min(-(-size // len(queue)), most, MOST_WAITING), [], 0
             while queue and filled < size:
-                tree, rows = queue.pop(0), slice(filled, filled + share)
-                state = tree.board, tree.state, tree.nodes, solver, view_cache
-                done, used, leaves = kernels.gather_leaves(*state, planes[rows], masks[rows])
+                (game, tree), rows = queue.pop(0), slice(filled, filled + share)
+                found = kernels.gather_leaves(*tree.arrays, solver, moves[rows], depths[rows])
+                done, used, leaves = found
                 if not done:
-                    asked.append((tree, slice(filled, filled + leaves), used))
-                    filled += leaves
+                    asked.append((game, tree, slice(filled, filled + leaves), used))
+                    games[rows], filled = game, filled + leaves
             if filled:
-                observations = planes[:filled].reshape(filled, PLANES, DEFAULT_WIDTH, DEFAULT_WIDTH)
-                logits, values = evaluator(observations, masks[:filled])
-            for tree, rows, used in asked:
+                poll()
+                batch = roots._continued(games[:filled], moves[:filled], depths[:filled])
+                cells, logits, values = answer_of(self.evaluator, batch)
+            for game, tree, rows, used in asked:
                 if rows.stop > rows.start:
-                    answers = masks[rows], logits[rows], values[rows]
-                    kernels.take_answers(tree.board, tree.state, tree.nodes, *answers)
+                    kernels.take_answers(*tree.arrays, cells[rows], logits[rows], values[rows])
                 if tree.make_room(used, 2 * share) and not tree.is_out_of_time(deadline):
-                    queue.append(tree)
+                    queue.append((game, tree))

@@ -23,7 +23,7 @@ _HOPELESS = -1e9
 def by_puct(tree: Record, nodes: Nodes, parent: int) -> int:
     node = nodes[parent]
     first = node.first_child
-    visits = 1 + node.waiting  # Shared children may have more than came through this node.
+    visits = 1 + node.virtual_losses  # Shared children may have more than came through this node.
     for index in range(first, first + node.children):
         visits += nodes[index].visits
     unvisited = node.value * sign(node, nodes[first].player) - FIRST_PLAY_PENALTY
@@ -31,8 +31,8 @@ def by_puct(tree: Record, nodes: Nodes, parent: int) -> int:
     best, best_score = first, _HOPELESS
     for index in range(first, first + node.children):
         child = nodes[index]
-        tries = child.visits + child.waiting
-        value = (child.value * child.visits - child.waiting) / tries if tries else unvisited
+        tries = child.visits + child.virtual_losses
+        value = (child.value * child.visits - child.virtual_losses) / tries if tries else unvisited
         score = value + weight * child.prior / (1 + tries)
         if (score > best_score) & (child.proof != LOST):
             best, best_score = index, score

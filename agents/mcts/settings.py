@@ -26,7 +26,7 @@ class SearchSettings:
         blend_distant: The same for other cells.
         distant_prob: The chance that the root gets some extra, distant children.
         distant_range: Their least and greatest distance from the nearest stone.
-        batch_size: Leaves in each call to a window network, across all games.
+        batch_size: Leaves in each call to an evaluator, across all games.
     """
 
     c_puct: float = 0.3

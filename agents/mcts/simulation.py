@@ -7,8 +7,14 @@ are every move that does not lose at once.
 
 import numpy as np
 
-from agents.mcts.expansion import PRIOR_SHARPNESS, add_children, keep_best, narrow_to_blocks, soften
-from agents.mcts.root import expand_root
+from agents.mcts.expansion import (
+    PRIOR_SHARPNESS,
+    add_children,
+    expand_root,
+    keep_best,
+    narrow_to_blocks,
+    soften,
+)
 from agents.mcts.selection import by_halving, by_puct
 from agents.mcts.tree import (
     CHILDREN,
@@ -19,7 +25,7 @@ from agents.mcts.tree import (
     WON,
     Nodes,
     sign,
-    take_from_twin,
+    take_transposition,
 )
 from hexenv.engine.board import place, position_hash, undo
 from hexenv.engine.jit import helper, inline
@@ -67,7 +73,7 @@ def _retry_proof(board: Board, tree: Record, node: Record, solver: Record) -> No
 
     A node that it proves loses its children, since they do not show the win.
     """
-    visits = node.visits + node.waiting
+    visits = node.visits + node.virtual_losses
     if visits < FIRST_RETRY or visits & (visits - 1) or now(board).stones_left < STONES_PER_TURN:
         return
     budget = min(visits * RETRY_NODES_PER_VISIT, tree.root_nodes // 2)
@@ -81,7 +87,7 @@ def needs_network(board: Board, tree: Record, nodes: Nodes, index: int, solver: 
     leaf, key = nodes[index], position_hash(board)
     if index == ROOT:
         return True
-    if leaf.children or leaf.proof != OPEN or take_from_twin(tree, nodes, index, key):
+    if leaf.children or leaf.proof != OPEN or take_transposition(tree, nodes, index, key):
         return False
     leaf.proof = _tactics(board, tree, solver) * sign(leaf, now(board).mover)
     return (

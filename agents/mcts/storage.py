@@ -7,16 +7,17 @@ import numpy as np
 
 from agents.mcts import kernels
 from agents.mcts.settings import SearchSettings
-from agents.mcts.tree import MOST_CHILDREN, NODE, TREE
+from agents.mcts.tree import MOST_CHILDREN, NODE, TREE, Nodes, Trees
 from hexenv import HexGame
 from hexenv.engine.state import Board
+from hexenv.search.solver import Solvers
 from hexenv.search.workspace import working_copy
 
 MOST_NODES = 1 << 23  # 320 MB. A search that fills them ends early.
 _FIRST_NODES = 1 << 13
 
 
-def new_state(settings: SearchSettings) -> Board:
+def new_state(settings: SearchSettings) -> Trees:
     """One `TREE`."""
     state = np.zeros(1, TREE)
     state["c_puct"], state["gumbel"] = settings.c_puct, settings.gumbel
@@ -42,7 +43,14 @@ class Tree:
         self.nodes, self._spare = (np.empty(_FIRST_NODES, NODE) for _ in range(2))
         self._settings = settings
 
-    def open(self, game: HexGame, budget: int, solver: Board, random: np.random.Generator) -> None:
+    @property
+    def arrays(self) -> tuple[Board, Trees, Nodes]:
+        """The first arguments of the kernels."""
+        return self.board, self.state, self.nodes
+
+    def open(
+        self, game: HexGame, budget: int, solver: Solvers, random: np.random.Generator
+    ) -> None:
         state, settings = self.state[0], self._settings
         state["budget"], state["seed"] = budget, random.bit_generator.random_raw() >> 1
         state["adds_distant"] = random.random() < settings.distant_prob

@@ -2,16 +2,19 @@
 
 A node is one stone. Its values and its proof are for its `player`, who placed that stone, so no
 sign depends on whether the turn passed. Node 0 is the root, and a node's children are side by side.
-Nodes that reach one position by different orders of moves share their children.
+Nodes that reach one position by different orders of moves share their children, which a
+transposition table finds.
 """
 
 import numpy as np
+import numpy.typing as npt
 
 from hexenv.engine.bits import mix
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.state import Board, Record, now, stone_count
 
-Nodes = Board
+Nodes = npt.NDArray[np.void]
+Trees = npt.NDArray[np.void]  # of one `TREE`: Python cannot pass a record by itself
 
 ROOT = 0
 CHILDREN = 20
@@ -23,7 +26,7 @@ MOST_WAITING = 64  # leaves of one tree in a batch
 
 LOST, OPEN, WON = -1, 0, 1
 
-_KNOWN = 1 << 16
+_TABLE_SLOTS = 1 << 16
 _MOVED = -1  # the visits of an old tree's first child, once the new tree has those children
 
 NODE = np.dtype(
@@ -36,7 +39,7 @@ NODE = np.dtype(
         ("visits", np.int32),
         ("first_child", np.int32),
         ("children", np.int8),
-        ("waiting", np.int8),  # simulations through it that await the network: virtual losses
+        ("virtual_losses", np.int8),  # simulations through it that await the network
         ("player", np.int8),
         ("proof", np.int8),
     ],
@@ -62,7 +65,7 @@ TREE = np.dtype(
         ("used", np.int64),
         ("root_stones", np.int64),
         ("root_key", np.int64),
-        ("known", np.int32, _KNOWN),  # by some bits of a key: a node that may have it
+        ("transpositions", np.int32, _TABLE_SLOTS),  # by some bits of a key: a node to check
         # The leaves being evaluated, each as the nodes from the root to it.
         ("leaves", np.int64),
         ("depths", np.int64, MOST_WAITING),
@@ -85,7 +88,7 @@ def sign(node: Record, player: int) -> int:
 def new_node(tree: Record, nodes: Nodes, cell: int, player: int, prior: float) -> int:
     node = nodes[tree.used]
     node.cell, node.player, node.prior = cell, player, prior
-    node.key = node.visits = node.first_child = node.children = node.waiting = node.proof = 0
+    node.key = node.visits = node.first_child = node.children = node.virtual_losses = node.proof = 0
     node.estimate = node.value = 0
     tree.used += 1
     return tree.used - 1
@@ -101,20 +104,20 @@ def child_with(nodes: Nodes, first: int, count: int, cell: int) -> int:
 
 
 @inline
-def take_from_twin(tree: Record, nodes: Nodes, leaf: int, key: int) -> bool:
+def take_transposition(tree: Record, nodes: Nodes, leaf: int, key: int) -> bool:
     """Give a new leaf what another node knows of its position, if one does."""
-    node, slot = nodes[leaf], key & _KNOWN - 1
-    twin = nodes[tree.known[slot] if tree.known[slot] < tree.used else ROOT]
-    is_known = twin.key == key and (twin.children > 0 or twin.proof != OPEN)
-    node.key, tree.known[slot] = key, leaf
+    node, slot = nodes[leaf], key & _TABLE_SLOTS - 1
+    other = nodes[tree.transpositions[slot] if tree.transpositions[slot] < tree.used else ROOT]
+    is_known = other.key == key and (other.children > 0 or other.proof != OPEN)
+    node.key, tree.transpositions[slot] = key, leaf
     if is_known:
-        node.first_child, node.children, node.proof = twin.first_child, twin.children, twin.proof
-        node.estimate = twin.estimate
+        node.first_child, node.children, node.proof = other.first_child, other.children, other.proof
+        node.estimate = other.estimate
     return is_known
 
 
 @helper
-def replant(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
+def reuse_subtree(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
     """Root `nodes` at the board's position, with its subtree from `old`, which is no larger."""
     kept = _node_of_position(board, tree, old)
     tree.used = tree.simulations = tree.is_prepared = tree.leaves = 0
@@ -126,7 +129,7 @@ def replant(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
     index = ROOT
     while index < tree.used:
         node = nodes[index]
-        tree.known[node.key & _KNOWN - 1], node.waiting = index, 0
+        tree.transpositions[node.key & _TABLE_SLOTS - 1], node.virtual_losses = index, 0
         if node.children:
             node.first_child = _moved(tree, old, nodes, node.first_child, node.children)
         index += 1

@@ -1,4 +1,4 @@
-"""What every network shares: its outputs, and a description from which it can be rebuilt."""
+"""What the built-in networks share: its outputs, and a description from which it can be rebuilt."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from hexenv import checks
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 
-WINDOW = DEFAULT_WIDTH
-CELLS = WINDOW * WINDOW
-THREAT_COUNTS = 4  # Own fours, own fives, the opponent's fours, the opponent's fives.
+WIDTH = DEFAULT_WIDTH  # of the view
+CELLS = WIDTH * WIDTH
 WIDEST, DEEPEST = 4096, 128
 _COMPUTING_METHODS = ("__call__", "forward", "_rows")
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents.nets.base import WINDOW, Network, Outputs
+from agents.nets.base import WIDTH, Network, Outputs
 from agents.nets.heads import LightHeads
 from agents.nets.layers import pointwise, square_conv
 from hexenv.engine.view.planes import PLANES
@@ -39,7 +39,7 @@ class MessagePassing(nn.Module):
         received = reduce(combine, (gain.abs() * combine(*pair) for gain, pair in by_axis))
         if self.aggregation != "mean":
             return received
-        cells = messages.new_ones(WINDOW, WINDOW)
+        cells = messages.new_ones(WIDTH, WIDTH)
         return received / sum(ahead + behind for ahead, behind in _neighbours(cells))
 
 
@@ -62,6 +62,6 @@ def _neighbours(planes: Tensor) -> list[tuple[Tensor, Tensor]]:
     padded = functional.pad(planes, (1, 1, 1, 1))
 
     def shifted(q: int, r: int) -> Tensor:
-        return padded.narrow(-2, 1 + q, WINDOW).narrow(-1, 1 + r, WINDOW)
+        return padded.narrow(-2, 1 + q, WIDTH).narrow(-1, 1 + r, WIDTH)
 
     return [(shifted(q, r), shifted(-q, -r)) for q, r in AXES]

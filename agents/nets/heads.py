@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from agents.nets.base import CELLS, THREAT_COUNTS, Outputs
+from agents.nets.base import CELLS, Outputs
+from agents.nets.family import THREAT_COUNTS
 from agents.nets.layers import pointwise
 
 POLICY_PLANES = 2

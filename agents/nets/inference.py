@@ -1,7 +1,9 @@
-"""A window network as a NumPy function, for play."""
+"""Networks as NumPy functions, for play; and the devices that they run on."""
 
 import copy
+import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,33 +12,39 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from agents.nets.base import CELLS, WINDOW, Network
-from agents.nets.devices import has_fast_bfloat16, resolve_device
-from agents.nets.hex_line import HexLine
-from agents.nets.hexagonal import SIDE, HexConv
+from agents.nets.base import WIDTH, Network
+from agents.nets.family import ViewFamily, family_of
 from agents.nets.layers import Normalised
+from agents.nets.resnet import SIDE, HexConv
 from agents.nets.winograd import WinogradConv
+from hexenv.checks import quote
 from hexenv.engine.view.planes import PLANES
 
 __all__ = ["as_callable", "has_fast_bfloat16", "resolve_device"]
 
 CPU_CHUNK = 8  # Views at a time, so that their features stay in the processor's cache.
 GPU_CHUNK = 4096
+_OBSERVATION = PLANES, WIDTH, WIDTH
 
 Floats = npt.NDArray[np.float32]
-Evaluator = Callable[[Floats], tuple[Floats, Floats]]
+Function = Callable[..., tuple[Floats, Floats]]
 
 
 def as_callable(
     net: nn.Module, device: str | torch.device = "cpu", *, bfloat16: bool | None = None
-) -> Evaluator:
+) -> Function:
     """A function from observations `(B, 7, 19, 19)` to logits `(B, 361)` and values `(B,)`.
 
     It runs a copy of `net` as it is now, which later training does not change. Unless told, it
     uses `bfloat16` for the built-in networks on hardware that has it.
     """
-    if isinstance(net, HexLine):
-        raise TypeError("hex-line reads lines, not observations: it plays in the compiled search")
+    if not isinstance(family := family_of(net), ViewFamily):
+        raise TypeError(f"a network of {type(family).__name__} reads no observations: use a Bot")
+    return frozen(net, device, bfloat16)
+
+
+def frozen(net: nn.Module, device: str | torch.device, bfloat16: bool | None = None) -> Function:
+    """The same for a network of any family, from the inputs of its encoding."""
     target = resolve_device(device)
     if bfloat16 is None:
         bfloat16 = isinstance(net, Network) and has_fast_bfloat16(target)
@@ -44,36 +52,55 @@ def as_callable(
 
 
 class _Frozen:
+    _chunk: int | None  # Only the rows of a view's inputs are known to be positions.
+
     def __init__(self, net: nn.Module, device: torch.device, bfloat16: bool) -> None:
         self._device, self._bfloat16 = device, bfloat16
-        self._chunk = CPU_CHUNK if device.type == "cpu" else GPU_CHUNK
-        # A user's network may call `view`, which needs the usual layout.
-        self._layout = torch.channels_last if isinstance(net, Network) else torch.contiguous_format
-        self._net = self._tuned(copy.deepcopy(net).to(device, torch.float32).eval())
+        chunk = CPU_CHUNK if device.type == "cpu" else GPU_CHUNK
+        self._chunk = chunk if isinstance(family_of(net), ViewFamily) else None
+        self._net = copy.deepcopy(net).to(device, torch.float32).eval()
+        self._net = self._tuned(self._net)
 
-    def __call__(self, observations: Floats) -> tuple[Floats, Floats]:
-        if observations.shape[1:] != (PLANES, WINDOW, WINDOW):
+    def __call__(self, *inputs: np.ndarray) -> tuple[Floats, Floats]:
+        if self._chunk is None:
+            return self._evaluate(*inputs)
+        planes = np.require(inputs[0], np.float32, ["C", "W"])
+        if not hasattr(self._net, "family") and planes.shape[1:] != _OBSERVATION:
             raise ValueError(
-                f"observations must have shape (B, {PLANES}, {WINDOW}, {WINDOW}), "
-                f"not {observations.shape}"
+                f"observations must have shape (B, {PLANES}, {WIDTH}, {WIDTH}), not {planes.shape}"
             )
-        observations = np.require(observations, np.float32, ["C", "W"])
-        logits = np.empty((len(observations), CELLS), np.float32)
-        values = np.empty(len(observations), np.float32)
-        for start in range(0, len(observations), self._chunk):
+        cells = planes.shape[-1] ** 2
+        logits, values = (
+            np.empty((len(planes), cells), np.float32),
+            np.empty(len(planes), np.float32),
+        )
+        for start in range(0, len(planes), self._chunk):
             part = slice(start, start + self._chunk)
-            logits[part], values[part] = self._evaluate(observations[part])
+            own_logits, own_values = self._evaluate(planes[part], *(x[part] for x in inputs[1:]))
+            if (own_logits.size, own_values.size) != (logits[part].size, values[part].size):
+                raise ValueError(
+                    f"the network must return logits of shape {logits[part].shape} and values of "
+                    f"shape {values[part].shape}, not {own_logits.shape} and {own_values.shape}"
+                )
+            logits[part], values[part] = own_logits.reshape(-1, cells), own_values.ravel()
         return logits, values
 
     @torch.inference_mode()
-    def _evaluate(self, observations: Floats) -> tuple[Floats, Floats]:
-        planes = torch.from_numpy(observations).to(self._device, memory_format=self._layout)
-        if self._bfloat16:
-            with torch.autocast(self._device.type, torch.bfloat16):
-                logits, value, *_ = self._net(planes)
-        else:
-            logits, value, *_ = self._net(planes)
-        return _floats(logits.reshape(len(planes), CELLS)), _floats(value.reshape(len(planes)))
+    def _evaluate(self, *inputs: np.ndarray) -> tuple[Floats, Floats]:
+        tensors = [torch.from_numpy(each).to(self._device) for each in inputs]
+        tensors[0] = tensors[0].contiguous(memory_format=self._memory_format)
+        with torch.autocast(self._device.type, torch.bfloat16) if self._bfloat16 else nullcontext():
+            logits, value, *_ = checked_outputs(self._net(*tensors))
+        return _floats(logits), _floats(value)
+
+    @property
+    def _memory_format(self) -> torch.memory_format:
+        """A user's network may call `view`, which needs the usual layout."""
+        return torch.channels_last if isinstance(self._net, Network) else torch.contiguous_format
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("_layout", None)  # Release 1 kept it, though pickle cannot name it reliably.
+        vars(self).update(state)
 
     def _tuned(self, module: nn.Module) -> nn.Module:
         """`module`, with each convolution and its batch norm replaced by one faster layer."""
@@ -86,8 +113,14 @@ class _Frozen:
     def _fastest(self, conv: nn.Conv2d) -> nn.Module:
         if self._device.type == "cpu" and not self._bfloat16 and WinogradConv.suits(conv):
             return WinogradConv(conv)
-        conv.weight.data = conv.weight.data.contiguous(memory_format=self._layout)
+        conv.weight.data = conv.weight.data.contiguous(memory_format=self._memory_format)
         return conv.bfloat16() if self._bfloat16 else conv
+
+
+def checked_outputs(outputs: Any) -> tuple[Any, ...]:
+    if not isinstance(outputs, tuple | list) or len(outputs) < 2:
+        raise TypeError(f"a network must return (logits, value, threats), not {quote(outputs)}")
+    return tuple(outputs)
 
 
 def _floats(tensor: torch.Tensor) -> Floats:
@@ -103,3 +136,33 @@ def _ordinary(conv: Any) -> nn.Conv2d:
     )
     ordinary.weight = nn.Parameter(conv.kernel())
     return ordinary
+
+
+def resolve_device(name: str | torch.device = "auto") -> torch.device:
+    """The device `name`, if this machine has it. `"auto"` is the first of CUDA, MPS and the CPU."""
+    counts = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    available = [kind for kind, count in counts.items() if count]
+    if name == "auto":
+        return torch.device(available[0])
+    match = re.fullmatch(r"(cuda|mps|cpu)(?::(0|[1-9][0-9]{0,2}))?", str(name))
+    if match is None:
+        raise ValueError(f"device must be auto, cpu, cuda, cuda:N or mps, not {quote(name)}")
+    if int(match[2] or 0) >= counts[match[1]]:
+        found = ", ".join(f"{counts[kind]} {kind}" for kind in available)
+        raise ValueError(f"the device {name} is not available: PyTorch finds {found}")
+    return torch.device(name)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether `device` computes in bfloat16 natively. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    # PyTorch has no public probe, and oneDNN's own also says yes where it would emulate.
+    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
+    return any(getattr(torch.cpu, probe, bool)() for probe in probes)

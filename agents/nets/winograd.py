@@ -13,11 +13,11 @@ import numpy.typing as npt
 import torch
 from torch import Tensor, nn
 
-from agents.nets.base import WINDOW
+from agents.nets.base import WIDTH
 from hexenv.engine.jit import inline, threaded_kernel
 
 TILE, POINTS = 4, 6
-TILES = -(-WINDOW // TILE)
+TILES = -(-WIDTH // TILE)
 PADDED = TILES * TILE + 2
 FEWEST_FILTERS = 32  # With fewer, spreading and gathering cost more than they save.
 
@@ -63,13 +63,13 @@ class WinogradConv(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         batch, filters = len(features), len(self._bias)
-        cells = features.permute(0, 2, 3, 1).reshape(batch, WINDOW * WINDOW * filters).numpy()
+        cells = features.permute(0, 2, 3, 1).reshape(batch, WIDTH * WIDTH * filters).numpy()
         points, products = _WORKSPACE.take(2, POINTS * POINTS, batch * TILES * TILES, filters)
         padded = np.zeros(PADDED * PADDED * filters, np.float32)
         strip = np.zeros(POINTS * PADDED * filters, np.float32)
         _to_points(np.ascontiguousarray(cells), padded, strip, points.numpy().ravel())
         torch.bmm(points, self._weights, out=products)
-        result = torch.empty(batch, WINDOW, WINDOW, filters)
+        result = torch.empty(batch, WIDTH, WIDTH, filters)
         _to_cells(products.numpy().ravel(), self._bias, strip, padded, result.numpy())
         return result.permute(0, 3, 1, 2)
 
@@ -77,12 +77,12 @@ class WinogradConv(nn.Module):
 @threaded_kernel
 def _to_points(cells: Floats, padded: Floats, strip: Floats, points: Floats) -> None:
     """From `cells`, a row for each view, to `points` as (6, 6, views, 5, 5, filters)."""
-    filters = cells.shape[1] // (WINDOW * WINDOW)
+    filters = cells.shape[1] // (WIDTH * WIDTH)
     row, plane = PADDED * filters, len(points) // (POINTS * POINTS)
     for view in range(len(cells)):
-        for q in range(WINDOW):
-            for index in range(WINDOW * filters):
-                padded[(q + 1) * row + filters + index] = cells[view, q * WINDOW * filters + index]
+        for q in range(WIDTH):
+            for index in range(WIDTH * filters):
+                padded[(q + 1) * row + filters + index] = cells[view, q * WIDTH * filters + index]
         for i in range(TILES):
             _spread(padded, i * TILE * row, row, strip, 0, row)
             for a in range(POINTS):
@@ -103,8 +103,8 @@ def _to_cells(points: Floats, bias: Floats, strip: Floats, band: Floats, cells: 
                     start = a * POINTS * plane + ((view * TILES + i) * TILES + j) * filters
                     _gather(points, start, plane, strip, a * row + j * TILE * filters, filters)
             _gather(strip, 0, row, band, 0, row)
-            for q in range(min(TILE, WINDOW - i * TILE)):
-                for r in range(WINDOW):
+            for q in range(min(TILE, WIDTH - i * TILE)):
+                for r in range(WIDTH):
                     for k in range(filters):
                         cells[view, i * TILE + q, r, k] = band[q * row + r * filters + k] + bias[k]
 

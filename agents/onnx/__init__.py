@@ -1,6 +1,5 @@
-"""Window networks as ONNX files. docs/onnx.md has the contract that they keep.
+"""Networks as ONNX files. docs/onnx.md has the contract that they keep.
 
-packages   the optional imports
 contract   what a file must declare
 model      a file as a NumPy function, through onnxruntime
 check      what a model must do on real positions

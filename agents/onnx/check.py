@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.checkpoints import ENCODING_VERSION, StrPath
 from agents.onnx.model import OnnxModel
-from hexenv import HexGame, observe
+from hexenv import GameBatch, HexGame
 from hexenv.policies.baselines import Heuristic
 
 POSITIONS = 32
@@ -26,15 +26,15 @@ def check_model(path: StrPath) -> dict[str, Any]:
 
 
 def check_answers(model: OnnxModel) -> None:
-    observations, legal = sample_positions()
-    logits, values = model(observations)
-    if not (np.isfinite(values).all() and (logits[legal] < np.inf).all()):
+    games = sample_positions(model.family.window)
+    logits, values = model.answer(games)
+    if not (np.isfinite(values).all() and (logits < np.inf).all()):
         raise model.refusal("its output is not finite")
     if (farthest := values[np.abs(values).argmax()]) ** 2 > 1 + TOLERANCE:
         raise model.refusal(f"its value must be from -1 to 1, not {farthest:.4g}")
-    alone = zip(*(model(each[None]) for each in observations), strict=True)
+    alone = zip(*(model.answer(games.take([game])) for game in range(len(games))), strict=True)
     own_logits, own_values = map(np.concatenate, alone)
-    if not (agree(logits[legal], own_logits[legal]) and agree(values, own_values)):
+    if not (agree(logits, own_logits) and agree(values, own_values)):
         raise model.refusal(
             "its answer depends on the rest of the batch, or on chance: export it in inference mode"
         )
@@ -44,12 +44,11 @@ def agree(one: np.ndarray, other: np.ndarray) -> bool:
     return np.allclose(one, other, rtol=TOLERANCE, atol=TOLERANCE)
 
 
-def sample_positions() -> tuple[np.ndarray, np.ndarray]:
-    """Observations from the heuristic's play, always the same, and which cells are legal."""
-    game, player, views = HexGame(), Heuristic(_EPSILON, 0), []
+def sample_positions(window: int) -> GameBatch:
+    """From the heuristic's play, and always the same."""
+    game, player, games = HexGame(), Heuristic(_EPSILON, 0), []
     for _ in range(POSITIONS):
         game = HexGame() if game.is_over else game
-        views.append(observe(game))
+        games.append(game.clone())
         game.place(*player.best_move(game))
-    masks = np.stack([view.action_mask for view in views])
-    return np.stack([view.observation for view in views]), masks != 0
+    return GameBatch(games, window)

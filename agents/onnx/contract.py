@@ -1,23 +1,33 @@
 """What an ONNX file must declare. Each check raises a `ValueError` that says what is wrong."""
 
+import json
+import os
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from typing import Any
 
 from agents.checkpoints import ENCODING_VERSION
-from agents.onnx.packages import imported
+from agents.nets.family import Family, ViewFamily
+from agents.nets.registry import family_named
+from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import PLANES
 
 ENCODING_KEY = "hexenv.encoding"
+NETWORK_KEY = "hexenv.network"  # the architecture, in a file whose inputs are not the observation
 INPUT, LOGITS, VALUE, THREATS = "observations", "logits", "value", "threats"
 
 Shape = tuple[int, ...]  # without the batch axis
 
-OBSERVATION: Shape = PLANES, DEFAULT_WIDTH, DEFAULT_WIDTH
-OUTPUTS: dict[str, list[Shape]] = {LOGITS: [(DEFAULT_WIDTH**2,)], VALUE: [(), (1,)]}
-
 _FLOAT32 = "tensor(float)"
+
+
+def imported(package: str) -> Any:
+    """A package of the `onnx` extra."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or onnxruntime reports to its makers.
+    with checks.extra("onnx", "an ONNX model"):
+        return import_module(package)
 
 
 def parsed(data: bytes) -> Any:
@@ -46,18 +56,30 @@ def tensors(message: Any) -> Iterator[Any]:
                 yield from tensors(part)
 
 
-def check_signature(session: Any) -> None:
-    """Check the names, types and shapes of an `onnxruntime.InferenceSession`."""
+def declared_family(session: Any) -> Family:
+    """What encodes positions for an `onnxruntime.InferenceSession`, whose signature is checked."""
     inputs, outputs = session.get_inputs(), {each.name: each for each in session.get_outputs()}
-    if len(inputs) != 1:
-        raise ValueError(f"it must have one input, not {len(inputs)}")
-    _check_tensor("input", inputs[0], [OBSERVATION])
-    if inputs[0].shape and isinstance(size := inputs[0].shape[0], int):
-        raise ValueError(f"its batch size is fixed at {size}, and must be dynamic")
-    for name, shapes in OUTPUTS.items():
+    for name in (LOGITS, VALUE):
         if name not in outputs:
             raise ValueError(f"it has no output named {name!r}, only {quote(list(outputs))}")
-        _check_tensor("output", outputs[name], shapes)
+    if network := session.get_modelmeta().custom_metadata_map.get(NETWORK_KEY):
+        return family_named(json.loads(network), "it")
+    if len(inputs) != 1:
+        raise ValueError(f"it must have one input, not {len(inputs)}")
+    width = _width_of(inputs[0].shape)
+    _check_tensor("input", inputs[0], [(PLANES, width, width)])
+    if inputs[0].shape and isinstance(size := inputs[0].shape[0], int):
+        raise ValueError(f"its batch size is fixed at {size}, and must be dynamic")
+    _check_tensor("output", outputs[LOGITS], [(width * width,)])
+    _check_tensor("output", outputs[VALUE], [(), (1,)])
+    return ViewFamily(width)
+
+
+def _width_of(declared: list[Any] | None) -> int:
+    match declared:
+        case [_, _, int(height), int(width)] if height == width:
+            return width
+    return DEFAULT_WIDTH
 
 
 def _check_encoding(metadata: dict[str, str]) -> None:

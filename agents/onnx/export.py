@@ -1,6 +1,7 @@
-"""From a PyTorch window network to an ONNX file."""
+"""From a PyTorch network to an ONNX file."""
 
 import copy
+import json
 import logging
 import os
 import warnings
@@ -11,11 +12,14 @@ from typing import Any
 import numpy as np
 
 from agents.checkpoints import ENCODING_VERSION, Checkpoint, StrPath, load_checkpoint
+from agents.mcts.evaluators import Encoding, encode_view
+from agents.nets.family import encoded, family_of
+from agents.nets.registry import is_torch_module
 from agents.onnx import contract
 from agents.onnx.check import agree, check_answers, sample_positions
+from agents.onnx.contract import imported
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
-from agents.onnx.packages import imported
-from hexenv import checks
+from hexenv import GameBatch, checks
 from hexenv.atomic import replacing
 from hexenv.checks import quote
 
@@ -23,24 +27,25 @@ OPSET = 18
 LEAST_TORCH = "2.6"  # for its exporter
 
 _OUTPUTS = (contract.LOGITS, contract.VALUE, contract.THREATS)
-_TRACED_POSITIONS = 2  # With one, the exporter takes the batch size for a constant.
+_TRACED_POSITIONS = (5, 6, 7)  # The exporter takes a size of 0 or 1 for a constant.
 
 
 def export_model(net: Any, path: StrPath) -> float:
-    """Write a window network, a checkpoint or a checkpoint's file as ONNX.
+    """Write a network, a checkpoint or a checkpoint's file as ONNX.
 
     Nothing is written unless the result keeps the contract and agrees with PyTorch. Gives the
     greatest difference between the two on the positions that were tried.
     """
     if (path := checks.path("path", path)).suffix.lower() != ONNX_SUFFIX:
         raise ValueError(f"cannot export to {path}: the name must end in {ONNX_SUFFIX}")
-    module = _module(net)
-    observations, legal = sample_positions()
-    logits, values, *_ = expected = _answers(module, observations)
-    model = OnnxModel(_converted(module, observations, len(expected)), path)
-    check_answers(model)
-    own_logits, own_values = model(observations)
-    wanted, got = np.append(logits[legal], values), np.append(own_logits[legal], own_values)
+    family = family_of(module := _module(net))
+    family.check_exportable()
+    games = sample_positions(family.window)
+    encoding, traced = encoded(family, games), encoded(family, games.take(_TRACED_POSITIONS))
+    logits, values, *_ = expected = _answers(module, encoding)
+    data = _converted(module, traced, encoding, len(expected), _metadata(module, games, encoding))
+    check_answers(model := OnnxModel(data, path, family))
+    wanted, got = np.append(encoding.offered(logits), values), np.append(*model.answer(games))
     difference = float(np.abs(wanted[wanted != got] - got[wanted != got]).max(initial=0))
     if not agree(got, wanted):
         raise model.refusal(f"it differs from PyTorch by {difference:.2g}")
@@ -53,34 +58,48 @@ def _module(net: Any) -> Any:
     """A copy that is ready to export."""
     if isinstance(net, OnnxModel):
         raise ValueError(f"{net.label} is an ONNX file already")
-    from agents import nets
-
     if isinstance(net, str | os.PathLike):
         net = load_checkpoint(net)
     if isinstance(net, Checkpoint):
-        net = net.network()
-    if isinstance(net, nets.HexLine):
-        raise ValueError(
-            "hex-line reads lines, not a window, so it has no ONNX form: "
-            "its checkpoint plays without torch as it is"
-        )
-    if not hasattr(net, "forward"):
+        return net.network()
+    if not is_torch_module(net):
         raise TypeError(f"net must be a network, a checkpoint or a path, not {quote(net)}")
     return copy.deepcopy(net).cpu().float().eval()
 
 
-def _answers(module: Any, observations: np.ndarray) -> list[np.ndarray]:
+def _metadata(module: Any, games: GameBatch, encoding: Encoding) -> dict[str, str]:
+    """A file that reads anything but the observation names its network, whose family encodes."""
+    metadata, plain = {contract.ENCODING_KEY: str(ENCODING_VERSION)}, encode_view(games)
+    own, usual = ([*each.inputs, each.cells, each.mask] for each in (encoding, plain))
+    if len(own) == len(usual) and all(map(np.array_equal, own, usual)):
+        return metadata
+    return metadata | {
+        contract.NETWORK_KEY: json.dumps(Checkpoint.from_network(module).architecture)
+    }
+
+
+def _answers(module: Any, encoding: Encoding) -> list[np.ndarray]:
     """The logits, the value, and the threats if it gives any."""
     import torch
 
+    from agents.nets.inference import checked_outputs
+
     with torch.no_grad():
-        outputs = module(torch.from_numpy(observations))
-    if not isinstance(outputs, tuple | list) or len(outputs) < len(contract.OUTPUTS):
-        raise TypeError("a network must return (logits, value) or (logits, value, threats)")
+        outputs = checked_outputs(module(*map(torch.from_numpy, encoding.inputs)))
     return [each.numpy() for each in outputs[: len(_OUTPUTS)] if each is not None]
 
 
-def _converted(module: Any, observations: np.ndarray, outputs: int) -> bytes:
+def _dynamic_axes(one: np.ndarray, other: np.ndarray) -> dict[int, Any]:
+    """Those in which an input differs from one batch to another."""
+    import torch
+
+    sizes, kinds = enumerate(zip(one.shape, other.shape, strict=True)), torch.export.Dim
+    return {axis: kinds.DYNAMIC for axis, (first, second) in sizes if first != second}
+
+
+def _converted(
+    module: Any, traced: Encoding, other: Encoding, outputs: int, metadata: dict[str, str]
+) -> bytes:
     import torch
 
     if torch.__version__ < LEAST_TORCH:  # It compares as a version.
@@ -91,10 +110,10 @@ def _converted(module: Any, observations: np.ndarray, outputs: int) -> bytes:
         with _quietly():
             program: Any = torch.onnx.export(
                 module,
-                (torch.from_numpy(observations[:_TRACED_POSITIONS]),),
-                input_names=[contract.INPUT],
+                tuple(map(torch.from_numpy, traced.inputs)),
+                input_names=None if contract.NETWORK_KEY in metadata else [contract.INPUT],
                 output_names=_OUTPUTS[:outputs],
-                dynamic_shapes=({0: torch.export.Dim("batch")},),
+                dynamic_shapes=tuple(map(_dynamic_axes, traced.inputs, other.inputs)),
                 opset_version=OPSET,
                 dynamo=True,
                 verbose=False,
@@ -104,7 +123,7 @@ def _converted(module: Any, observations: np.ndarray, outputs: int) -> bytes:
         raise ValueError(f"PyTorch cannot export this network: {cause}") from error
     proto = program.model_proto
     _drop_notes(proto.graph)
-    onnx.helper.set_model_props(proto, {contract.ENCODING_KEY: str(ENCODING_VERSION)})
+    onnx.helper.set_model_props(proto, metadata)
     return proto.SerializeToString()
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from agents.checkpoints import StrPath
 from agents.cluster.cores import threads_for
+from agents.nets.family import Family, encoded
 from agents.onnx import contract
-from agents.onnx.packages import imported
-from hexenv import checks
+from agents.onnx.contract import imported
+from hexenv import GameBatch, HexGame, checks
 
 ONNX_SUFFIX = ".onnx"
 
@@ -19,57 +20,61 @@ _ONLY_FATAL_LOGS = 4  # Its errors arrive as exceptions too.
 
 
 class OnnxModel:
-    """From observations `(B, 7, 19, 19)` to logits `(B, 361)` and values `(B,)`.
+    """From the inputs of its family's encoding to logits and values `(B,)`.
 
     Threads may share one, and a pickle holds the whole file.
 
     Attributes:
         data: The file's content.
         label: What errors call it.
+        family: What encodes positions for it. Unless it is given, the file says.
         params: How many floating-point numbers its weights hold.
     """
 
-    def __init__(self, data: bytes, label: StrPath) -> None:
+    def __init__(self, data: bytes, label: StrPath, family: Family | None = None) -> None:
         self.data, self.label = data, os.fspath(label)
         try:
             self.params = _parameters(contract.parsed(data))
             self._session = _session(data)
-            contract.check_signature(self._session)
-            self._input = self._session.get_inputs()[0].name
-            for size in _PROBE_SIZES:
-                self._run(np.zeros((size, *contract.OBSERVATION), np.float32))
-        except ValueError as error:
+            self.family = family or contract.declared_family(self._session)
+        except (TypeError, ValueError, RecursionError) as error:
             raise self.refusal(str(error)) from None
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        for size in _PROBE_SIZES:
+            self.answer(GameBatch([HexGame.triangle()] * size, self.family.window))
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         return cls(checks.path("path", path).read_bytes(), path)
 
-    def __call__(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         try:
-            return self._run(np.ascontiguousarray(observations, np.float32))
-        except ValueError as error:
-            raise self.refusal(str(error)) from None
+            feeds = dict(zip(self._inputs, inputs, strict=True))
+            return self._session.run([contract.LOGITS, contract.VALUE], feeds)
+        except Exception as error:  # onnxruntime's errors have no base class of their own.
+            cause = f"it fails on a batch of {len(inputs[0])}: {_one_line(error)}"
+            raise self.refusal(cause) from None
+
+    def answer(self, games: GameBatch) -> tuple[np.ndarray, np.ndarray]:
+        """The logits of the cells that the encoding offers, end to end, and the values."""
+        encoding, size = encoded(self.family, games), len(games)
+        logits, values = self(*encoding.inputs)
+        for name, shape, allowed in (
+            (contract.LOGITS, logits.shape, (encoding.mask.shape, (encoding.mask.sum(),))),
+            (contract.VALUE, values.shape, ((size,), (size, 1))),
+        ):
+            if shape not in allowed:
+                raise self.refusal(
+                    f"for a batch of {size}, its output {name!r} has shape {shape}, "
+                    f"and must have {allowed[0]}"
+                )
+        return encoding.offered(logits), values.ravel()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.data, self.label)
+        return type(self), (self.data, self.label, self.family)
 
     def refusal(self, cause: str) -> ValueError:
         return ValueError(f"cannot use the ONNX model {self.label}: {cause}")
-
-    def _run(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        size = len(observations)
-        try:
-            answers = self._session.run(list(contract.OUTPUTS), {self._input: observations})
-        except Exception as error:  # onnxruntime's errors have no base class of their own.
-            raise ValueError(f"it fails on a batch of {size}: {_one_line(error)}") from None
-        for (name, shapes), answer in zip(contract.OUTPUTS.items(), answers, strict=True):
-            if answer.shape not in [(size, *shape) for shape in shapes]:
-                raise ValueError(
-                    f"for a batch of {size}, its output {name!r} has shape {answer.shape}, "
-                    f"and must have {(size, *shapes[0])}"
-                )
-        return answers[0], answers[1].reshape(size)
 
 
 def _session(data: bytes) -> Any:

@@ -7,8 +7,8 @@ from time import perf_counter
 from typing import Any
 
 from agents.bot import LEVELS, Bot, Level
-from agents.loading import CHAMPION, load_net
-from agents.mcts.evaluators import Evaluator, make_evaluator
+from agents.loading import CHAMPION, load_net, make_evaluator
+from agents.mcts.evaluators import Evaluator
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
 

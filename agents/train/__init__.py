@@ -1,17 +1,33 @@
 """AlphaZero training. `trainer` sets a run up, and `loop` is what it then does.
 
-Names are imported on first use, so that the options and `ReplayBuffer` work without torch.
+config      the options, the presets, and options as TOML
+state       what a run remembers, and its errors
+episode     a game with its targets
+replay      the replay buffer
+losses      training batches, and the losses on them
+soap        an optimiser
+learner     the network, its optimiser and its moving average
+rating      Elo against past models and the baselines
+schedule    the learning rate, the curriculum and the tuner
+metrics     what is measured, and its files
+observers   how other code follows a run
+selfplay    where games come from
+folder      a run's files
+resolve     from what the user gave to a complete config
+loop        the iterations
+trainer     `OrcaTrainer`
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from agents.train.config import TrainConfig
+from agents.train.observers import Observer, ProgressObserver
+from agents.train.replay import ReplayBuffer
+from agents.train.state import TrainingError
+from hexenv import checks
+
 if TYPE_CHECKING:
-    from agents.train.config import TrainConfig
-    from agents.train.errors import TrainingError
-    from agents.train.observers import Observer
-    from agents.train.progress import ProgressObserver
-    from agents.train.replay import ReplayBuffer
     from agents.train.trainer import OrcaTrainer, TrainResult
 
 __all__ = [
@@ -24,25 +40,10 @@ __all__ = [
     "TrainingError",
 ]
 
-_MODULES = {
-    "Observer": "observers",
-    "OrcaTrainer": "trainer",
-    "ProgressObserver": "progress",
-    "ReplayBuffer": "replay",
-    "TrainConfig": "config",
-    "TrainResult": "trainer",
-    "TrainingError": "errors",
-}
-_EXTRA = {"torch", "tensorboard"}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    """The trainer is imported on first use, so that the rest works without torch."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    try:
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-    except ModuleNotFoundError as error:
-        if (package := str(error.name).partition(".")[0]) not in _EXTRA:
-            raise
-        message = f"training needs {package}: pip install 'hexenv[train]'"
-        raise ModuleNotFoundError(message, name=package) from None
+    with checks.extra("train", "training"):
+        return getattr(import_module("agents.train.trainer"), name)

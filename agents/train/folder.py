@@ -18,17 +18,15 @@ from agents.checkpoints import (
     save_checkpoint,
 )
 from agents.train.config import TrainConfig
-from agents.train.config_file import config_text
+from agents.train.config.file import config_text
 from agents.train.episode import Episode
-from agents.train.errors import TrainingError
 from agents.train.learner import Learner
-from agents.train.logs import EVENTS, LINES
-from agents.train.rating import Opponent
+from agents.train.metrics import EVENTS, LINES
+from agents.train.rating import Opponent, opponents_among
 from agents.train.replay import ReplayBuffer
-from agents.train.state import RunState
-from agents.train.vault import opponents_among
+from agents.train.state import RunState, TrainingError
 from hexenv import save_games
-from hexenv.atomic import DRAFTS, write_atomically
+from hexenv.atomic import DRAFTS, rename, write_atomically
 
 CONFIG, PLOT, GAMES = "config.toml", "progress.png", "games.jsonl"
 RESUME_POINTS = 2  # The newest, and one to fall back to.
@@ -66,7 +64,7 @@ class RunFolder:
         earlier.mkdir()
         for name in (*_FOLDERS, *files, EVENTS):
             if (self.path / name).exists():
-                (self.path / name).rename(earlier / name)
+                rename(self.path / name, earlier / name)
         return earlier
 
     def prepare(self, config: TrainConfig) -> None:
@@ -90,7 +88,7 @@ class RunFolder:
                 continue
             state = RunState.from_dict(checkpoint.metadata.get("run"), path)
             for damaged in paths[paths.index(path) + 1 :]:
-                damaged.replace(damaged.with_suffix(".damaged"))
+                rename(damaged, damaged.with_suffix(".damaged"))
             return checkpoint, state
         return None
 

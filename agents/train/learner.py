@@ -11,21 +11,22 @@ import torch
 from torch import Tensor, nn
 
 from agents.checkpoints import Arrays, Checkpoint
-from agents.nets import HexLine
-from agents.nets.base import WINDOW, Network
+from agents.nets.base import Network
+from agents.nets.family import family_of
 from agents.train.config import TrainConfig
-from agents.train.errors import Diverged
-from agents.train.losses import Losses, line_losses, window_losses, window_outputs
-from agents.train.replay import Samples
+from agents.train.losses import BUILT_IN_LOSSES, losses_of, training_batch
+from agents.train.replay import Positions, ReplayBuffer
 from agents.train.soap import Soap
+from agents.train.state import Diverged
+from hexenv import HexGame
 from hexenv.engine.symmetry import SYMMETRIES
-from hexenv.engine.view.planes import PLANES
 
 FIRST_LOSS_SCALE = 2.0**16
 LOSS_SCALE_GROWTH = 2.0
 
 _AVERAGED_SHARE = 0.1  # Of the steps so far, at most, so that the random start soon fades.
 _PROBE_BATCH = 3  # Unlike any other size in the outputs.
+_PROBE_GAME = [(0, 0), (1, 0), (0, 1), (-1, 0), (-1, 1), (2, -1), (1, 1), (-2, 2)]
 _TRAINED, _ADAM, _SOAP, _SCALER = "trained/", "optimiser/", "soap/", "scaler/"
 
 
@@ -40,17 +41,18 @@ class Learner:
         self.player = copy.deepcopy(net) if config.weight_average else net
         optimiser = Soap if config.soap else torch.optim.AdamW
         self._optimiser = optimiser(net.parameters(), config.lr, weight_decay=config.weight_decay)
+        self._weights = {name: getattr(config, f"{name}_weight") for name in BUILT_IN_LOSSES}
         self._moments = _SOAP if config.soap else _ADAM  # Neither can use the other's.
         self._scaler = torch.amp.GradScaler(
             self._device.type, FIRST_LOSS_SCALE, LOSS_SCALE_GROWTH, enabled=config.mixed_precision
         )
 
     def step(
-        self, samples: Samples, lr: float, steps_done: int, generator: np.random.Generator
+        self, positions: Positions, lr: float, steps_done: int, generator: np.random.Generator
     ) -> dict[str, float]:
         """Learn from one batch, and give its metrics."""
-        losses = self._losses(samples, generator)
-        total = losses.total
+        losses = self._losses(positions, generator)
+        total = torch.stack([self._weights.get(name, 1) * losses[name] for name in losses]).sum()
         _require_finite("loss", total.item())
         self._optimiser.zero_grad()
         self._scaler.scale(total).backward()
@@ -65,7 +67,7 @@ class Learner:
         self._update_average(steps_done)
         return {
             "loss": total.item(),
-            **{f"{name}_loss": loss.item() for name, loss in losses._asdict().items()},
+            **{f"{name}_loss": loss.item() for name, loss in losses.items()},
             **({"grad_norm": norm.item()} if norm.isfinite() else {}),
             **({"loss_scale": self._scaler.get_scale()} if self._scaler.is_enabled() else {}),
         }
@@ -95,13 +97,13 @@ class Learner:
         if scaler := _group(checkpoint.extra, _SCALER):
             self._scaler.load_state_dict({name: array.item() for name, array in scaler.items()})
 
-    def _losses(self, samples: Samples, generator: np.random.Generator) -> Losses:
+    def _losses(self, positions: Positions, generator: np.random.Generator) -> dict[str, Tensor]:
+        family, count = family_of(self.net), len(positions.values)
+        is_augmented = self._config.use_augmentation and not family.is_symmetric
+        symmetries = generator.integers(SYMMETRIES if is_augmented else 1, size=count)
+        batch = training_batch(family, positions, symmetries, self._device)
         with self._precision():
-            if isinstance(self.net, HexLine):  # Symmetric by construction.
-                return line_losses(self.net, samples, self._device)
-            choices = SYMMETRIES if self._config.use_augmentation else 1
-            symmetries = generator.integers(choices, size=len(samples.values))
-            return window_losses(self.net, samples, symmetries, self._device)
+            return losses_of(self.net, family, batch)
 
     def _precision(self) -> AbstractContextManager[Any]:
         if not self._config.mixed_precision:
@@ -122,10 +124,12 @@ class Learner:
 @torch.no_grad()
 def check_trainable(net: nn.Module) -> None:
     """Refuse a network that self-play or the loss would misread. It is left in eval mode."""
-    if isinstance(net, HexLine):
-        net.check_playable()
-    else:
-        window_outputs(net.eval(), torch.zeros(_PROBE_BATCH, PLANES, WINDOW, WINDOW))
+    (family := family_of(net)).check(net)
+    buffer = ReplayBuffer(by_length=False)
+    buffer.push(HexGame.from_moves(_PROBE_GAME))
+    positions, symmetries = buffer.draw(_PROBE_BATCH, 0), np.zeros(_PROBE_BATCH, np.int64)
+    batch = training_batch(family, positions, symmetries, torch.device("cpu"))
+    losses_of(net.eval(), family, batch)
 
 
 def _require_finite(what: str, value: float) -> None:

@@ -1,5 +1,7 @@
 """The training loop. In each iteration the workers play while this thread learns and rates."""
 
+import math
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from time import monotonic
@@ -9,25 +11,38 @@ import torch
 
 from agents.train.config import TrainConfig
 from agents.train.episode import Episode
-from agents.train.errors import Diverged, is_disk_error
 from agents.train.folder import PLOT, RunFolder
-from agents.train.harvest import Harvest, tasks_for
 from agents.train.learner import Learner
-from agents.train.logs import MetricsLog
-from agents.train.metrics import game_metrics, mean_metrics
+from agents.train.metrics import MetricsLog, draw_progress, game_metrics, mean_metrics
 from agents.train.observers import Observer
-from agents.train.plot import draw_progress
-from agents.train.rating import rate
+from agents.train.rating import rate, thinned
 from agents.train.replay import ReplayBuffer
-from agents.train.schedule import learning_rate
-from agents.train.selfplay import SelfPlay
-from agents.train.state import LEARNING, RATING, Metrics, RunState
-from agents.train.steering import steer, steered
-from agents.train.stopping import Stopper
-from agents.train.vault import thinned
+from agents.train.schedule import adapt, learning_rate, scheduled
+from agents.train.selfplay.workers import PendingGames, SelfPlay, tasks_for
+from agents.train.state import LEARNING, RATING, Diverged, Metrics, RunState, is_disk_error
 
 SECONDS_PER_RESUME_POINT = 60.0  # at the end of an iteration
 SECONDS_PER_AMENDMENT = 120.0  # within one
+
+
+class Stopper:
+    """Call it to ask whether to stop. Once it has said yes, it always does."""
+
+    def __init__(self, minutes: float | None, is_asked: Callable[[], bool]) -> None:
+        self.interrupted = False
+        self._deadline = math.inf if minutes is None else monotonic() + 60 * minutes
+        self._is_asked, self._is_due = is_asked, False
+
+    def __call__(self) -> bool:
+        if not self._is_due:
+            self._is_due = self.interrupted or monotonic() >= self._deadline or self._is_asked()
+        return bool(self._is_due)
+
+    def interrupt(self) -> None:
+        """The first time, ask the run to stop. The second does not wait for it."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
 
 
 @dataclass
@@ -42,7 +57,7 @@ class Loop:
     observer: Observer
     should_stop: Stopper
     _episodes: list[Episode] = field(init=False, default_factory=list)  # the latest iteration's
-    _harvest: Harvest | None = field(init=False, default=None)  # of the iteration under way
+    _pending: PendingGames | None = field(init=False, default=None)  # of the iteration under way
     _is_collected: bool = field(init=False, default=False)  # whether the buffer has its games
     _saved_iteration: int = field(init=False)
     _saved_at: float = field(init=False, default_factory=monotonic)
@@ -53,7 +68,7 @@ class Loop:
         self._saved_iteration = self.state.iteration
         try:
             while not self._is_complete() and not self.should_stop():
-                self._iterate(steered(self.config, self.state))
+                self._iterate(scheduled(self.config, self.state))
         except Exception as error:
             if not isinstance(error, Diverged) and not is_disk_error(error):
                 self._amend()
@@ -67,34 +82,36 @@ class Loop:
         """The learner trains on the games of earlier iterations, if there are any."""
         self.observer.on_iteration_start(self.state.iteration + 1, config.iterations)
         tasks = tasks_for(config, self.state)
-        self._harvest = harvest = Harvest(self.self_play, self.learner.player, tasks, self.observer)
+        self._pending = pending = PendingGames(
+            self.self_play, self.learner.player, tasks, self.observer
+        )
         self._is_collected = False
         if len(self.buffer):
-            learned = self._learn(config, harvest) | self._rate(config)
-            episodes = self._collect(harvest)
+            learned = self._learn(config, pending) | self._rate(config)
+            episodes = self._collect(pending)
         else:
-            episodes = self._collect(harvest)
-            learned = self._learn(config, harvest) | self._rate(config)
+            episodes = self._collect(pending)
+            learned = self._learn(config, pending) | self._rate(config)
         if episodes or learned:
             self._conclude(config, episodes, game_metrics(episodes, config.max_stones) | learned)
 
-    def _collect(self, harvest: Harvest) -> list[Episode]:
-        episodes = harvest.finish(self.should_stop, self._amend_if_due)
+    def _collect(self, pending: PendingGames) -> list[Episode]:
+        episodes = pending.finish(self.should_stop, self._amend_if_due)
         self.buffer.extend(episodes)
         self._is_collected = True
         return episodes
 
-    def _learn(self, config: TrainConfig, harvest: Harvest) -> Metrics:
+    def _learn(self, config: TrainConfig, pending: PendingGames) -> Metrics:
         began, lr = monotonic(), learning_rate(config, self.state.iteration)
         numpy_seed, torch_seed = self.state.seeds(LEARNING, 2)
         generator = np.random.default_rng(numpy_seed)
         torch.manual_seed(torch_seed)
         steps: list[dict[str, float]] = []
         while len(steps) < config.train_steps and len(self.buffer) and not self.should_stop():
-            samples = self.buffer.sample(config.batch_size, generator)
-            steps.append(self.learner.step(samples, lr, self.state.steps, generator))
+            positions = self.buffer.draw(config.batch_size, generator)
+            steps.append(self.learner.step(positions, lr, self.state.steps, generator))
             self.state.steps += 1
-            harvest.poll()
+            pending.poll()
             self._amend_if_due()
         if not steps:
             return {}
@@ -110,8 +127,8 @@ class Loop:
         return rating | {"rating_seconds": monotonic() - began} if rating else {}
 
     def _conclude(self, config: TrainConfig, episodes: list[Episode], measured: Metrics) -> None:
-        metrics, self._harvest = self._count(config, measured), None
-        metrics["changes"] = steer(config, self.state, metrics)
+        metrics, self._pending = self._count(config, measured), None
+        metrics["changes"] = adapt(config, self.state, metrics)
         self.log.add(metrics)
         self._episodes = episodes or self._episodes
         if self.state.iteration % config.checkpoint_every == 0:
@@ -159,7 +176,7 @@ class Loop:
     def _amend(self) -> None:
         """Save the steps and games of the iteration under way. A resumed run begins it anew."""
         self._save()
-        episodes, buffer = self._harvest.episodes if self._harvest else [], copy(self.buffer)
+        episodes, buffer = self._pending.episodes if self._pending else [], copy(self.buffer)
         buffer.extend([] if self._is_collected else episodes)
         state = replace(
             self.state,

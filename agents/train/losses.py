@@ -1,94 +1,90 @@
-"""The policy, value and threat losses, for window networks and for `hex-line`."""
+"""Training batches, encoded on demand from the moves of games, and the losses on them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from agents.batches import encode_lines, encode_windows
-from agents.nets.base import CELLS, THREAT_COUNTS
-from agents.train.replay import Samples
+from agents.nets.family import THREAT_COUNTS, Family, TrainingBatch, encoded
+from agents.nets.inference import checked_outputs
+from agents.train.replay import Positions
+from hexenv import GameBatch
 from hexenv.checks import quote
+from hexenv.engine.cells import Integers
+from hexenv.engine.jit import threaded_kernel
+from hexenv.engine.patterns import THREAT
+from hexenv.engine.state import PLAYERS, Boards, now, open_windows
+from hexenv.engine.symmetry import MATRICES
+from hexenv.engine.threats import list_gaps, new_gap_list
 
-VALUE_WEIGHT, THREAT_WEIGHT = 3.0, 0.1
+BUILT_IN_LOSSES = ("policy", "value", "threat")
+
 _MASKED = -1e9  # Finite, so that a target of 0 times its logarithm is 0.
 
 
-class Losses(NamedTuple):
-    policy: Tensor
-    value: Tensor
-    threat: Tensor
-
-    @property
-    def total(self) -> Tensor:
-        return self.policy + VALUE_WEIGHT * self.value + THREAT_WEIGHT * self.threat
-
-
-def window_losses(
-    net: nn.Module, samples: Samples, symmetries: NDArray[np.int64], device: torch.device
-) -> Losses:
-    batch = encode_windows(samples.moves, samples.cells, samples.policies, symmetries)
-    logits, values, threats = window_outputs(net, _tensor(batch.observations, device))
-    log_policy = logits.float().masked_fill(~_tensor(batch.masks, device), _MASKED).log_softmax(1)
-    return Losses(
-        _cross_entropy(log_policy, _tensor(batch.policy, device)),
-        _value_loss(values, _tensor(samples.values, device)),
-        _threat_loss(threats, _tensor(batch.threats, device)),
+def training_batch(
+    family: Family, positions: Positions, symmetries: Integers, device: torch.device
+) -> TrainingBatch:
+    """Each position after its game is put through a symmetry."""
+    moves, targets, continuations = (
+        [cells @ MATRICES[k].T if k else cells for cells, k in zip(part, symmetries, strict=True)]
+        for part in (positions.moves, positions.cells, positions.continuations)
     )
+    games = GameBatch.from_moves(moves, family.window)
+    threats = np.empty((len(games), THREAT_COUNTS), np.float32)
+    _count_threats(games._boards, threats)
+    encoding = encoded(family, games)
+    legal = games.is_legal(encoding.cells, encoding.mask)
+    policy, starts = np.zeros(legal.shape, np.float32), np.cumsum([0, *map(len, targets)])
+    target = np.concatenate(targets), np.concatenate(positions.policies), starts
+    _share_out(*target, np.ascontiguousarray(encoding.cells, np.int64), legal, policy)
+    arrays = legal, policy, positions.values, threats
+    tensors = [torch.from_numpy(array).to(device) for array in arrays]
+    return TrainingBatch(games, continuations, encoding, *tensors)
 
 
-def window_outputs(net: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-    """Logits `(B, 361)`, values `(B,)` and any threats `(B, 4)`. A loss would broadcast others."""
-    outputs, count = net(observations), len(observations)
-    if not isinstance(outputs, tuple | list) or len(outputs) not in (2, 3):
-        raise TypeError(f"a network must return (logits, value, threats), not {quote(outputs)}")
+def losses_of(net: nn.Module, family: Family, batch: TrainingBatch) -> dict[str, Tensor]:
+    """The three built-in losses, unweighted, and the family's own. Shapes are checked first."""
+    inputs = (torch.from_numpy(each).to(batch.legal.device) for each in batch.encoding.inputs)
+    outputs, count = checked_outputs(net(*inputs)), len(batch.values)
     logits, values, threats = outputs[0], outputs[1], outputs[2] if outputs[2:] else None
-    _check_shape("logits", logits, (count, CELLS))
     _check_shape("value", values, (count,), (count, 1))
     if threats is not None:
         _check_shape("threats", threats, (count, THREAT_COUNTS))
-    return logits, values.reshape(count), threats
-
-
-def line_losses(net: nn.Module, samples: Samples, device: torch.device) -> Losses:
-    batch = encode_lines(samples.moves, samples.cells, samples.policies)
-    logits, values, threats = net(*(_tensor(array, device) for array in batch.inputs))
-    positions = len(samples.values)
-    owners = _tensor(np.repeat(np.arange(positions), np.diff(batch.offsets)), device)
-    logits = logits.float().masked_fill(~_tensor(batch.masks, device), _MASKED)
-    return Losses(
-        _cross_entropy(_log_softmax_by(owners, logits, positions), _tensor(batch.policy, device)),
-        _value_loss(values, _tensor(samples.values, device)),
-        _threat_loss(threats, _tensor(batch.threats, device)),
-    )
+    losses = {
+        "policy": _policy_loss(logits, batch),
+        "value": _value_loss(values.reshape(count), batch.values),
+        "threat": _threat_loss(threats, batch.threats),
+    }
+    for name, loss in family.extra_losses(outputs, batch).items():
+        if name in losses or not (isinstance(loss, Tensor) and loss.ndim == 0):
+            raise ValueError(
+                f"the extra loss {quote(name)} must be a scalar tensor, "
+                f"with a name other than {', '.join(BUILT_IN_LOSSES)}"
+            )
+        losses[name] = loss
+    return losses
 
 
 def _check_shape(name: str, output: Any, *allowed: tuple[int, ...]) -> None:
+    """A loss would broadcast any other."""
     shape = tuple(output.shape) if isinstance(output, Tensor) else quote(output)
     if shape not in allowed:
         raise ValueError(
-            f"for {allowed[0][0]} observations, the network's {name} must have shape "
+            f"for {allowed[0][0]} positions, the network's {name} must have shape "
             f"{' or '.join(map(str, allowed))}, not {shape}"
         )
 
 
-def _tensor(array: NDArray[Any], device: torch.device) -> Tensor:
-    return torch.from_numpy(array).to(device)
-
-
-def _log_softmax_by(owners: Tensor, logits: Tensor, positions: int) -> Tensor:
-    """The log-softmax of `logits` `(N,)` among the cells that have the same owner."""
-    peaks = logits.new_full((positions,), _MASKED)
-    shifted = logits - peaks.scatter_reduce(0, owners, logits.detach(), "amax")[owners]
-    sums = logits.new_zeros(positions).index_add(0, owners, shifted.exp())
-    return shifted - sums.log().index_select(0, owners)
-
-
-def _cross_entropy(log_policy: Tensor, target: Tensor) -> Tensor:
-    """The mean over the positions that have a target, each of which sums to 1."""
-    return -(target * log_policy).sum() / target.sum().clamp(min=1)
+def _policy_loss(logits: Tensor, batch: TrainingBatch) -> Tensor:
+    """The mean cross-entropy over the positions that have a target."""
+    if not batch.encoding.is_padded(logits):
+        places = torch.from_numpy(np.flatnonzero(batch.encoding.mask)).to(logits.device)
+        logits = logits.new_zeros(batch.legal.numel()).index_copy(0, places, logits)
+    logits = logits.float().view_as(batch.legal).clamp(min=_MASKED)
+    log_policy = logits.masked_fill(~batch.legal, _MASKED).log_softmax(1)
+    return -(batch.policy * log_policy).sum() / batch.policy.sum().clamp(min=1)
 
 
 def _value_loss(values: Tensor, target: Tensor) -> Tensor:
@@ -102,3 +98,36 @@ def _threat_loss(threats: Tensor | None, target: Tensor) -> Tensor:
     if threats is None:
         return target.new_zeros(())
     return nn.functional.smooth_l1_loss(threats.float(), target)
+
+
+@threaded_kernel
+def _count_threats(boards: Boards, counts: np.ndarray) -> None:
+    for game in range(len(boards)):
+        for side in range(PLAYERS):
+            player = now(boards[game]).mover ^ side
+            fives = list_gaps(boards[game], player, 1, new_gap_list()) // 2
+            counts[game, 2 * side] = open_windows(now(boards[game]), player, THREAT) - fives
+            counts[game, 2 * side + 1] = fives
+
+
+@threaded_kernel
+def _share_out(
+    targets: Integers,
+    weights: np.ndarray,
+    starts: Integers,
+    cells: Integers,
+    legal: np.ndarray,
+    policy: np.ndarray,
+) -> None:
+    """Give each legal cell its target's weight, as a share of all the targets that are found."""
+    for game in range(len(policy)):
+        whole = 0.0
+        for target in range(starts[game], starts[game + 1]):
+            q, r = targets[target, 0], targets[target, 1]
+            for at in range(policy.shape[1]):
+                if (cells[game, at, 0] == q) & (cells[game, at, 1] == r) & legal[game, at]:
+                    policy[game, at] += weights[target]
+                    whole += weights[target]
+                    break
+        for at in range(policy.shape[1] if whole else 0):
+            policy[game, at] /= whole

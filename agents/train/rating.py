@@ -1,6 +1,6 @@
-"""Blended Elo: against past models, `random` and the heuristic."""
+"""Blended Elo, against past models, `random` and the heuristic; and which past models stay."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,9 @@ from agents.arena.settings import Settings
 from agents.arena.statistics import EVEN, score_of
 from agents.bot import Bot
 from agents.checkpoints import Checkpoint
-from agents.mcts import make_evaluator
+from agents.loading import make_evaluator
 from agents.train.config import TrainConfig
-from agents.train.errors import Stopped, TrainingError
-from agents.train.state import Metrics
+from agents.train.state import Metrics, Stopped, TrainingError
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
 
@@ -123,3 +122,20 @@ class _Stoppable:
         if self._should_stop():
             raise KeyboardInterrupt
         return self._bot.best_move(game)
+
+
+def thinned(numbers: Collection[int], size: int) -> list[int]:
+    """At most `size` of the numbers: the first, the last, and others as evenly as may be."""
+    kept = sorted(numbers)
+    while len(kept) > size:
+        del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1] - kept[at - 1])]
+    return kept
+
+
+def opponents_among(numbers: Collection[int], most: int) -> list[int]:
+    """The newest, and others at ever longer steps back, which tell less as they get weaker."""
+    newest_first = sorted(numbers, reverse=True)
+    if len(newest_first) <= most:
+        return newest_first
+    steps_back = np.geomspace(1, len(newest_first) - most + 1, most).round() - 1 + np.arange(most)
+    return [newest_first[int(steps)] for steps in steps_back]

@@ -1,19 +1,36 @@
-"""`ReplayBuffer`: recent games, from which positions are drawn by priority."""
+"""`ReplayBuffer`: recent games, from which positions are drawn by priority; and its file."""
 
 import os
+import zlib
+from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Self
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.train.episode import Episode
-from agents.train.priorities import BLOCKING_BOOST, SURVIVAL_BOOST, priorities
-from agents.train.replay_file import Entry, read_entries, write_entries
+from agents.train.episode import Episode, mover_at
 from hexenv import HexGame, Record, checks
+from hexenv.atomic import replacing
 
 DEFAULT_CAPACITY = 400_000
+
+BLOCKING_BOOST = 3.0
+SURVIVAL_BOOST = 2.0
+
+_PRIORITY_FROM_LENGTH = {0: 0.0, 10: 0.2, 20: 0.4, 30: 0.7, 40: 1.0, 45: 1.3, 60: 1.8}
+_LENGTHS = list(_PRIORITY_FROM_LENGTH)
+_STONES_TO_NEXT_TURN = 4  # At most: the mover's two, and the opponent's two.
+
+FORMAT_VERSION = 1
+
+_FASTEST = 1  # zlib's level.
+_NO_WINNER = -1
+_EPISODE_ARRAYS = ("moves", "plies", "values", "offsets", "cells", "policy")
+_DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, NotImplementedError)
 
 
 class Samples(NamedTuple):
@@ -29,6 +46,21 @@ class Samples(NamedTuple):
     cells: list[NDArray[np.int64]]
     policies: list[NDArray[np.float32]]
     values: NDArray[np.float32]
+
+
+class Positions(NamedTuple):
+    """`Samples`, and for each the stones that its game went on with."""
+
+    moves: list[NDArray[np.int64]]
+    cells: list[NDArray[np.int64]]
+    policies: list[NDArray[np.float32]]
+    values: NDArray[np.float32]
+    continuations: list[NDArray[np.int64]]
+
+
+class Entry(NamedTuple):
+    episode: Episode
+    priorities: NDArray[np.float32]
 
 
 class ReplayBuffer:
@@ -89,15 +121,21 @@ class ReplayBuffer:
 
     def sample(self, count: int, seed: int | np.random.Generator | None = None) -> Samples:
         """Draw `count` positions, with replacement, in proportion to their priorities."""
+        return Samples(*self.draw(count, seed)[:-1])
+
+    def draw(self, count: int, seed: int | np.random.Generator | None = None) -> Positions:
+        """The same, with what the learner also needs."""
         count = checks.integer("count", count, 1)
         if not self._entries:
             raise ValueError("cannot sample from an empty buffer")
         self._index = self._index or _Index(self._entries)
-        samples = Samples([], [], [], np.empty(count, np.float32))
+        samples = Positions([], [], [], np.empty(count, np.float32), [])
         drawn = self._index.draw(count, np.random.default_rng(seed))
         for row, (episode, position) in enumerate(drawn):
             target = slice(episode.offsets[position], episode.offsets[position + 1])
-            samples.moves.append(episode.moves[: episode.plies[position]].astype(np.int64))
+            moves, ply = episode.moves.astype(np.int64), episode.plies[position]
+            samples.moves.append(moves[:ply])
+            samples.continuations.append(moves[ply:])
             samples.cells.append(episode.cells[target].astype(np.int64))
             samples.policies.append(episode.policy[target].astype(np.float32))
             samples.values[row] = episode.values[position]
@@ -139,3 +177,89 @@ class _Index:
             (self._episodes[game], position)
             for game, position in zip(games.tolist(), positions.tolist(), strict=True)
         ]
+
+
+# Priorities
+
+
+def length_priority(stones: int) -> float:
+    return _PRIORITY_FROM_LENGTH[_LENGTHS[bisect_right(_LENGTHS, stones) - 1]]
+
+
+def priorities(
+    episode: Episode, blocking_boost: float, survival_boost: float, by_length: bool = True
+) -> NDArray[np.float32]:
+    """`(P,)`: the priority of the game's length, times the boosts that each position earns."""
+    base = length_priority(len(episode.moves)) if by_length else 1.0
+    result = np.full(len(episode), base, np.float32)
+    if blocking_boost == survival_boost == 1:
+        return result
+    index_of = {ply: index for index, ply in enumerate(episode.plies.tolist())}
+    game = HexGame()
+    for ply, (q, r) in enumerate(episode.moves.tolist()):
+        if ply in index_of and (threats := game.threats(1 - mover_at(ply))):
+            if any((q, r) in threat for threat in threats):
+                result[index_of[ply]] *= blocking_boost
+            if _survives(episode, ply):
+                result[index_of[ply]] *= survival_boost
+        game.place(q, r)
+    return result
+
+
+def _survives(episode: Episode, ply: int) -> bool:
+    """Whether the mover at `ply` has not lost by the end of the opponent's next turn."""
+    is_lost = episode.winner == 1 - mover_at(ply)
+    return not is_lost or len(episode.moves) > ply + _STONES_TO_NEXT_TURN
+
+
+# On disk: an `.npz` file with each field's arrays end to end
+
+
+def write_entries(path: Path, entries: Collection[Entry]) -> None:
+    episodes = [entry.episode for entry in entries]
+    winners = [_NO_WINNER if each.winner is None else each.winner for each in episodes]
+    with (
+        replacing(path) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
+    ):
+        _write(archive, "version", np.array(FORMAT_VERSION))
+        _write(archive, "winners", np.array(winners, np.int8))
+        _write(archive, "opponents", np.array([each.opponent for each in episodes], str))
+        _write_ragged(archive, "priorities", [entry.priorities for entry in entries])
+        for name in _EPISODE_ARRAYS:
+            _write_ragged(archive, name, [getattr(each, name) for each in episodes])
+
+
+def read_entries(path: Path) -> list[Entry]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            version = int(arrays["version"])
+            if version <= FORMAT_VERSION:
+                return _entries(arrays)
+    except _DAMAGE:
+        raise ValueError(f"{path} is damaged, or is not a replay buffer") from None
+    raise ValueError(f"{path} has format version {version}: upgrade hexenv to read it")
+
+
+def _entries(arrays: Mapping[str, Any]) -> list[Entry]:
+    columns = [_read_ragged(arrays, name) for name in ("priorities", *_EPISODE_ARRAYS)]
+    rows = zip(arrays["winners"].tolist(), arrays["opponents"].tolist(), *columns, strict=True)
+    return [
+        Entry(Episode(moves, None if winner == _NO_WINNER else winner, opponent, *rest), weights)
+        for winner, opponent, weights, moves, *rest in rows
+    ]
+
+
+def _write(archive: ZipFile, name: str, array: NDArray[Any]) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        np.save(member, array, allow_pickle=False)
+
+
+def _write_ragged(archive: ZipFile, name: str, parts: list[NDArray[Any]]) -> None:
+    _write(archive, name, np.concatenate(parts or [np.empty(0)]))
+    _write(archive, f"{name}_ends", np.cumsum([len(part) for part in parts], dtype=np.int64))
+
+
+def _read_ragged(arrays: Mapping[str, Any], name: str) -> list[NDArray[Any]]:
+    """The parts are copies, so that each game's memory is freed when it leaves the buffer."""
+    return [part.copy() for part in np.split(arrays[name], arrays[f"{name}_ends"])[:-1]]

@@ -1,20 +1,23 @@
-"""From what the user gave to a complete config."""
+"""From what the user gave to a complete config; and which of those options have no effect."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from agents.checkpoints import StrPath, checkpoint_path, list_checkpoints
 from agents.cluster import address
-from agents.loading import load_model
+from agents.cluster.address import LOCAL
+from agents.loading import load_model, make_evaluator
+from agents.nets.family import family_of
 from agents.nets.inference import resolve_device
-from agents.nets.registry import admit_network
-from agents.train.config import AUTO, OPTIONS, SIZES, TrainConfig, checked_options
-from agents.train.config_file import Options, read_options
+from agents.nets.registry import BUILT_IN, admit_network
+from agents.train.config import AUTO, OPTIONS, TrainConfig, checked_options
+from agents.train.config.file import Options, merged, read_options
+from agents.train.config.presets import preset_for, recipe
 from agents.train.folder import CONFIG
-from agents.train.presets import preset_for, recipe
-from agents.train.warm_start import specs_among
+from agents.train.selfplay.warm_start import specs_among
 from hexenv import checks
 from hexenv.envs.threads import usable_cores
 from hexenv.policies.specs import check_received
@@ -24,17 +27,21 @@ _RUNS = Path("runs")
 _LIMITS = {"minutes", "iterations"}
 _NOT_REPORTED = {"ray", "init_from", "init_games"}
 
+_PLATEAU = ("plateau_threshold", "plateau_iters", "plateau_boost")
+_RATING = ("elo_games", "elo_sims", "elo_max_opponents", "elo_baseline_games")
+_SCHEDULE = ("scheduler_T0", "scheduler_Tmult", "scheduler_eta_min")
+
 
 def resolve(keywords: Mapping[str, Any], file: StrPath | None = None) -> TrainConfig:
     """Keywords win over the file, then come the run that resumes, the preset and the defaults."""
     given = checked_options(keywords)
     path = None if file is None else checks.path("file", file)
     from_file = read_options(path) if path else {}
-    command = from_file | given
+    command = merged(from_file, given)
     run_dir = command.get("run_dir") or _default_folder(_completed(command))
     of_the_run = _options_of_the_run(run_dir, command)
     kept = {name: of_the_run[name] for name in of_the_run.keys() - _replaced_by(command)}
-    config = _completed(kept | command | {"run_dir": run_dir})
+    config = _completed(merged(kept, command, {"run_dir": run_dir}))
     origins = dict.fromkeys(kept, run_dir / CONFIG) | dict.fromkeys(from_file, path)
     _check_received(config, {name: origins[name] for name in origins.keys() - given.keys()})
     return config
@@ -67,7 +74,7 @@ def _completed(chosen: Options) -> TrainConfig:
     preset = chosen.get("preset", AUTO)
     if preset == AUTO:
         preset = preset_for((network | chosen).get("net_config"), device.type)
-    values = recipe(preset, chosen) | network | chosen
+    values = merged(recipe(preset, chosen), network, chosen)
     values.update(preset=preset, device=str(device))
     values.setdefault("num_workers", min(usable_cores(), _MOST_AUTO_WORKERS))
     return TrainConfig(**values, chosen=frozenset(chosen.keys() - {"run_dir"}))
@@ -101,8 +108,8 @@ def _network_to_start_from(chosen: Options) -> Options:
         raise ValueError(f"{model} holds the network {name}, not {chosen['net_config']}")
     if "net_config" not in chosen:
         admit_network(name, model)
-    sizes = architecture["sizes"]
-    return {"net_config": name, **{size: sizes[size] for size in sizes if size in SIZES}}
+    sizes = {size: value for size, value in architecture["sizes"].items() if value is not None}
+    return {"net_config": name, **(sizes if name in BUILT_IN else {"sizes": sizes})}
 
 
 def _check_received(config: TrainConfig, origins: Mapping[str, Any]) -> None:
@@ -121,3 +128,39 @@ def _check_received(config: TrainConfig, origins: Mapping[str, Any]) -> None:
 
 def _shown(value: Any) -> str:
     return "none" if value is None else str(value)
+
+
+def options_without_effect(config: TrainConfig, net: Any) -> list[str]:
+    """A warning for each that the user set, and that the run leaves with nothing to do."""
+    reasons = {
+        name: reason for applies, names, reason in _rules(config, net) if applies for name in names
+    }
+    return [f"{name} has no effect {why}" for name, why in reasons.items() if name in config.chosen]
+
+
+def workers_without_tasks(config: TrainConfig, workers: int) -> list[str]:
+    """A warning if an iteration is too small for the cluster."""
+    tasks = math.ceil(config.games_per_iter / config.games_per_task)
+    if config.ray is None or tasks >= workers:
+        return []
+    return [f"an iteration has tasks for only {tasks} of {workers} workers: raise games_per_iter"]
+
+
+def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...], str]]:
+    name, is_symmetric = config.net_config, family_of(net).is_symmetric
+    is_compiled = "mcts_batch_size" in config.chosen and not make_evaluator(net).takes_batches
+    yield is_compiled, ("mcts_batch_size",), f"on {name}, which takes one leaf at a time"
+    yield is_symmetric, ("use_augmentation",), f"on {name}, which is symmetric by construction"
+    yield config.gumbel, ("dirichlet_alpha", "dirichlet_epsilon"), "with gumbel"
+    yield not config.use_curriculum, _PLATEAU, "without use_curriculum"
+    yield "mcts_sims" in config.chosen, _PLATEAU, "while mcts_sims is set"
+    yield not config.elo_games, ("elo_max_opponents",), "while elo_games is 0"
+    yield not config.elo_every, (*_PLATEAU, *_RATING), "while elo_every is 0"
+    yield not config.use_adaptive_lr, _SCHEDULE, "without use_adaptive_lr"
+    yield not config.use_ab_hybrid, ("ab_hybrid_depth",), "without use_ab_hybrid"
+    yield not config.solver_nodes, ("use_ab_hybrid", "ab_hybrid_depth"), "while solver_nodes is 0"
+    is_close = config.play_style == "close"
+    yield is_close, ("distant_explore_prob", "distant_range"), "while play_style is close"
+    yield not config.init_games, ("init_positions",), "without init_games"
+    is_cluster = config.ray not in (None, LOCAL)
+    yield is_cluster, ("num_workers",), "on a Ray cluster, where every CPU plays"

@@ -1,5 +1,6 @@
-"""`RunState`: all that a run remembers besides its weights, optimiser and buffer."""
+"""`RunState`: all that a run remembers besides weights, optimiser and buffer; and its errors."""
 
+import errno
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,8 @@ STARTING_ELO = 1000.0  # Of the untrained network, on the scale of the generatio
 WEIGHTS, SELF_PLAY, LEARNING, RATING = range(4)  # Independent streams of seeds.
 
 Metrics = dict[str, Any]
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 @dataclass
@@ -63,3 +66,24 @@ class RunState:
         except (KeyError, TypeError, ValueError):
             raise ValueError(f"cannot resume from {source}: the trainer did not write it") from None
         raise ValueError(f"{source} is of a run with format version {version}: upgrade hexenv")
+
+
+class Stopped(Exception):
+    """Unwinds a search or a match once the run is told to stop. Users never see it."""
+
+
+class TrainingError(RuntimeError):
+    """The run cannot go on. Its checkpoints are intact, and the message says why."""
+
+
+class WorkerFailure(TrainingError):
+    """Self-play failed."""
+
+
+class Diverged(TrainingError):
+    """The learner's numbers are no longer finite, so they must not be saved."""
+
+
+def is_disk_error(error: Exception) -> bool:
+    """Whether a file could not be used, as opposed to a socket or a pipe."""
+    return isinstance(error, OSError) and (error.errno in _DISK_FAULTS or bool(error.filename))

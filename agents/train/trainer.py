@@ -19,21 +19,23 @@ from agents.loading import load_model
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
 from agents.train.config import TrainConfig
-from agents.train.errors import TrainingError, is_disk_error
 from agents.train.folder import RunFolder
-from agents.train.games import search_settings
-from agents.train.idle import idle_options, idle_workers
 from agents.train.learner import Learner, check_trainable
-from agents.train.logs import MetricsLog
-from agents.train.loop import Loop
-from agents.train.observers import as_observer
-from agents.train.progress import ProgressObserver
-from agents.train.resolve import changed_options, is_under_way, resolve
-from agents.train.selfplay import SelfPlay, ThreadedSelfPlay
-from agents.train.state import WEIGHTS, Metrics, RunState
-from agents.train.steering import steered
-from agents.train.stopping import Stopper
-from agents.train.warm_start import FirstGames
+from agents.train.loop import Loop, Stopper
+from agents.train.metrics import MetricsLog
+from agents.train.observers import ProgressObserver, as_observer
+from agents.train.resolve import (
+    changed_options,
+    is_under_way,
+    options_without_effect,
+    resolve,
+    workers_without_tasks,
+)
+from agents.train.schedule import scheduled
+from agents.train.selfplay.games import search_settings
+from agents.train.selfplay.warm_start import FirstGames
+from agents.train.selfplay.workers import RaySelfPlay, SelfPlay, ThreadedSelfPlay
+from agents.train.state import WEIGHTS, Metrics, RunState, TrainingError, is_disk_error
 
 
 @dataclass(frozen=True)
@@ -107,14 +109,12 @@ class OrcaTrainer:
     def _self_play(self) -> SelfPlay:
         if self.config.ray is None:
             return ThreadedSelfPlay(self.config.num_workers, self.config.device)
-        from agents.train.ray_selfplay import RaySelfPlay
-
         return RaySelfPlay(self.config.ray, self.config.num_workers)
 
     def _network(self, seed: int) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            net = create_network(self.config.net_config, **self.config.sizes)
+            net = create_network(self.config.net_config, **self.config.network_sizes)
         if self._first_model:
             self._first_model.load_into(net)
         return net
@@ -145,7 +145,7 @@ class OrcaTrainer:
             )
         if state.iteration and (config.init_from or config.init_games):
             self._observer.on_message("A warm start is for a new run, so none is made")
-        for warning in idle_workers(steered(config, state), self_play.workers):
+        for warning in workers_without_tasks(scheduled(config, state), self_play.workers):
             self._observer.on_warning(warning)
         if state.iteration == 0:
             state.vault[0] = state.elo_generations
@@ -167,7 +167,7 @@ class OrcaTrainer:
             f"preset {config.preset}, device {config.device}, "
             f"workers {workers}{' on Ray' if config.ray else ''}, seed {config.seed}"
         )
-        for warning in idle_options(config):
+        for warning in options_without_effect(config, net):
             self._observer.on_warning(warning)
         is_emulated = config.device == "cpu" and not has_fast_bfloat16(torch.device("cpu"))
         if config.mixed_precision and is_emulated:

@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.checkpoints import Checkpoint, checkpoint_from_bytes, checkpoint_to_bytes
 from agents.loading import CHECKPOINT_SUFFIX, load_net
-from agents.mcts.evaluators import is_torch_module
+from agents.nets.registry import is_torch_module
 from agents.onnx.check import check_answers
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
 from agents.zoo.index import Entry

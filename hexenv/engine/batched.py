@@ -6,14 +6,15 @@ changed nothing, or else -1.
 
 from collections.abc import Callable
 from functools import cache
+from typing import Annotated
 
 import numpy as np
 import numpy.typing as npt
 
 from hexenv.engine.board import clear, place, position_hash, undo
-from hexenv.engine.calls import NO_ROOM
-from hexenv.engine.cells import Cells, Integers
-from hexenv.engine.jit import Direct, bound, inline, kernel
+from hexenv.engine.calls import GAME_OVER, NO_ROOM
+from hexenv.engine.cells import COORDINATE_LIMIT, Cells, Integers, pack
+from hexenv.engine.jit import Direct, bound, inline, kernel, threaded_kernel
 from hexenv.engine.jit.memory import words_of
 from hexenv.engine.lines import enter_stones
 from hexenv.engine.reach import LEGAL, legality
@@ -23,8 +24,12 @@ from hexenv.engine.view.placement import catch_up, place_view, played_cell
 from hexenv.engine.view.planes import Mask, Planes, show_view
 
 Flags = npt.NDArray[np.bool_]
+FlagLists = Annotated[Flags, "a row for each game"]
+Pairs = Annotated[Integers, "a row of q and r for each cell"]
+PairLists = Annotated[Integers, "pairs for each game"]
 
 MOVER, STONES_LEFT, WINNER, IS_OVER, HASH = range(5)
+_TOO_FAR = COORDINATE_LIMIT + 1
 
 direct = Direct(
     globals(),
@@ -33,7 +38,10 @@ direct = Direct(
         Boards: (PLY, 2),
         ViewCaches: (VIEW_CACHE, 2),
         Cells: (np.int64, 1),
+        Pairs: (np.int64, 2),
+        PairLists: (np.int64, 3),
         Flags: (bool, 1),
+        FlagLists: (bool, 2),
     },
 )
 
@@ -45,6 +53,11 @@ def bound_observe(dtype: str) -> Callable[..., None]:
 
 @kernel
 def copy_into(board: Board, source: Board) -> None:
+    fill_from(board, source)
+
+
+@inline
+def fill_from(board: Board, source: Board) -> None:
     """Fill an empty board, which has room for it, from one of any size."""
     capacity = board[0].capacity
     _copy_rows(board, source, 0, stone_count(source) + 1)
@@ -84,11 +97,13 @@ def all_have_room(boards: Boards, stones: int) -> bool:
 
 @kernel
 def place_views(boards: Boards, size: int) -> None:
-    """Place the views of all stones, which may be for other sizes, so that `undo` finds them."""
+    """Place the view of every move that has none of this size, so that `undo` finds them all."""
     for game in range(len(boards)):
-        for ply in range(stone_count(boards[game]) + 1):
-            boards[game, ply].view_size = 0
-        catch_up(boards[game], size)
+        board, is_placed = boards[game], True
+        for ply in range(board[0].setup_stones, stone_count(board) + 1):
+            is_placed &= board[ply].view_size == size
+            board[ply].view_size *= is_placed
+        catch_up(board, size)
 
 
 @kernel
@@ -116,6 +131,44 @@ def place_each(boards: Boards, chosen: Flags, cells: Cells, size: int) -> tuple[
             place(boards[game], cells[game])
             place_view(boards[game], size)
     return -1, LEGAL
+
+
+@threaded_kernel
+def play_each(
+    boards: Boards, moves: Pairs, starts: Integers, ends: Integers, size: int
+) -> tuple[int, int]:
+    """Play `moves[start:end]` in each game, and count `starts` up. Gives a verdict as above.
+
+    Unlike the others, this keeps the stones before a fault.
+    """
+    for game in range(len(boards)):
+        board = boards[game]
+        while starts[game] < ends[game]:
+            cell = _packed(moves[starts[game], 0], moves[starts[game], 1])
+            verdict = legality(board, cell) if has_room(board, 1) else NO_ROOM
+            if is_over(board) or verdict != LEGAL:
+                return game, GAME_OVER if is_over(board) else verdict
+            place(board, cell)
+            place_view(board, size)
+            starts[game] += 1
+    return -1, LEGAL
+
+
+@threaded_kernel
+def keep_legal(boards: Boards, cells: PairLists, marks: FlagLists) -> None:
+    """Clear the mark of each cell that its game would refuse."""
+    for game in range(len(boards)):
+        board = boards[game]
+        for index in range(marks.shape[1]):
+            if marks[game, index]:
+                cell = _packed(cells[game, index, 0], cells[game, index, 1])
+                marks[game, index] = not is_over(board) and legality(board, cell) == LEGAL
+
+
+@inline
+def _packed(q: int, r: int) -> int:
+    """Any coordinates. Those past the limit stay past it."""
+    return pack(min(max(q, -_TOO_FAR), _TOO_FAR), min(max(r, -_TOO_FAR), _TOO_FAR))
 
 
 @kernel

@@ -12,8 +12,9 @@ from gymnasium.error import ResetNeeded
 from numpy import empty
 
 from hexenv import checks
+from hexenv.batch import GameBatch
 from hexenv.checks import Cell
-from hexenv.engine import calls
+from hexenv.engine import batched, calls
 from hexenv.engine.board import at_least, with_room
 from hexenv.engine.cells import AXES, ORIGIN, Cells, Integers, pack, unpack
 from hexenv.engine.jit.memory import aligned_zeros
@@ -193,15 +194,25 @@ class Batch:
             ids, replies = episodes["opponent_id"][waiting], episodes["reply"]
             for id_ in np.unique(ids).tolist():
                 games = waiting[ids == id_]
-                if search := self.opponents.compiled_search(id_):
-                    with self._lock:
-                        replies[games] = search(self._boards, games, episodes["noise"][games])
+                if self.opponents.batched(id_):
+                    seeds = episodes["noise"][games]
+                    replies[games] = self.opponents.ask_batched(id_, self._copies(games), seeds)
                     continue
                 cells = self.opponents.ask(id_, [self.game(game) for game in games], self.options)
                 for game, cell in zip(games, cells, strict=True):
                     replies[game] = transform_cell(pack(*cell), self._symmetry(game))
             self.commands[:] = np.where(episodes["phase"] == WAITING, REPLY, IDLE)
             self.run(into=(planes, masks), results=results)
+
+    def _copies(self, games: Integers) -> GameBatch:
+        """Some of the games, as the learner sees them."""
+        width, rules = self.options.window, np.zeros((len(games), 2), np.int32)
+        rules[:, 0] = self.options.max_stones or 0
+        with self._lock:
+            boards = self._boards.view(np.uint8)[games].view(PLY)
+            view_caches = self._view_caches.view(np.uint8)[games].view(VIEW_CACHE)
+        batched.direct.place_views(boards, width)
+        return GameBatch._around(boards, view_caches, rules, width)
 
     def look(self, aside: bool = False) -> tuple[Planes, Mask]:
         """The present observations and masks; `aside`, those of the waiting player."""

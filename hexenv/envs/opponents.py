@@ -1,14 +1,15 @@
 """The pool of opponents that episodes draw from, and the questioning of those in Python."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from hexenv import checks
+from hexenv.batch import GameBatch
 from hexenv.checks import Cell, quote
-from hexenv.engine.cells import Cells
-from hexenv.engine.state import Board
+from hexenv.engine.cells import Cells, Integers, pack
 from hexenv.envs.episodes import IN_PYTHON, OPPONENT
 from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
@@ -45,27 +46,48 @@ class Opponents:
         self.pool["epsilon"] = [_compiled_epsilon(policy) for policy in policies.values()]
         self.policies = {id_: self.policies[id_] for id_ in in_play} | policies
 
-    def compiled_search(self, id_: int) -> Callable[[Board, Cells, Cells], Cells] | None:
-        """From boards, which of them wait, and their noise, to legal cells, if the policy can."""
-        return shortcut(self.policies[id_], "_bulk_search", *_PLAYING_METHODS)
+    def batched(self, id_: int) -> Callable[[GameBatch, Integers], Any] | None:
+        """The policy's `best_cells`, if it has one that stands for its other methods."""
+        return shortcut(self.policies[id_], "best_cells", *_PLAYING_METHODS)
+
+    def ask_batched(self, id_: int, games: GameBatch, seeds: Integers) -> Cells:
+        """A legal stone for each game, packed, from a policy that is `batched`."""
+        policy: Any = self.policies[id_]
+        with _naming(policy):
+            answers = policy.best_cells(games.take(np.arange(len(games))), seeds)
+        with _refereeing(policy):
+            games.place(cells := checks.integers("its moves", answers, (len(games), 2)))
+        return pack(*cells.T)
 
     def ask(self, id_: int, games: Sequence[HexGame], options: Options) -> list[Cell]:
         """A legal stone for each game from the policy `id_`, or an error that names it."""
         policy = self.policies[id_]
-        try:
+        with _naming(policy):
             answers = best_moves(policy, [game.clone() for game in games])
-        except Exception as error:
-            error.add_note(f"This was raised by the opponent, {name_of(policy)}.")
-            raise
-        try:
+        with _refereeing(policy):
             cells = [checks.cell("its move", answer) for answer in answers]
             for game, cell in zip(games, cells, strict=True):
                 game.place(*cell)
                 options.check_within_symmetry(cell if game.total_stones == 1 else ())
-        except (TypeError, ValueError) as error:
-            message = f"the opponent, {name_of(policy)}, played illegally: {error}"
-            raise IllegalMoveError(message) from None
         return cells
+
+
+@contextmanager
+def _naming(policy: Policy) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"This was raised by the opponent, {name_of(policy)}.")
+        raise
+
+
+@contextmanager
+def _refereeing(policy: Policy) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        message = f"the opponent, {name_of(policy)}, played illegally: {error}"
+        raise IllegalMoveError(message) from None
 
 
 def _policy_of(member: Any, seed: int) -> Policy:

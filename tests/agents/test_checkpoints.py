@@ -72,7 +72,7 @@ def test_a_version_1_file_gives_what_it_always_did():
 def test_hex_line_loads_without_torch_and_the_rest_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", WITHOUT_TORCH], capture_output=True, text=True)
     assert result.stdout == "(2, 22)\n"
-    assert result.stderr.endswith("the networks need torch: pip install 'hexenv[train]'\n")
+    assert result.stderr.endswith("a network needs torch: pip install 'hexenv[train]'\n")
 
 
 def test_a_run_folder_gives_its_newest_checkpoint_by_number(tmp_path):

@@ -8,7 +8,7 @@ import torch
 
 from agents import Bot, Ensemble, create_network
 from agents.checkpoints import checkpoint_path, save_checkpoint
-from agents.mcts import make_evaluator
+from agents.loading import make_evaluator
 from agents.mcts.expansion import PRIOR_SHARPNESS
 from hexenv import HexGame, IllegalMoveError, observe
 
@@ -97,7 +97,7 @@ def test_it_is_an_opponent_in_the_vector_env(lines, boost):
     envs = gym.make_vec("hexenv:HexConnect6-v0", 2, opponent=bot, seat=1)
     observations, _ = envs.reset(seed=0)
     assert observations[:, 1].sum() == 2
-    assert (bot._bulk_search is None) == (boost > 1)
+    assert (bot.best_cells is None) == (boost > 1)
 
 
 @pytest.mark.parametrize(("other", "simulations"), [(0.1, 8), (0.9, 32)])
@@ -140,10 +140,9 @@ def test_the_latest_leave_out_the_untrained_network(lines, game, tmp_path):
     assert ensemble.evaluate(game) == Ensemble(evaluators[1:]).evaluate(game)
 
 
-def test_what_cannot_work_is_refused(lines):
+def test_what_cannot_work_is_refused():
     boosted = Ensemble([constant(0)], solver_boost=2)
     for make, cause in [
-        (lambda: Ensemble([constant(0), lines[1][0]]), "member 2 is hex-line, and member 1 is not"),
         (lambda: Ensemble([]), "at least one member"),
         (lambda: Ensemble([constant(0)], threshold=0.5), "no effect without"),
         (lambda: Ensemble.from_checkpoints("one.safetensors"), "must be a list"),

@@ -10,7 +10,7 @@ from agents.checkpoints import Checkpoint
 from agents.cli import main
 from agents.cluster.address import host_and_port
 from agents.train import TrainConfig
-from agents.train.idle import idle_workers
+from agents.train.resolve import workers_without_tasks
 
 USES = [
     lambda ray: Arena("random", "random", ray=ray),
@@ -56,7 +56,7 @@ def test_a_head_that_does_not_answer_is_named(capsys):
 
 
 def test_a_line_networks_table_never_crosses_the_network():
-    from agents.train.ray_selfplay import packed
+    from agents.train.selfplay.workers import packed
 
     net = create_network("hex-line", hidden=4, head=4)
     assert isinstance(packed(net), Checkpoint)
@@ -64,5 +64,5 @@ def test_a_line_networks_table_never_crosses_the_network():
 
 def test_an_iteration_too_small_for_the_cluster_is_warned_of():
     config = TrainConfig(ray="auto", games_per_iter=5, games_per_task=2)
-    assert idle_workers(config, 3) == []
-    assert "tasks for only 3 of 4 workers" in idle_workers(config, 4)[0]
+    assert workers_without_tasks(config, 3) == []
+    assert "tasks for only 3 of 4 workers" in workers_without_tasks(config, 4)[0]

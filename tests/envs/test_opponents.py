@@ -3,11 +3,9 @@
 import functools
 
 import gymnasium as gym
-import numpy as np
 import pytest
 
 from hexenv import make_policy
-from hexenv.engine.cells import pack
 from hexenv.policies.baselines import Heuristic
 
 OWN, FAST = [(5, 0), (5, 1)], [(1, 0), (1, 1)]
@@ -28,8 +26,8 @@ class Batched:
 class Compiled:
     best_move = Batched.best_move
 
-    def _bulk_search(self, boards, games, noises):
-        return np.array([pack(*FAST[boards[game]["stones"][0] - 1]) for game in games])
+    def best_cells(self, games, seeds):
+        return [FAST[stones - 1] for stones in games.total_stones]
 
 
 class Forwarding:

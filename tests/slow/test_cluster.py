@@ -17,8 +17,8 @@ from agents.checkpoints import load_checkpoint
 from agents.cluster.connection import connected
 from agents.cluster.pool import ATTEMPTS, Pool
 from agents.train import OrcaTrainer, TrainConfig
-from agents.train.games import Task
-from agents.train.ray_selfplay import RaySelfPlay
+from agents.train.selfplay.games import Task
+from agents.train.selfplay.workers import RaySelfPlay
 from tests.agents.train.conftest import TINY, Recorder
 
 pytestmark = pytest.mark.slow

@@ -5,20 +5,23 @@ import pytest
 import torch
 
 from agents import create_network
-from agents.batches import encode_lines, encode_windows
+from agents.hexline.accumulator import new_accumulator
 from agents.hexline.evaluate import evaluate, new_layers
-from agents.hexline.field import new_field
-from agents.mcts import make_evaluator
-from hexenv import HexGame, observe
+from agents.loading import make_evaluator
+from agents.nets import ViewFamily
+from agents.nets.lines import LineFamily
+from agents.train.losses import training_batch
+from agents.train.replay import Positions
+from hexenv import GameBatch, HexGame, observe
 from hexenv.engine.cells import unpack
 from hexenv.engine.jit import kernel
 from tests.rules import AXES, Rules, wander
 
 
 @kernel
-def evaluate_after(field, layers, model, earlier, board, cells, logits):
-    evaluate(field, layers, model, earlier, cells, logits)  # must leave no trace
-    return evaluate(field, layers, model, board, cells, logits)
+def evaluate_after(accumulator, layers, model, earlier, board, cells, logits):
+    evaluate(accumulator, layers, model, earlier, cells, logits)  # must leave no trace
+    return evaluate(accumulator, layers, model, board, cells, logits)
 
 
 @pytest.fixture(scope="module", params=[32, 40], ids=["head of 32", "head of 40"])
@@ -36,7 +39,7 @@ def open_game(seed, stones=30):
 
 def compiled(model, game, earlier=None):
     """The value and each move's logit, from memory that has just served another game."""
-    memory, earlier = (new_field(40), new_layers(40)), earlier or HexGame()
+    memory, earlier = (new_accumulator(40), new_layers(40)), earlier or HexGame()
     cells, logits = np.empty(4096, np.int64), np.empty(4096, np.float32)
     value, count = evaluate_after(*memory, model, earlier._board, game._board, cells, logits)
     return value, dict(
@@ -44,17 +47,24 @@ def compiled(model, game, earlier=None):
     )
 
 
+def batch_of(family, moves, cells, weights, symmetries=(0,)):
+    count = len(symmetries)
+    parts = ([np.array(part)] * count for part in (moves, cells, np.float32(weights)))
+    positions = Positions(*parts, np.zeros(count, np.float32), [np.array(cells)] * count)
+    return training_batch(family, positions, np.array(symmetries), torch.device("cpu"))
+
+
 def lines_of(*games):
-    none = [np.empty((0, 2), int)] * len(games)
-    return encode_lines([np.array(game.moves) for game in games], none, [np.empty(0)] * len(games))
+    return LineFamily().encode(GameBatch(games))
 
 
 def in_torch(net, game):
-    batch = lines_of(open_game(99), game)
+    encoding = lines_of(open_game(99), game)
     with torch.no_grad():
-        logits, values, _ = net(*map(torch.from_numpy, batch.inputs))
-    moves = [index for index in np.flatnonzero(batch.masks) if index >= batch.offsets[1]]
-    return values[1].item(), {unpack(int(batch.cells[i])): logits[i].item() for i in moves}
+        logits, values, _ = net(*map(torch.from_numpy, encoding.inputs))
+    cells = list(map(tuple, encoding.cells[1, encoding.mask[1]].tolist()))
+    scores = zip(cells, logits[-len(cells) :].tolist(), strict=True)
+    return values[1].item(), {cell: logit for cell, logit in scores if cell not in game.stones}
 
 
 def assert_alike(first, second):
@@ -76,13 +86,13 @@ def test_what_was_evaluated_before_changes_nothing(net, shared):
     assert compiled(net[1], game, earlier) == compiled(net[1], game)
 
 
-def test_a_field_that_is_full_starts_afresh(net):
-    memory, game = (new_field(40), new_layers(40)), open_game(1)
+def test_an_accumulator_that_is_full_starts_afresh(net):
+    memory, game = (new_accumulator(40), new_layers(40)), open_game(1)
     cells, logits = np.empty(4096, np.int64), np.empty(4096, np.float32)
     for shift in range(100, 2_000, 100):
         far = HexGame.from_moves([(q + shift, r) for q, r in game.moves])
         value, _ = evaluate_after(*memory, net[1], far._board, game._board, cells, logits)
-        assert value == compiled(net[1], game)[0] and memory[0]["spots"][0] <= len(memory[0])
+        assert value == compiled(net[1], game)[0] and memory[0]["entries"][0] <= len(memory[0])
 
 
 @pytest.mark.parametrize("k", range(12))
@@ -101,29 +111,32 @@ def test_both_are_invariant_under_symmetries_and_shifts(net, k):
 
 def test_codes_are_the_lines_as_the_mover_sees_them():
     game = open_game(2)
-    batch, rules = lines_of(game), Rules.of(game)
+    batch, rules = batch_of(LineFamily(), game.moves, [(0, 0)], [1]), Rules.of(game)
+    cells, all_codes = batch.encoding.cells[0], batch.encoding.inputs[0]
     digits = {cell: 1 if owner == rules.mover else 2 for cell, owner in rules.stones.items()}
-    for (q, r), codes in zip(map(unpack, batch.cells.tolist()), batch.codes.tolist(), strict=True):
+    for (q, r), codes in zip(cells.tolist(), all_codes.tolist(), strict=True):
         assert codes == [
             sum(digits.get((q + dq * k, r + dr * k), 0) * 3 ** (k + 5) for k in range(-5, 6))
             for dq, dr in AXES
         ]
-    assert set(game.candidate_moves()) < set(map(unpack, batch.cells[batch.masks].tolist()))
+    assert set(game.candidate_moves()) < set(map(tuple, cells[batch.legal[0]].tolist()))
 
 
 def test_two_cells_share_a_line_exactly_when_they_are_in_line():
     batch = lines_of(open_game(2))
-    q, r = unpack(batch.cells)
+    (q, r), (_, all_lines, _, line_offsets, _) = batch.cells[0].T, batch.inputs
     for axis, constant in enumerate((r, q, q + r)):
-        lines = batch.lines[:, axis]
+        lines = all_lines[:, axis]
         np.testing.assert_array_equal(lines[:, None] == lines, constant[:, None] == constant)
-    assert sum(len(set(lines)) for lines in batch.lines.T) == batch.line_offsets[1]
+    assert sum(len(set(lines)) for lines in all_lines.T) == line_offsets[1]
 
 
 def test_a_target_out_of_sight_leaves_its_share_to_the_others():
     cells, weights = np.array([(4, 4), (1, 0), (0, 2)]), np.array([0.6, 0.3, 0.1])
-    batch = encode_lines([np.array([(0, 0)])], [cells], [weights])
-    shares = zip(map(unpack, batch.cells.tolist()), batch.policy.tolist(), strict=True)
+    batch = batch_of(LineFamily(), [(0, 0)], cells, weights)
+    shares = zip(
+        map(tuple, batch.encoding.cells[0].tolist()), batch.policy[0].tolist(), strict=True
+    )
     assert {cell: p for cell, p in shares if p} == pytest.approx({(1, 0): 0.75, (0, 2): 0.25})
 
 
@@ -131,12 +144,13 @@ def test_windows_are_the_views_of_the_transformed_game():
     game = open_game(3, 50)
     target, rules = observe(game).action_to_cell(observe(game).action_mask.argmax()), Rules.of(game)
     cells, weights = np.array([target, (500, 0)]), np.array([0.5, 0.5])
-    batch = encode_windows([np.array(game.moves)] * 12, [cells] * 12, [weights] * 12, np.arange(12))
+    batch = batch_of(ViewFamily(), game.moves, cells, weights, range(12))
     for k in range(12):
         view = observe(game.transformed(k))
         action = view.cell_to_action(HexGame.from_moves([target]).transformed(k).moves[0])
-        np.testing.assert_array_equal(batch.observations[k], view.observation)
-        np.testing.assert_array_equal(batch.masks[k], view.action_mask)
+        np.testing.assert_array_equal(batch.encoding.inputs[0][k], view.observation)
+        np.testing.assert_array_equal(batch.legal[k], view.action_mask)
+        assert view.cell_to_action(batch.continuations[k][0]) == action
         assert batch.policy[k].tolist() == [a == action for a in range(361)]
     gaps = [[len(gap) for gap in rules.gaps(side)] for side in (rules.mover, 1 - rules.mover)]
     assert batch.threats[0].tolist() == [side.count(n) for side in gaps for n in (2, 1)] != [0] * 4
@@ -144,5 +158,5 @@ def test_windows_are_the_views_of_the_transformed_game():
 
 @pytest.mark.parametrize("moves", [[(0, 0), (0, 0)], [(0, 0), (30, 0)], [(2**40, 0)]])
 def test_an_illegal_position_is_refused(moves):
-    with pytest.raises(ValueError, match=r"position 0|coordinates"):
-        encode_lines([np.array(moves)], [np.array([(1, 1)])], [np.ones(1)])
+    with pytest.raises(ValueError, match="game 0"):
+        batch_of(LineFamily(), moves, [(1, 1)], [1])

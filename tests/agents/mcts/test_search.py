@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from agents.mcts import Searcher, SearchSettings, make_evaluator, storage
+from agents.loading import make_evaluator
+from agents.mcts import Searcher, SearchSettings, storage
 from agents.mcts.result import result_of
 from hexenv import HexGame, observe
 from tests.rules import LIMIT, Rules, distance, long_game, position, wander
@@ -266,11 +267,11 @@ def test_distant_cells_join_the_root():
     assert [gap for gap in gaps if gap > 3] == gaps[-4:] and set(gaps[-4:]) <= {5, 6}
 
 
-def test_a_pickled_searcher_continues_identically():
-    tree, game = Searcher(make_evaluator(indifferent), seed=0), HexGame.from_moves(QUIET)
-    game.place(*tree.search([game], 100)[0].best)
-    twin = pickle.loads(pickle.dumps(tree))
-    assert twin.search([game], 50)[0].policy.tolist() == tree.search([game], 50)[0].policy.tolist()
+def test_a_pickled_searcher_goes_on_with_its_settings_and_its_random_state():
+    tree = Searcher(make_evaluator(indifferent), SearchSettings(gumbel=True), seed=0)
+    tree.search([HexGame.triangle()], 100)
+    other, game = pickle.loads(pickle.dumps(tree)), HexGame.from_moves(QUIET)
+    assert other.search([game], 50)[0].policy.tolist() == tree.search([game], 50)[0].policy.tolist()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from agents.hexline.patterns import EXAMPLES, PATTERN_OF
-from agents.nets import HexLine, sparse
+from agents.nets import HexLine
+from agents.nets.lines import sparse
 
 OFFSETS = torch.tensor([0, 0, 7, 7, 8, 40, 40])  # Three of the six positions have no cells.
 LINE_OFFSETS = torch.tensor([0, 0, 4, 4, 7, 18, 18])

@@ -51,7 +51,7 @@ def test_any_batch_size_gives_the_same_answers(size):
 def test_wrong_inputs_are_refused():
     with pytest.raises(ValueError, match=r"\(B, 7, 19, 19\), not \(7, 19, 19\)"):
         as_callable(HexNet(4, 1))(PLANES[0])
-    with pytest.raises(TypeError, match="hex-line reads lines"):
+    with pytest.raises(TypeError, match="LineFamily reads no observations"):
         as_callable(HexLine())
 
 

@@ -8,8 +8,8 @@ from torch.nn import functional
 from agents.checkpoints import load_checkpoint, save_checkpoint
 from agents.nets import create_network, network_names
 from agents.nets.gnn import MessagePassing
-from agents.nets.hexagonal import HexConv, MaskedConv
 from agents.nets.inference import as_callable
+from agents.nets.resnet import HexConv, MaskedConv
 from hexenv import HexGame, make_policy, observe
 
 TINY = {"filters": 8, "blocks": 1}

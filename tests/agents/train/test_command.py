@@ -7,9 +7,10 @@ import pytest
 
 from agents.checkpoints import load_checkpoint
 from agents.cli import main
-from agents.train import OrcaTrainer, selfplay
+from agents.train import OrcaTrainer
 from agents.train.config import OPTIONS
-from agents.train.options import Range, Texts
+from agents.train.config.options import Range, Sizes, Texts
+from agents.train.selfplay import workers
 
 
 def flags(options):
@@ -19,6 +20,8 @@ def flags(options):
 def flag(option, value):
     if isinstance(value, bool):
         return [f"--{'' if value else 'no-'}{option.flag}"]
+    if option.kind == Sizes:
+        return [f"--{option.flag}={name}={size}" for name, size in value.items()]
     return [f"--{option.flag}", *map(str, value if option.kind in (Range, Texts) else [value])]
 
 
@@ -26,7 +29,7 @@ def other_value(option):
     if option.choices:
         return option.choices[-1]
     by_kind = {bool: not option.default, int: int(option.low) + 3, float: 0.125, Range: (3, 4)}
-    by_kind[Texts] = ["text"]
+    by_kind |= {Texts: ["text"], Sizes: {"a": 1, "b": 0.5, "c": True, "d": "relu", "e": [2, 3]}}
     return by_kind.get(option.kind) if option.kind in by_kind else option.kind("text")
 
 
@@ -64,7 +67,7 @@ def test_a_wrong_value_is_one_line(capsys):
 
 
 def test_a_run_whose_workers_all_fail_does_not_exit_0(tiny, monkeypatch, capsys):
-    monkeypatch.setattr(selfplay, "play_task", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(workers, "play_task", lambda *arguments: 1 / 0)
     assert main(["train", *flags(tiny)]) == 1
     assert "worker failed with ZeroDivisionError" in capsys.readouterr().err
 

@@ -8,8 +8,8 @@ import torch
 
 from agents.train import OrcaTrainer, TrainConfig
 from agents.train.config import OPTIONS
-from agents.train.config_file import config_text
-from agents.train.presets import PRESETS, preset_for
+from agents.train.config.file import config_text
+from agents.train.config.presets import PRESETS, preset_for
 from agents.train.resolve import resolve
 
 

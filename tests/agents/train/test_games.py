@@ -4,11 +4,11 @@ from itertools import count
 import numpy as np
 import pytest
 
-from agents.mcts import make_evaluator
+from agents.loading import make_evaluator
 from agents.train.episode import mover_at
-from agents.train.games import Task, play_task, search_settings
-from agents.train.harvest import tasks_for
 from agents.train.metrics import game_metrics
+from agents.train.selfplay.games import Task, play_task, search_settings
+from agents.train.selfplay.workers import tasks_for
 from agents.train.state import RunState
 from hexenv import HexGame
 

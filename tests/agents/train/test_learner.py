@@ -6,9 +6,10 @@ import torch
 
 from agents.checkpoints import Checkpoint
 from agents.nets import create_network
+from agents.nets.family import family_of
 from agents.train import ReplayBuffer, TrainingError
 from agents.train.learner import Learner
-from agents.train.losses import _log_softmax_by, line_losses, window_losses
+from agents.train.losses import losses_of, training_batch
 from agents.train.schedule import learning_rate
 from agents.train.soap import Soap
 
@@ -27,7 +28,7 @@ DEVICES = [
 def samples(played_games):
     buffer = ReplayBuffer()
     buffer.extend(game for game in played_games if game.winner is not None)
-    return buffer.sample(8, seed=0)
+    return buffer.draw(8, seed=0)
 
 
 @pytest.fixture
@@ -41,6 +42,11 @@ def learner(config):
 
 def learn(learner, samples, steps=range(3), lr=0.01):
     return [learner.step(samples, lr, step, np.random.default_rng(step)) for step in steps]
+
+
+def losses(net, samples):
+    family, symmetries = family_of(net), np.zeros(len(samples.values), np.int64)
+    return losses_of(net, family, training_batch(family, samples, symmetries, CPU))
 
 
 def weights(net):
@@ -153,7 +159,9 @@ def test_grad_clip_bounds_the_gradient(learner, samples, clip):
 def test_augmentation_shows_all_12_symmetries(learner, samples, augmented, pictures):
     longest = max(range(8), key=lambda row: len(samples.moves[row]))
     repeated = type(samples)(
-        *([part[longest]] * 100 for part in samples[:3]), np.ones(100, np.float32)
+        *([part[longest]] * 100 for part in samples[:3]),
+        np.ones(100, np.float32),
+        [samples.continuations[longest]] * 100,
     )
     each, seen = learner("fast", use_augmentation=augmented), []
     each.net.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
@@ -165,24 +173,33 @@ def test_unknown_outcomes_add_nothing_to_the_value_loss(learner, samples):
     net = learner().net
     half = samples._replace(values=np.where(np.arange(8) < 4, samples.values, np.nan))
     first_four = type(samples)(*(part[:4] for part in samples))
-    assert torch.isclose(line_losses(net, half, CPU).value, line_losses(net, first_four, CPU).value)
+    assert torch.isclose(losses(net, half)["value"], losses(net, first_four)["value"])
     unknown = samples._replace(values=np.full(8, np.nan, np.float32))
-    assert line_losses(net, unknown, CPU).value == 0
+    assert losses(net, unknown)["value"] == 0
 
 
 def test_a_network_may_have_no_threat_head(samples):
     def net(observations):
         return torch.zeros(8, 361), torch.zeros(8), None
 
-    losses = window_losses(net, samples, np.zeros(8, np.int64), CPU)
-    assert (losses.value, losses.threat) == (1, 0)
-    assert 0 < losses.policy < math.log(361)
+    found = losses(net, samples)
+    assert (found["value"], found["threat"]) == (1, 0)
+    assert 0 < found["policy"] < math.log(361)
 
 
-def test_each_position_has_a_softmax_of_its_own():
-    logits = torch.tensor([1.0, 2.0, 500.0, 499.0, -1e9])
-    expected = torch.cat([logits[:2].log_softmax(0), logits[2:].log_softmax(0)])
-    assert torch.allclose(_log_softmax_by(torch.tensor([0, 0, 1, 1, 1]), logits, 2), expected)
+def test_each_position_has_a_softmax_of_its_own(learner, samples):
+    net = learner().net
+    alone = [type(samples)(*(part[row : row + 1] for part in samples)) for row in range(8)]
+    each = [loss for one in alone if (loss := losses(net, one)["policy"])]
+    assert torch.isclose(losses(net, samples)["policy"], torch.stack(each).mean())
+
+
+def test_the_weights_of_the_losses_are_options(learner, samples):
+    (step,) = learn(learner(policy_weight=2, value_weight=0, threat_weight=5), samples, [0])
+    assert step["loss"] == pytest.approx(2 * step["policy_loss"] + 5 * step["threat_loss"])
+    (step,) = learn(learner(), samples, [0])
+    parts = step["policy_loss"], 3 * step["value_loss"], 0.1 * step["threat_loss"]
+    assert step["loss"] == pytest.approx(sum(parts))
 
 
 def test_a_gradient_that_is_not_finite_changes_no_weight(learner, samples):

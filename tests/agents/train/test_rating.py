@@ -2,8 +2,7 @@ import pytest
 
 from agents.checkpoints import list_checkpoints, load_checkpoint
 from agents.train import TrainingError, rating
-from agents.train.rating import Outcome, blended, performance, rate
-from agents.train.vault import opponents_among, thinned
+from agents.train.rating import Outcome, blended, opponents_among, performance, rate, thinned
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from agents.train import ReplayBuffer
 from agents.train.episode import Decision, Episode, mover_at, value_targets
-from agents.train.priorities import length_priority, priorities
+from agents.train.replay import length_priority, priorities
 from hexenv import HexGame, Record, load_games, save_games
 
 FILES = Path(__file__).parent / "files"

@@ -5,8 +5,8 @@ import tomllib
 import pytest
 
 from agents.train import OrcaTrainer, TrainConfig
-from agents.train.config_file import config_text
-from agents.train.presets import PRESETS
+from agents.train.config.file import config_text
+from agents.train.config.presets import PRESETS
 from agents.train.resolve import resolve
 
 

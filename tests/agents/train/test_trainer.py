@@ -22,9 +22,8 @@ from agents.train import (
     ReplayBuffer,
     TrainingError,
     loop,
-    selfplay,
-    stopping,
 )
+from agents.train.selfplay import workers
 from agents.train.state import RunState
 from hexenv import load_games
 
@@ -118,7 +117,7 @@ def test_workers_play_at_the_same_time(train, monkeypatch):
         meeting.wait()
         return play_task(*arguments)
 
-    monkeypatch.setattr(selfplay, "play_task", play_together)
+    monkeypatch.setattr(workers, "play_task", play_together)
     assert train(iterations=1, num_workers=2, games_per_task=2).games == 4
 
 
@@ -242,7 +241,7 @@ def test_a_dead_worker_is_reported_and_the_work_until_then_is_saved(train, run_d
         raise MemoryError("no room for the tree")
 
     def break_workers(metrics):
-        monkeypatch.setattr(selfplay, "play_task", die)
+        monkeypatch.setattr(workers, "play_task", die)
 
     with pytest.raises(TrainingError, match="worker failed with MemoryError: no room"):
         train(checkpoint_every=9, observer=SimpleNamespace(on_iteration_complete=break_workers))
@@ -282,7 +281,7 @@ def test_an_option_left_without_effect_is_warned_of(train, recorder):
 def test_a_nan_loss_is_reported_and_spoils_no_checkpoint(train, run_dir, monkeypatch):
     train(iterations=1)
     before = contents(run_dir)
-    monkeypatch.setattr("agents.train.losses.THREAT_WEIGHT", math.nan)
+    monkeypatch.setattr("agents.train.losses._threat_loss", lambda *_: torch.tensor(math.nan))
     with pytest.raises(TrainingError, match="the loss became nan"):
         train()
     assert contents(run_dir) == before
@@ -305,7 +304,7 @@ def test_a_signal_saves_the_iteration_so_far(train, run_dir, number):
 
 
 def test_minutes_end_the_run_cleanly(train, run_dir, recorder, monkeypatch):
-    monkeypatch.setattr(stopping, "monotonic", lambda: 50.0 * len(recorder.metrics))
+    monkeypatch.setattr(loop, "monotonic", lambda: 50.0 * len(recorder.metrics))
     result = train(iterations=None, minutes=2, checkpoint_every=9)
     assert (result.iterations, result.interrupted, numbers(run_dir)) == (3, False, [0, 3])
 

@@ -3,8 +3,8 @@
 import numpy as np
 import numpy.typing as npt
 
-from agents.hexline.lanes import add, load, maximum, multiply, same, spread, store, total
 from agents.hexline.patterns import PATTERNS, pattern_of
+from agents.hexline.vectors import add, load, maximum, multiply, same, spread, store, total
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import threaded_kernel
 from hexenv.engine.jit.memory import scratch

@@ -15,13 +15,10 @@ from agents.mcts import SearchSettings
 from agents.mcts.player import TreePlayer
 from agents.train.config import TrainConfig
 from agents.train.episode import Decision, Episode
-from agents.train.games import Task
-from agents.train.harvest import Harvest
 from agents.train.observers import Observer
-from agents.train.openings import draw_length, draw_start
-from agents.train.replay import ReplayBuffer
-from agents.train.replay_file import read_entries
-from agents.train.selfplay import SelfPlay
+from agents.train.replay import ReplayBuffer, read_entries
+from agents.train.selfplay.games import Task, draw_length, draw_start
+from agents.train.selfplay.workers import PendingGames, SelfPlay
 from hexenv import Policy, checks, load_games, make_policy
 from hexenv.policies.protocol import reset
 
@@ -139,7 +136,7 @@ def _play(
         return list(filter(None, map(partial(_imitated, player, config, should_stop), seeds)))
     teaching = replace(config, mcts_sims=tree.sims, solver_nodes=tree.solver_nodes, **_TEACHING)
     tasks = [Task(teaching, _GAMES_PER_TASK, seed) for seed in seeds.tolist()]
-    return Harvest(self_play, tree.evaluator, tasks, Observer()).finish(should_stop)
+    return PendingGames(self_play, tree.evaluator, tasks, Observer()).finish(should_stop)
 
 
 def _imitated(player: Policy, config: TrainConfig, should_stop: Stop, seed: int) -> Episode | None:

@@ -1,8 +1,8 @@
 """Several `hex-line` networks as one: the mean of their values and of their policies.
 
-Their models are stacked along a first axis, and so are their layers. They share one field, which
-depends on the stones alone. Each kernel is compiled once for a model and once for a stack, so a
-single network pays nothing for this.
+Their models are stacked along a first axis, and so are their layers. They share one accumulator,
+which depends on the stones alone. Each kernel is compiled once for a model and once for a stack,
+so a single network pays nothing for this.
 """
 
 import math
@@ -10,15 +10,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agents.hexline.evaluate import Layers, evaluate, evaluate_field
-from agents.hexline.field import Field
+from agents.hexline.accumulator import Accumulator
+from agents.hexline.evaluate import Layers, evaluate_accumulator
 from agents.hexline.model import Model
 from agents.mcts.expansion import soften
 from agents.mcts.tree import MOST_MOVES
-from hexenv.engine.cells import Cells
-from hexenv.engine.jit import helper, inline, kernel
+from hexenv.engine.jit import helper, inline
 from hexenv.engine.jit.memory import aligned_zeros, scratch
-from hexenv.engine.state import Board, Record
+from hexenv.engine.state import Record
 
 LEAST_SHARE = 1e-30  # keeps the logarithm of a probability finite
 
@@ -34,32 +33,26 @@ def stacked(models: Sequence[Model]) -> Model:
     return stack
 
 
-@kernel
-def ask_member(
-    field: Field, layers: Layers, model: Model, board: Board, cells: Cells, logits: np.ndarray
-) -> tuple[float, int]:
-    """`evaluate`, from Python."""
-    return evaluate(field, layers, model, board, cells, logits)
-
-
 @inline
 def evaluate_members(
-    field: Field, layers: Layers, model: Model, turn: Record, tree: Record
+    accumulator: Accumulator, layers: Layers, model: Model, turn: Record, tree: Record
 ) -> tuple[float, int]:
-    """`evaluate_field` for a model or a stack, with the moves put in the tree's lists."""
+    """`evaluate_accumulator` for a model or a stack, with the moves put in the tree's lists."""
     if model.ndim == 2:  # Decided when it is compiled.
-        return evaluate_field(field, layers, model, turn, tree.cells, tree.logits)
-    return _average(field, layers, model, turn, tree)
+        return evaluate_accumulator(accumulator, layers, model, turn, tree.cells, tree.logits)
+    return _average(accumulator, layers, model, turn, tree)
 
 
 @helper
 def _average(
-    field: Field, layers: Layers, models: Model, turn: Record, tree: Record
+    accumulator: Accumulator, layers: Layers, models: Model, turn: Record, tree: Record
 ) -> tuple[float, int]:
     logits, shares, total, count = _new_logits(), tree.logits, 0.0, 0
     for member in range(len(models)):
         own_layers, model = layers[member], models[member]
-        value, count = evaluate_field(field, own_layers, model, turn, tree.cells, logits)
+        value, count = evaluate_accumulator(
+            accumulator, own_layers, model, turn, tree.cells, logits
+        )
         total += value
         soften(logits, count, 1.0)
         for index in range(count):

@@ -1,7 +1,7 @@
 import pytest
 
+from agents.train.schedule import adapt, scheduled
 from agents.train.state import RunState
-from agents.train.steering import steer, steered
 
 CALM = {"repeated_share": 0, "cut_off_share": 0, "reuse": 4, "loss": 3.0}
 
@@ -9,14 +9,14 @@ CALM = {"repeated_share": 0, "cut_off_share": 0, "reuse": 4, "loss": 3.0}
 def sims_after(config, ratings):
     state, changes = RunState(seed=0), []
     for state.iteration, elo in enumerate(ratings, 1):
-        changes += steer(config, state, {"elo": elo})
-    return steered(config, state).mcts_sims, changes
+        changes += adapt(config, state, {"elo": elo})
+    return scheduled(config, state).mcts_sims, changes
 
 
 def tuned(config, iterations):
     state = RunState(seed=0)
-    changes = [change for each in iterations for change in steer(config, state, CALM | each)]
-    return steered(config, state), changes
+    changes = [change for each in iterations for change in adapt(config, state, CALM | each)]
+    return scheduled(config, state), changes
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def tuned(config, iterations):
     [(0, 50, 60), (0.49, 50, 60), (0.5, 100, 50), (1.5, 150, 40), (3, 200, 30), (99, 200, 30)],
 )
 def test_the_curriculum_follows_the_hours_trained(config, hours, sims, games):
-    now = steered(config(), RunState(seed=0, seconds=hours * 3600))
+    now = scheduled(config(), RunState(seed=0, seconds=hours * 3600))
     assert (now.mcts_sims, now.games_per_iter) == (sims, games)
 
 
@@ -32,7 +32,7 @@ def test_the_curriculum_follows_the_hours_trained(config, hours, sims, games):
     ("iteration", "shares"), [(0, (1, 1)), (5, (0.575, 0.525)), (10, (0.15, 0.05))]
 )
 def test_the_heuristics_shares_fall_during_the_warm_up(config, iteration, shares):
-    now = steered(
+    now = scheduled(
         config(blend_warmup=10, chosen=frozenset({"c_blend_adjacent"})),
         RunState(seed=0, iteration=iteration),
     )
@@ -46,7 +46,7 @@ def test_the_curriculum_can_be_turned_off(config):
 def test_the_users_value_wins_over_the_curriculum(config):
     chosen = config(mcts_sims=7, chosen=frozenset({"mcts_sims"}))
     assert sims_after(chosen, [1000] * 30) == (7, [])
-    assert steered(chosen, RunState(seed=0)).games_per_iter == 60
+    assert scheduled(chosen, RunState(seed=0)).games_per_iter == 60
 
 
 def test_a_plateau_adds_simulations_and_says_why(config):

@@ -7,10 +7,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from agents.train.options import POSITIVE, Range, Texts, option, options_of
-from agents.train.presets import PRESETS
-from agents.train.priorities import BLOCKING_BOOST, SURVIVAL_BOOST
-from agents.train.replay import DEFAULT_CAPACITY
+from agents.train.config.options import POSITIVE, Range, Sizes, Texts, option, options_of
+from agents.train.config.presets import PRESETS
+from agents.train.replay import BLOCKING_BOOST, DEFAULT_CAPACITY, SURVIVAL_BOOST
 from hexenv import checks
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 
@@ -98,6 +97,9 @@ class TrainConfig:
     train_steps: int = option(200, "Optimiser steps in an iteration.", 1)
     batch_size: int = option(1024, "Positions in a step.", 1)
     lr: float = option(0.001, "Adam's learning rate.", POSITIVE)
+    policy_weight: float = option(1.0, "The weight of the policy's cross-entropy in the loss.")
+    value_weight: float = option(3.0, "The weight of the value's squared error.")
+    threat_weight: float = option(0.1, "The weight of the threat counts' Huber loss.")
     soap: bool = option(False, "Run Adam on the principal axes of each layer's gradients.")
     weight_decay: float = option(1e-4, "Decoupled weight decay.")
     grad_clip: float = option(1.0, "The largest gradient norm. 0 is off.")
@@ -134,7 +136,7 @@ class TrainConfig:
     elo_baseline_games: int = option(4, "Games against random and the heuristic, each. 0 is off.")
     vault_size: int = option(200, "Past models kept, as checkpoints and as opponents.", 2)
 
-    # Steering
+    # Curriculum and tuner
     use_curriculum: bool = option(
         True, "Set simulations and games by the hours trained.", flag="curriculum"
     )
@@ -144,7 +146,10 @@ class TrainConfig:
     use_auto_tuner: bool = option(True, "Adjust options by a few rules.", flag="auto-tuner")
 
     # Sizes. Each is for the networks that have it, and by default is the network's own.
-    filters: int | None = option(None, "Channels of a window network.", 1)
+    sizes: Sizes | None = option(
+        None, "Any sizes of the network, by name: the arguments of its factory.", flag="size"
+    )
+    filters: int | None = option(None, "Channels of a convolutional network.", 1)
     blocks: int | None = option(None, "Residual blocks.", 1)
     layers: int | None = option(None, "Attention layers, or the GNN's message-passing layers.", 1)
     heads: int | None = option(None, "Attention heads.", 1)
@@ -159,9 +164,10 @@ class TrainConfig:
     chosen: frozenset[str] = frozenset()
 
     @property
-    def sizes(self) -> dict[str, Any]:
+    def network_sizes(self) -> dict[str, Any]:
         """The arguments for `create_network`."""
-        return {name: value for name in SIZES if (value := getattr(self, name)) is not None}
+        named = {name: value for name in SIZES if (value := getattr(self, name)) is not None}
+        return (self.sizes or {}) | named
 
 
 OPTIONS = options_of(TrainConfig)
@@ -180,4 +186,4 @@ def checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
 def _hint(name: str) -> str:
     meanings = {each.flag: each.name for each in OPTIONS.values()} | {key: key for key in OPTIONS}
     close = get_close_matches(name, meanings, n=1)
-    return f"; did you mean {meanings[close[0]]!r}?" if close else ""
+    return f"; did you mean {meanings[close[0]]!r}?" if close else ". A network's own go in sizes"

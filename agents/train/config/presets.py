@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agents.mcts.evaluators import LINE_NETWORK
-
-# Small, frequent iterations, tuned as a whole: nothing is left for the steering to improve.
-_UNSTEERED = {"use_curriculum": False, "use_auto_tuner": False}
+# Small, frequent iterations, tuned as a whole: nothing is left for the curriculum or the tuner.
+_FIXED = {"use_curriculum": False, "use_auto_tuner": False}
 
 # Long games are mostly those that were cut off, and the search finds blocks by itself.
 _FLAT_PRIORITIES = {
@@ -17,7 +15,7 @@ _FLAT_PRIORITIES = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
-        **_UNSTEERED,
+        **_FIXED,
         "net_config": "fast",
         "iterations": 3,
         "games_per_iter": 4,
@@ -31,7 +29,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "elo_baseline_games": 2,
     },
     "cpu": {
-        **_UNSTEERED,
+        **_FIXED,
         **_FLAT_PRIORITIES,
         "net_config": "fast",
         "games_per_iter": 32,
@@ -57,9 +55,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "elo_max_opponents": 2,
     },
     "hex-line": {
-        **_UNSTEERED,
+        **_FIXED,
         **_FLAT_PRIORITIES,
-        "net_config": LINE_NETWORK,
+        "net_config": "hex-line",
         "games_per_iter": 64,
         "games_per_task": 1,
         "max_stones": 240,
@@ -119,7 +117,7 @@ def recipe(preset: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def preset_for(network: str | None, device_type: str) -> str:
-    """What `auto` stands for."""
-    if network == LINE_NETWORK:
-        return "hex-line"
+    """What `auto` stands for: the preset that is named after the network, or else the device's."""
+    if network and PRESETS.get(network, {}).get("net_config") == network:
+        return network
     return "cpu" if device_type == "cpu" else "gpu"

@@ -1,4 +1,4 @@
-"""32 floats as one value, which compiled code keeps in vector registers.
+"""SIMD vectors: 32 floats as one value, which compiled code keeps in vector registers.
 
 Loops over a cell's channels are too short for the compiler to do well with by itself.
 """
@@ -18,12 +18,12 @@ from hexenv.engine.jit.internals import (
 )
 
 CHANNELS = 32
-Lanes = Any
+Vector = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), CHANNELS)
 _FLOAT_BYTES = 4
 _FUSABLE = ("contract",)  # A product and a sum may become one instruction.
-_LANES = VectorType(_VECTOR)
+_FLOATS = VectorType(_VECTOR)
 
 
 def _address(context: Any, builder: Any, row: Any) -> Any:
@@ -42,56 +42,60 @@ def load(_context: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, arguments[0]), align=_FLOAT_BYTES)
 
-    return _LANES(row), emit
+    return _FLOATS(row), emit
 
 
 @intrinsic
-def store(_context: Any, row: Any, _lanes: Any) -> Any:
+def store(_context: Any, row: Any, _vector: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, arguments[0])
         builder.store(arguments[1], address, align=_FLOAT_BYTES)
         return context.get_dummy_value()
 
-    return types.void(row, _LANES), emit
+    return types.void(row, _FLOATS), emit
 
 
 @intrinsic
 def spread(_context: Any, _number: Any) -> Any:
-    """The same number in every lane."""
+    """The same number in every channel."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), arguments[0], INT32(0))
         return builder.shuffle_vector(first, first, _indices([0] * CHANNELS))
 
-    return _LANES(types.float32), emit
+    return _FLOATS(types.float32), emit
 
 
 @intrinsic
-def total(_context: Any, _lanes: Any) -> Any:
-    """The sum of the lanes."""
+def total(_context: Any, _vector: Any) -> Any:
+    """The sum of the channels."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        lanes, width = arguments[0], CHANNELS
+        vector, width = arguments[0], CHANNELS
         while width > 1:
             width //= 2
             low, high = (range(start, start + width) for start in (0, width))
-            halves = (builder.shuffle_vector(lanes, lanes, _indices(part)) for part in (low, high))
-            lanes = builder.fadd(*halves)
-        return builder.extract_element(lanes, INT32(0))
+            halves = (
+                builder.shuffle_vector(vector, vector, _indices(part)) for part in (low, high)
+            )
+            vector = builder.fadd(*halves)
+        return builder.extract_element(vector, INT32(0))
 
-    return types.float32(_LANES), emit
+    return types.float32(_FLOATS), emit
 
 
-def _lane_by_lane(emit: Callable[..., Any]) -> Callable[[Lanes, Lanes], Lanes]:
+def _elementwise(emit: Callable[..., Any]) -> Callable[[Vector, Vector], Vector]:
     def typed(_context: Any, _first: Any, _second: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: emit(builder, *arguments)
+        return _FLOATS(_FLOATS, _FLOATS), lambda _, builder, __, arguments: emit(
+            builder, *arguments
+        )
 
     return intrinsic(typed)
 
 
-add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
-multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
-maximum = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-same = _lane_by_lane(  # 1 or 0
+add = _elementwise(lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
+multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
+maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+same = _elementwise(  # 1 or 0
     lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("==", a, b), _VECTOR)
 )

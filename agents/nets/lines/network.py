@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.hexline.lanes import CHANNELS
 from agents.hexline.model import LINE_SCALE, POOLED, SUM_SCALE
 from agents.hexline.patterns import CODES, EXAMPLES, MOVER, OPPONENT, PATTERNS, digits_of
-from agents.nets import sparse
-from agents.nets.base import THREAT_COUNTS, Network, Outputs
-from agents.nets.sparse_kernels import assign_slots
+from agents.hexline.vectors import CHANNELS
+from agents.nets.base import Network, Outputs
+from agents.nets.family import THREAT_COUNTS
+from agents.nets.lines import LineFamily, sparse
+from agents.nets.lines.sparse_kernels import assign_slots
 from hexenv.engine.cells import AXES
 from hexenv.engine.patterns import LINE_LENGTH
 
@@ -24,6 +25,8 @@ ROW_GAIN, MESSAGE_GAIN, TRUNK_GAIN, VALUE_GAIN = 6.0, 0.3, 0.5, 0.1
 
 class HexLine(Network):
     """Cells get features from their three patterns, and then tell each other along their lines."""
+
+    family = LineFamily()
 
     def __init__(self, hidden: int = 64, head: int = 64) -> None:
         super().__init__("hex-line", hidden=hidden, head=head)
@@ -68,13 +71,6 @@ class HexLine(Network):
         summary = self.trunk(torch.cat([*pooled, stones_left[:, None].float() - 1], 1)).relu()
         logits = sparse.score(outcomes, offsets, self.policy(summary))
         return logits, self.value(summary).tanh().squeeze(1), self.threats(summary)
-
-    def check_playable(self) -> None:
-        if departure := self.departure():
-            raise TypeError(
-                f"{type(self).__name__} cannot play, since {departure}: "
-                "the compiled search evaluates HexLine's own layers and nothing else"
-            )
 
     def _rows(self, patterns: np.ndarray) -> Tensor:
         """`(K, 32)`. The first pattern must be the empty one, whose row is 0."""

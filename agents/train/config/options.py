@@ -8,11 +8,13 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args
 
+from agents.nets.registry import plain_size
 from hexenv import checks
 from hexenv.checks import quote
 
 Range = tuple[int, int]
 Texts = tuple[str, ...]
+Sizes = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Option:
             return checks.number(self.name, value, self.low, self.high)
         if self.kind == Range:
             return self._range(value)
+        if self.kind == Sizes:
+            return self._sizes(value)
         if self.kind == Texts:
             return tuple(map(self._text, value if isinstance(value, tuple | list) else [value]))
         return checks.path(self.name, self._text(value)) if self.kind is Path else self._text(value)
@@ -50,6 +54,14 @@ class Option:
         if value == "":
             raise ValueError(f"{self.name} must not be empty")
         return os.fspath(value)
+
+    def _sizes(self, value: Any) -> Sizes:
+        """As a checkpoint gives them back, and as TOML can hold them."""
+        checks.has_keys(self.name, value)
+        sizes = {self._text(name): plain_size(name, size) for name, size in value.items()}
+        if _holds_none(sizes):
+            raise TypeError(f"{self.name} cannot hold None, as {quote(value)} does")
+        return sizes
 
     def _range(self, value: Any) -> Range:
         if not isinstance(value, tuple | list) or len(value) != 2:
@@ -89,6 +101,11 @@ def options_of(config: type) -> dict[str, Option]:
         for each in fields(config)
         if each.metadata
     }
+
+
+def _holds_none(value: Any) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_holds_none, parts))
 
 
 def _without_none(kind: Any) -> Any:

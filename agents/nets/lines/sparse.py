@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
-from agents.nets import sparse_kernels as kernels
+from agents.nets.lines import sparse_kernels as kernels
 
 
 def gather(rows: Tensor, picks: Tensor) -> Tensor:

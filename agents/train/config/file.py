@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.train.config import AUTO, OPTIONS, TrainConfig, checked_options
-from agents.train.presets import PRESETS, recipe
+from agents.train.config.presets import PRESETS, recipe
 
 _DERIVED, _ADDED = "derived", "added"
 _ALWAYS_STATED = {"preset", "net_config", "seed"}
@@ -32,9 +32,16 @@ def read_options(path: Path, is_resumed: bool = False) -> Options:
         derived, added = (checked_options(stated.pop(name, {})) for name in (_DERIVED, _ADDED))
         if is_resumed and lists_the_machine:
             derived = {name: derived[name] for name in derived.keys() - _OF_THE_MACHINE}
-        return _with_edits(checked_options(stated), derived) | added
+        return merged(_with_edits(checked_options(stated), derived), added)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{path}: {error}") from None
+
+
+def merged(*layers: Options) -> Options:
+    """Later layers win, and within `sizes` they do so size by size."""
+    options = {name: value for layer in layers for name, value in layer.items()}
+    sizes = {name: size for layer in layers for name, size in layer.get("sizes", {}).items()}
+    return options | ({"sizes": sizes} if sizes else {})
 
 
 def config_text(config: TrainConfig) -> str:
@@ -57,7 +64,16 @@ def config_text(config: TrainConfig) -> str:
 
 
 def _line(config: TrainConfig, name: str) -> str:
-    return f"{name} = {json.dumps(getattr(config, name), ensure_ascii=False)}"
+    return f"{name} = {_inline(getattr(config, name))}"
+
+
+def _inline(value: Any) -> str:
+    """On one line, so that every line of the file stands alone."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_inline(key)} = {_inline(value[key])}' for key in value)}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_inline, value))}]"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _with_edits(stated: Options, derived: Options) -> Options:

@@ -1,0 +1,151 @@
+"""Who plays the self-play games, threads or Ray workers, and collecting what they finish."""
+
+import pickle
+import signal
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from threading import Event
+from typing import Any, Protocol
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from agents.loading import make_evaluator, portable
+from agents.mcts import Evaluator
+from agents.train.config import TrainConfig
+from agents.train.episode import Episode
+from agents.train.observers import Observer
+from agents.train.selfplay.games import Task, play_task
+from agents.train.state import SELF_PLAY, RunState, WorkerFailure
+
+Pending = Future[list[Episode]]
+
+_SECONDS_PER_POLL = 0.05
+
+_SECONDS_TO_STOP = 1.0
+
+
+class SelfPlay(Protocol):
+    """Runs `games.play_task`, wherever it likes, while the learner works."""
+
+    workers: int  # How many tasks it plays at once,
+    workers_here: int  # and how many of them on this machine.
+
+    def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
+        """Begin `tasks` with the weights that `net`, a network or an evaluator, has now.
+
+        A failure is its future's error.
+        """
+
+    def close(self) -> None:
+        """Stop soon. On return every future is cancelled, or holds the games that it finished."""
+
+
+class ThreadedSelfPlay:
+    """Threads that share one evaluator. The search and torch both release the GIL."""
+
+    def __init__(self, workers: int, device: str) -> None:
+        self.workers = self.workers_here = workers
+        self._device = device
+        self._pool = ThreadPoolExecutor(workers, thread_name_prefix="self-play")
+        self._closing = Event()
+
+    def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
+        evaluator = make_evaluator(net, self._device)
+        return [
+            self._pool.submit(play_task, evaluator, task, self._closing.is_set) for task in tasks
+        ]
+
+    def close(self) -> None:
+        self._closing.set()
+        self._pool.shutdown(cancel_futures=True)
+
+
+def tasks_for(config: TrainConfig, state: RunState) -> list[Task]:
+    firsts = range(0, config.games_per_iter, config.games_per_task)
+    return [
+        Task(config, min(config.games_per_task, config.games_per_iter - first), seed)
+        for first, seed in zip(firsts, state.seeds(SELF_PLAY, len(firsts)), strict=True)
+    ]
+
+
+class PendingGames:
+    """Starts the tasks at once. Games are told to the observer as they come in."""
+
+    def __init__(
+        self, self_play: SelfPlay, net: Any, tasks: list[Task], observer: Observer
+    ) -> None:
+        self._self_play, self._observer = self_play, observer
+        self._games: dict[Pending, list[Episode]] = {
+            future: [] for future in self_play.submit(net, tasks)
+        }
+        self._waiting = set(self._games)
+
+    def poll(self) -> None:
+        """Take in the tasks that have ended, and raise `WorkerFailure` if one failed."""
+        for future in [future for future in self._waiting if future.done()]:
+            self._waiting.remove(future)
+            if future.cancelled():
+                continue
+            if (error := future.exception()) is not None:
+                cause = f"{type(error).__name__}: {error}"
+                raise WorkerFailure(f"a self-play worker failed with {cause}") from error
+            self._games[future] = future.result()
+            for episode in self._games[future]:
+                self._observer.on_game_complete(episode.record())
+
+    def finish(
+        self, should_stop: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None
+    ) -> list[Episode]:
+        """Wait for the games, and give them in the order of their tasks, whoever was first."""
+        while self._waiting and not should_stop():
+            wait(self._waiting, _SECONDS_PER_POLL, FIRST_COMPLETED)
+            self.poll()
+            meanwhile()
+        if self._waiting:
+            self._self_play.close()
+            self.poll()
+        return self.episodes
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """The games that have come in."""
+        return [episode for games in self._games.values() for episode in games]
+
+
+class RaySelfPlay:
+    """Every CPU of the cluster takes tasks. A `local` one has `workers` of them."""
+
+    def __init__(self, address: str, workers: int) -> None:
+        from agents.cluster.pool import Pool
+
+        self._pool = Pool(address, workers)
+        self.workers, self.workers_here = self._pool.cpus(), self._pool.cpus_here()
+
+    def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
+        shared = self._pool.share(packed(net), _unpacked)
+        return [self._pool.submit(_play, shared, task) for task in tasks]
+
+    def close(self) -> None:
+        try:
+            self._pool.interrupt(_SECONDS_TO_STOP)
+        finally:
+            self._pool.close()
+
+
+def packed(net: Any) -> bytes:
+    """What goes into the object store for `net`, a network or an evaluator."""
+    return cloudpickle.dumps(portable(net))
+
+
+def _unpacked(data: bytes) -> Evaluator:
+    return make_evaluator(pickle.loads(data))
+
+
+def _play(evaluator: Evaluator, task: Task) -> list[Episode]:
+    """When the pool interrupts, the games that are finished still go back."""
+    interrupts: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    try:
+        return play_task(evaluator, task, lambda: bool(interrupts))
+    finally:
+        signal.signal(signal.SIGINT, handler)
