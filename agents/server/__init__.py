@@ -2,8 +2,9 @@
 
 from importlib.util import find_spec
 
-for _package in ("fastapi", "uvicorn", "mcp", "fastapi_offline"):
-    if find_spec(_package) is None:
-        raise ModuleNotFoundError(
-            f"the server needs {_package}: pip install 'hexenv[server]'", name=_package
-        )
+from hexenv.checks import extra
+
+with extra("server", "the server"):
+    for _package in ("fastapi", "uvicorn", "mcp", "fastapi_offline"):
+        if find_spec(_package) is None:  # Not imported, since the workers need only the first.
+            raise ModuleNotFoundError(name=_package)

@@ -14,7 +14,7 @@ import uvicorn
 from agents.server.app import create_app
 from agents.server.data_folder import entering
 from agents.server.limits import Limits, within_open_files
-from agents.server.turns import warm_up
+from agents.server.tables.turns import warm_up
 
 _BACKLOG = 2_048
 _COLLECTIONS = (10_000, 10, 100)
@@ -41,8 +41,8 @@ class Server(uvicorn.Server):
             self._socket = held.enter_context(_listen(host, port))
             self.url = _url(host, self._socket.getsockname()[1])
             url_file.write_text(self.url)
-            limits = within_open_files(limits or Limits())
-            self.app = create_app(data, models, runs, limits, [host, *hosts])
+            self.limits = within_open_files(limits or Limits())
+            self.app = create_app(data, models, runs, self.limits, [host, *hosts])
             self._held = held.pop_all()
         config = uvicorn.Config(
             self.app,
@@ -64,8 +64,7 @@ class Server(uvicorn.Server):
         """Do now what would otherwise slow the first requests."""
         warm_up()
         self.app.openapi()  # FastAPI builds its routes when they are first needed.
-        services = self.app.state.services
-        services.thinking.workers.start(services.limits.thinkers)
+        self.app.state.thinking.workers.start(self.limits.thinkers)
         gc.freeze()  # A full collection of all that Numba has loaded would stall every table.
         gc.set_threshold(*_COLLECTIONS)  # So would frequent ones of all open connections.
 
@@ -88,7 +87,7 @@ class Server(uvicorn.Server):
         await super().startup([self._socket])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.app.state.services.tables.dismiss_listeners()
+        self.app.state.tables.dismiss_listeners()
         await super().shutdown([self._socket])
 
 

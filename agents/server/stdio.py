@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx2
 
 from agents.server.data_folder import FolderInUseError, is_wanted
-from agents.server.mcp_tools import mcp_server
+from agents.server.mcp.tools import mcp_server
 from agents.server.running import Server
 
 _TIMEOUT_SECONDS = 120  # A first use compiles.

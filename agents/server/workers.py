@@ -1,26 +1,29 @@
-"""The processes in which bots think, games are analysed and files are read.
+"""The processes in which bots think, games are analysed and files are read, and their queue.
 
 A search on a thread would keep taking the interpreter's lock from the event loop. A process can
 also be given a lower priority, and be stopped.
 """
 
+import asyncio
 import multiprocessing
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from agents.cluster.cores import THREADS_VARIABLE
+from agents.cluster.cores import THREADS_VARIABLE, threads_for
 from agents.server.errors import Refusal
+from agents.server.limits import Limits
 from hexenv import imports
 
 Answer = TypeVar("Answer")
 
-_WARMED = "agents.server.warmed"
 _NICENESS = 19
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
@@ -31,10 +34,13 @@ class JobError(RuntimeError):
 
 
 class Workers:
-    """As many as there have been calls at once. Threads may share it."""
+    """As many as there have been calls at once. Threads may share it.
 
-    def __init__(self, seconds: float, threads: int = 1) -> None:
-        self._seconds, self._threads = seconds, threads
+    `preload` names a module that each has imported, and whose `warm_up` it has called.
+    """
+
+    def __init__(self, seconds: float, preload: str, threads: int = 1) -> None:
+        self._seconds, self._preload, self._threads = seconds, preload, threads
         self._idle: deque[_Worker] = deque()
         self._all: set[_Worker] = set()
         self._is_closed = False
@@ -71,7 +77,7 @@ class Workers:
         return self._new()
 
     def _new(self) -> "_Worker":
-        worker = _Worker(self._threads)
+        worker = _Worker(self._preload, self._threads)
         self._all.add(worker)
         if self._is_closed:
             worker.stop()
@@ -79,15 +85,15 @@ class Workers:
 
 
 class _Worker:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, preload: str, threads: int) -> None:
         context: Any = multiprocessing.get_context("spawn")
         if "forkserver" in multiprocessing.get_all_start_methods():
             context = multiprocessing.get_context("forkserver")
-            context.set_forkserver_preload([_WARMED])
+            context.set_forkserver_preload([preload])
         try:
             self._pipe, far_end = context.Pipe()
             self._process = context.Process(
-                target=_work, args=[far_end, threads, imports.requested()], daemon=True
+                target=_work, args=[far_end, preload, threads, imports.requested()], daemon=True
             )
             with far_end, _without_current_folder():
                 self._process.start()
@@ -134,11 +140,11 @@ def _give_way() -> None:
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def _work(pipe: Connection, threads: int, modules: list[str]) -> None:
+def _work(pipe: Connection, preload: str, threads: int, modules: list[str]) -> None:
     """Answer until the pipe closes, as it does however the server ends."""
     os.environ[THREADS_VARIABLE] = str(threads)  # In time: only a bot imports PyTorch.
     imports.bring_in(*modules)
-    import_module(_WARMED).warm_up()  # A second time, to touch the memory shared by the fork.
+    import_module(preload).warm_up()  # A second time, to touch the memory shared by the fork.
     _give_way()
     with suppress(EOFError, OSError):
         pipe.send(None)
@@ -154,3 +160,51 @@ def _outcome(job: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Excep
         return refusal, None
     except Exception as error:
         return JobError(f"{type(error).__name__}: {error}"), None
+
+
+class Thinking:
+    """Runs a few jobs at once, as `Workers.call` does. A thread waits for each."""
+
+    def __init__(self, limits: Limits, preload: str) -> None:
+        self.workers = Workers(limits.stuck_seconds, preload, threads_for(limits.thinkers))
+        self._limits = limits
+        self._threads = ThreadPoolExecutor(limits.thinkers, "hexenv-thinking")
+        self._free = asyncio.Semaphore(limits.thinkers)
+        self._waiting = 0
+
+    async def run(
+        self, job: Callable[..., Answer], *arguments: Any, patience: float | None = None
+    ) -> Answer:
+        """`job(*arguments)` for a request: 429 if no worker is free within `patience` seconds."""
+        busy = Refusal(HTTPStatus.TOO_MANY_REQUESTS, "the server is busy thinking: try again")
+        if self._waiting >= self._limits.waiting_requests:
+            raise busy
+        longest = self._limits.thinking_seconds
+        self._waiting += 1
+        try:
+            async with asyncio.timeout(longest if patience is None else min(patience, longest)):
+                await self._free.acquire()
+        except TimeoutError:
+            raise busy from None
+        finally:
+            self._waiting -= 1
+        return await self._start(job, arguments)
+
+    async def run_in_turn(self, job: Callable[..., Answer], *arguments: Any) -> Answer:
+        """`job(*arguments)` for a table, which waits however long the queue is."""
+        await self._free.acquire()
+        return await self._start(job, arguments)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self.workers.close()
+
+    async def _start(self, job: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
+        work = asyncio.wrap_future(self._threads.submit(self.workers.call, job, *arguments))
+        work.add_done_callback(self._finish)
+        return await asyncio.shield(work)  # A caller that leaves does not free the thread.
+
+    def _finish(self, work: asyncio.Future[Any]) -> None:
+        self._free.release()
+        if not work.cancelled():
+            work.exception()  # If the caller has left, no one need hear of it.

@@ -11,8 +11,8 @@ import pytest
 from agents import Bot
 from agents.cli import main
 from agents.onnx import check_model
-from agents.server.bots import Bots
-from agents.server.turns import play_turn
+from agents.server.tables.bots import Bots
+from agents.server.tables.turns import play_turn
 from hexenv import HexGame, make_policy
 from tests.agents.onnx.graphs import handmade
 

@@ -5,16 +5,16 @@ from contextlib import closing
 
 import pytest
 
+from agents.server.app import PRELOADING
 from agents.server.limits import Limits
-from agents.server.thinking import Thinking
-from agents.server.workers import JobError, Workers
+from agents.server.workers import JobError, Thinking, Workers
 from hexenv.envs.threads import usable_cores
 from tests.agents.server.serving import PATIENCE
 
 
 @pytest.fixture
 def workers():
-    with closing(Workers(PATIENCE)) as workers:
+    with closing(Workers(PATIENCE, PRELOADING)) as workers:
         yield workers
 
 
@@ -33,7 +33,7 @@ def torch_threads():
 
 def test_thinkers_share_the_cores(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    with closing(Thinking(Limits(thinkers=usable_cores()))) as thinking:
+    with closing(Thinking(Limits(thinkers=usable_cores()), PRELOADING)) as thinking:
         assert thinking.workers.call(torch_threads) == 1
 
 
@@ -52,5 +52,8 @@ def test_a_process_that_died_while_idle_costs_no_job(workers):
 
 
 def test_a_job_that_never_ends_is_stopped():
-    with closing(Workers(0.05)) as workers, pytest.raises(JobError, match="still thinking"):
+    with (
+        closing(Workers(0.05, PRELOADING)) as workers,
+        pytest.raises(JobError, match="still thinking"),
+    ):
         workers.call(signal.pause)

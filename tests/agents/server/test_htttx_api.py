@@ -1,8 +1,8 @@
 import pytest
 
 from agents import Arena
-from agents.server import turns
 from agents.server.limits import Limits
+from agents.server.tables import turns
 from agents.server.workers import Workers
 from hexenv import HexGame
 from tests.agents.server.serving import WON, connect, serving

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from agents.server import journal
 from agents.server.running import Server
+from agents.server.tables import journal
 from hexenv import HexGame, make_policy
 from tests.agents.server.serving import (
     PATIENCE,

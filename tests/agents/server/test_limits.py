@@ -143,5 +143,5 @@ def test_the_listeners_fit_the_limit_on_open_files(tmp_path, monkeypatch, hard, 
     monkeypatch.setattr(resource, "getrlimit", lambda _: tuple(limit))
     monkeypatch.setattr(resource, "setrlimit", lambda _, new: limit.__setitem__(slice(2), new))
     with Server(tmp_path) as server, server.in_background():
-        assert server.app.state.services.limits.listeners == listeners
+        assert server.limits.listeners == listeners
     assert limit[0] >= 2 * listeners

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from agents import round_robin
-from agents.server.run_files import MOST_POINTS
+from agents.server.api.run_files import MOST_POINTS
 from tests.agents.server.serving import connect, serving
 from tests.agents.server.studied import MISSED, fill_runs_folder, log_iterations
 

@@ -6,8 +6,8 @@ from unittest.mock import Mock
 import pytest
 
 from agents.analysis import analyze
+from agents.server.api.study import MOST_GAMES
 from agents.server.limits import Limits
-from agents.server.study import MOST_GAMES
 from agents.server.workers import JobError, Workers
 from hexenv import HexGame
 from tests.agents.server.serving import connect, hold_bots, serving

@@ -8,8 +8,8 @@ import pytest
 
 from agents.bot import LEVELS
 from agents.loading import CHAMPION
-from agents.server import bots, tables, turns
 from agents.server.limits import Limits
+from agents.server.tables import bots, tables, turns
 from hexenv import HexGame, load_games, make_policy
 from tests.agents.server.serving import PATIENCE, WON, Table, bearer, connect, hold_bots, serving
 

@@ -10,7 +10,7 @@ from typing import Literal
 from agents.bot import LEVELS, Bot, Level
 from agents.loading import MODEL_SUFFIXES
 from agents.server.errors import Refusal
-from agents.server.turns import MakePolicy, at_level, champion, searching
+from agents.server.tables.turns import MakePolicy, at_level, champion, searching
 from hexenv.checks import quote
 
 HUMAN = "human"

@@ -11,12 +11,18 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from agents.analysis import Analyst, Turn
 from agents.analysis.review import Progress, begin_review
-from agents.server import exports
+from agents.server.api.messages import (
+    EXPORT_ROUTE,
+    ExportFormat,
+    GameRecord,
+    Outlook,
+    Reply,
+    ReviewStep,
+    exported,
+)
 from agents.server.errors import Refusal, logged
 from agents.server.limits import Limits
-from agents.server.study_messages import GameRecord, Outlook, Reply, ReviewStep
-from agents.server.thinking import Thinking
-from agents.server.workers import JobError
+from agents.server.workers import JobError, Thinking
 from hexenv import HexGame, Record
 from hexenv.records.loading import read_stream
 
@@ -74,11 +80,11 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
             losing = review.losing_turn.number if review.losing_turn else None
             yield ReviewStep(turn=turn, total_turns=review.total_turns, losing_turn=losing)
 
-    @routes.post("/export", **exports.ROUTE)
-    async def export_record(game: Replayed, format: exports.Format = "htttx") -> Response:
+    @routes.post("/export", **EXPORT_ROUTE)
+    async def export_record(game: Replayed, format: ExportFormat = "htttx") -> Response:
         """The game as a record file."""
         record, end = game
-        return exports.answer(Record.from_game(end, record.winner, record.metadata), format)
+        return exported(Record.from_game(end, record.winner, record.metadata), format)
 
     return routes
 

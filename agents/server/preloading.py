@@ -3,7 +3,8 @@
 import gc
 import signal
 
-from agents.server import runs, study, turns  # noqa: F401 (`runs` has jobs too)
+from agents.server.api import runs, study  # noqa: F401 (`runs` has jobs too)
+from agents.server.tables import turns
 
 
 def warm_up() -> None:

@@ -8,11 +8,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from agents.server.api.messages import GameRecord
+from agents.server.api.run_files import Contents, Curve, Kind, entries
 from agents.server.errors import Refusal, logged
-from agents.server.run_files import Contents, Curve, Kind, entries
-from agents.server.study_messages import GameRecord
-from agents.server.thinking import Thinking
-from agents.server.workers import JobError
+from agents.server.workers import JobError, Thinking
 from hexenv.render import printable
 
 GAMES_PER_PAGE = 50

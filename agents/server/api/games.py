@@ -9,12 +9,21 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from agents.server import exports
+from agents.server.api.messages import (
+    EXPORT_ROUTE,
+    BotOnOffer,
+    Claim,
+    ExportFormat,
+    Game,
+    NewGame,
+    Stone,
+    Token,
+    exported,
+    public_json,
+)
 from agents.server.errors import Refusal
-from agents.server.messages import BotOnOffer, Claim, Game, NewGame, Stone, Token, public_json
-from agents.server.services import Services
-from agents.server.state import State
-from agents.server.tables import Table, Tables
+from agents.server.tables.state import State
+from agents.server.tables.tables import Table, Tables
 from hexenv.render import printable
 
 _TOKEN_BYTES = 24
@@ -31,14 +40,14 @@ Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 @router.get("/bots")
 async def list_bots(request: Request) -> list[BotOnOffer]:
     """The opponents on offer."""
-    listing = _services(request).bots.listing()
+    listing = request.app.state.bots.listing()
     return [BotOnOffer.model_validate(bot, from_attributes=True) for bot in listing]
 
 
 @router.post("/games", response_model=Game)
 async def create_game(request: Request, new: NewGame) -> Response:
     """A new table. Its human seats are open until they are claimed."""
-    return _answer(await _services(request).tables.create(new.seats, new.moves))
+    return _answer(await _tables(request).create(new.seats, new.moves))
 
 
 @router.get("/games/{id}", response_model=Game)
@@ -50,7 +59,7 @@ async def read_game(
     ] = None,
 ) -> Response:
     """A table's public state."""
-    tables = _services(request).tables
+    tables = _tables(request)
     table = await tables.find(id)
     if after == table.state.version:
         with tables.listener():
@@ -59,7 +68,7 @@ async def read_game(
 
 
 async def _followed(request: Request, id: str) -> AsyncIterator[Table]:
-    tables = _services(request).tables
+    tables = _tables(request)
     table = await tables.find(id)
     with tables.listener():
         yield table
@@ -72,7 +81,7 @@ async def _followed(request: Request, id: str) -> AsyncIterator[Table]:
 )
 async def follow_game(request: Request, table: Annotated[Table, Depends(_followed)]) -> Response:
     """Server-sent events: the public state now, and after each change."""
-    events = _events(_services(request).tables, table)
+    events = _events(_tables(request), table)
     return StreamingResponse(events, media_type=_EVENTS_TYPE, headers={"X-Accel-Buffering": "no"})
 
 
@@ -85,7 +94,7 @@ async def claim_seat(
     claim: Claim | None = None,
 ) -> Token:
     """Claim an open seat. With a seat's token, reclaim it: the answer is that token."""
-    tables = _services(request).tables
+    tables = _tables(request)
     table = await tables.find(id)
     if bearer and not table.state.seats[n].is_open:
         if table.state.seat_of(bearer.credentials) != n:
@@ -116,17 +125,17 @@ async def take_back(request: Request, id: str, bearer: Bearer) -> Response:
     return await _act(request, id, bearer, State.taken_back)
 
 
-@router.get("/games/{id}/export", **exports.ROUTE)
-async def export_game(request: Request, id: str, format: exports.Format = "htttx") -> Response:
+@router.get("/games/{id}/export", **EXPORT_ROUTE)
+async def export_game(request: Request, id: str, format: ExportFormat = "htttx") -> Response:
     """The game as a record file."""
-    state = (await _services(request).tables.find(id)).state
-    answer = exports.answer(state.record(), format)
+    state = (await _tables(request).find(id)).state
+    answer = exported(state.record(), format)
     answer.headers["Content-Disposition"] = f'attachment; filename="{state.id}.{format}"'
     return answer
 
 
-def _services(request: Request) -> Services:
-    return request.app.state.services
+def _tables(request: Request) -> Tables:
+    return request.app.state.tables
 
 
 def _answer(state: State) -> Response:
@@ -137,7 +146,7 @@ async def _act(
     request: Request, game_id: str, bearer: Bearer, rule: Callable[[State, int], State]
 ) -> Response:
     """Change a table on behalf of the seat that the token holds."""
-    tables = _services(request).tables
+    tables = _tables(request)
     table = await tables.find(game_id)
     seat = table.state.seat_of(bearer.credentials if bearer else None)
     return _answer(await tables.change(table, lambda state: rule(state, seat)))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from agents.server.messages import Game, PublicSeat
+from agents.server.api.messages import Game, PublicSeat
 from hexenv import HexGame, render
 from hexenv.checks import Cell
 from hexenv.game import scene_of

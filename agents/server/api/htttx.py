@@ -8,11 +8,11 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from agents.server.api.messages import Coordinate, Stones
 from agents.server.errors import Refusal
 from agents.server.limits import Limits
-from agents.server.messages import Coordinate, Stones
-from agents.server.thinking import Thinking
-from agents.server.turns import valued_turn
+from agents.server.tables.turns import valued_turn
+from agents.server.workers import Thinking
 from hexenv import HexGame
 from hexenv.checks import Cell
 from hexenv.engine.state import STONES_PER_TURN

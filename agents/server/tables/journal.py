@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from agents.server.errors import Refusal
-from agents.server.state import Seat, State
+from agents.server.tables.state import Seat, State
 from hexenv import HexGame
 
 FILE_NAME = "games.sqlite3"

@@ -11,14 +11,13 @@ from http import HTTPStatus
 from typing import Any
 from weakref import WeakValueDictionary
 
-from agents.server.bots import HUMAN, Bots, Opponent
 from agents.server.errors import Refusal, logged
-from agents.server.journal import Journal
 from agents.server.limits import Limits
-from agents.server.state import Seat, State
-from agents.server.thinking import Thinking
-from agents.server.turns import check, play_turn
-from agents.server.workers import JobError
+from agents.server.tables.bots import HUMAN, Bots, Opponent
+from agents.server.tables.journal import Journal
+from agents.server.tables.state import Seat, State
+from agents.server.tables.turns import check, play_turn
+from agents.server.workers import JobError, Thinking
 from hexenv import HexGame
 from hexenv.checks import Cell, quote
 

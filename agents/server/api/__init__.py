@@ -1,0 +1,1 @@
+"""The HTTP routes, their messages, and the guard that every request passes."""

@@ -1,0 +1,202 @@
+"""What the routes take and give: tables, studied games and record files."""
+
+from functools import lru_cache
+from http import HTTPStatus
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from fastapi import Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from agents.analysis import Turn
+from agents.server.errors import Refusal
+from agents.server.tables.bots import Kind
+from agents.server.tables.state import Ending, Seat, State
+from hexenv import HexGame, Record
+from hexenv.checks import Cell
+from hexenv.engine.cells import COORDINATE_LIMIT
+from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
+from hexenv.records.saving import WRITERS
+from hexenv.render.plain import shortened
+
+LONGEST_NAME = 40
+_STATES_KEPT = 64
+
+Coordinate = Annotated[int, Field(strict=True, ge=-COORDINATE_LIMIT, le=COORDINATE_LIMIT)]
+
+# A body is checked on the event loop, so the check of a long list gives up early.
+_Item = TypeVar("_Item")
+Stones = Annotated[list[_Item], Field(max_length=STONE_LIMIT, fail_fast=True)]
+
+_LONGEST_TEXT = 200
+
+Player = Annotated[int, Field(strict=True, ge=0, le=1)]
+Count = Annotated[int, Field(strict=True, ge=1)]
+
+ExportFormat = Literal["htttx", "jsonl"]
+
+_MEDIA_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
+EXPORT_ROUTE: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {HTTPStatus.OK.value: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
+}
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewGame(_Request):
+    seats: tuple[str, str] = Field(
+        description="X, who opens, and O: each `human`, or a name from `/api/bots`.",
+        examples=[["human", "level-3"]],
+    )
+    moves: Stones[tuple[Coordinate, Coordinate]] = Field([], description="Moves to start from.")
+
+
+class Claim(_Request):
+    name: str | None = Field(None, max_length=LONGEST_NAME, description="Shown to everyone.")
+
+
+class Stone(_Request):
+    q: Coordinate
+    r: Coordinate
+
+
+class Token(BaseModel):
+    token: str = Field(description="A secret. Send it as `Authorization: Bearer TOKEN`.")
+
+
+class BotOnOffer(BaseModel):
+    name: str = Field(description="What `seats` takes.")
+    kind: Kind
+    label: str
+    description: str
+
+
+class PublicSeat(BaseModel):
+    name: str | None
+    bot: str | None = Field(description="Its name in `/api/bots`, or null for a person.")
+    open: bool = Field(description="Whether it can still be claimed.")
+
+    @classmethod
+    def of(cls, seat: Seat, is_over: bool) -> Self:
+        return cls(name=seat.name, bot=seat.bot, open=seat.is_open and not is_over)
+
+
+class Game(BaseModel):
+    """A table's public state."""
+
+    id: str
+    version: int = Field(description="Rises with every change.")
+    seats: list[PublicSeat]
+    moves: list[Cell]
+    start: int = Field(description="How many of the moves the table began with.")
+    max_stones: int = Field(description="The game is drawn at this many.")
+    current_player: int
+    stones_left: int = Field(description="In this turn. 0 once the game is over.")
+    is_over: bool
+    winner: int | None
+    ending: Ending | None
+    threats: list[list[list[Cell]]] = Field(description="For each player, each threat's six cells.")
+    error: str | None = Field(description="Why the bot on turn cannot move.")
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        game, is_over = state.game, state.ending is not None
+        return cls(
+            id=state.id,
+            version=state.version,
+            seats=[PublicSeat.of(seat, is_over) for seat in state.seats],
+            moves=game.moves,
+            start=state.start,
+            max_stones=game.to_dict()["max_stones"],
+            current_player=game.current_player,
+            stones_left=0 if is_over else game.stones_left,
+            is_over=is_over,
+            winner=state.winner,
+            ending=state.ending,
+            threats=[[list(cells) for cells in game.threats(player)] for player in (0, 1)],
+            error=state.error,
+        )
+
+
+@lru_cache(maxsize=_STATES_KEPT)
+def public_json(state: State) -> str:
+    """Worked out once for the mover and all who listen."""
+    return Game.of(state).model_dump_json()
+
+
+class Setup(BaseModel):
+    stones: Stones[tuple[Coordinate, Coordinate, Player]] = Field(description="`[q, r, player]`")
+    to_move: Player
+    stones_left: Count = 2
+
+
+class GameRecord(BaseModel):
+    """A game, as a line of hexenv's JSON Lines format holds it."""
+
+    moves: Stones[tuple[Coordinate, Coordinate]] = Field(examples=[[[0, 0], [1, 0], [0, 1]]])
+    winner: Player | None = None
+    max_stones: Count | None = None
+    radius: Count = DEFAULT_RADIUS
+    setup: Setup | None = None
+    metadata: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        """Of the metadata, only texts and numbers are kept, as short and printable text."""
+        metadata = {
+            shortened(key, _LONGEST_TEXT): shortened(str(value), _LONGEST_TEXT)
+            for key, value in record.metadata.items()
+            if isinstance(value, str | int | float)
+        }
+        setup = record.game().to_dict().get("setup") if record.setup else None
+        return cls.model_validate(record.to_dict() | {"metadata": metadata, "setup": setup})
+
+    @property
+    def total_stones(self) -> int:
+        return len(self.moves) + (len(self.setup.stones) if self.setup else 0)
+
+    def replayed(self, most_stones: int) -> tuple[Record, HexGame]:
+        """The record and its last position, or a refusal that names the fault."""
+        try:
+            if self.total_stones > most_stones:
+                raise ValueError(f"the game is over this server's limit of {most_stones:,} stones")
+            record = Record(**self.model_dump())
+            return record, record.game()
+        except (TypeError, ValueError) as error:
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+
+
+class ForcedWin(BaseModel):
+    win_turns: int | None = Field(description="The turns of a proven win, if one was found.")
+    win_line: list[Cell] = Field(description="Both sides' cells in it, ending in the six.")
+
+
+class Outlook(ForcedWin):
+    """A position, for the player to move."""
+
+    value: float = Field(description="From -1 to 1.")
+    best: list[Cell] = Field(description="The agent's cells for the rest of the turn.")
+    policy: list[tuple[int, int, float]] = Field(description="`[q, r, share of the search]`")
+
+
+class Reply(ForcedWin):
+    """The mover's best defence, and the opponent's forced win after it."""
+
+    cells: list[Cell]
+    escapes: bool = Field(description="Whether the solver searched to the end and found no win.")
+
+
+class ReviewStep(BaseModel):
+    turn: Turn
+    total_turns: int
+    losing_turn: int | None = Field(description="Its number. Only the last step can have one.")
+
+
+def exported(record: Record, format: ExportFormat) -> Response:
+    """The game as a record file."""
+    try:
+        return Response(WRITERS[format].encode(record), media_type=_MEDIA_TYPES[format])
+    except ValueError as error:
+        raise Refusal(HTTPStatus.CONFLICT, str(error)) from None

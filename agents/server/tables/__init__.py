@@ -1,0 +1,1 @@
+"""Games in play: their rules, their bots and their journal."""
