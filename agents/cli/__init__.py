@@ -1,4 +1,4 @@
-"""The `hexenv` command. Each subcommand has a file of its own."""
+"""The `hexenv` command. Related subcommands share a file."""
 
 import io
 import sys
@@ -12,14 +12,10 @@ from agents.cli import (
     arena,
     check_model,
     compile,
-    convert,
     export,
-    join,
-    mcp,
     play,
+    records,
     serve,
-    show,
-    solve,
     train,
     zoo,
 )
@@ -35,8 +31,8 @@ _app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS = (
-    *(arena.arena, play.play, solve.solve, analyze.analyze, show.show, convert.convert),
-    *(train.train, export.export, check_model.check_model, serve.serve, mcp.mcp, join.join),
+    *(arena.arena, play.play, analyze.solve, analyze.analyze, records.show, records.convert),
+    *(train.train, export.export, check_model.check_model, serve.serve, serve.mcp, play.join),
     compile.compile,
 )
 for _command in _COMMANDS:

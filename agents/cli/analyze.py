@@ -1,8 +1,9 @@
-"""`hexenv analyze`: a game, turn by turn."""
+"""`hexenv analyze` and `hexenv solve`: a game turn by turn, and the forced win in a position."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
+from dataclasses import asdict
+from itertools import groupby, takewhile
 from time import monotonic
 from typing import Annotated
 
@@ -14,7 +15,6 @@ from agents.analysis import Analyst, Assessment, Review, Turn
 from agents.analysis.analyst import DEFAULT_MAX_NODES, DEFAULT_SIMS
 from agents.analysis.review import begin_review
 from agents.cli import files
-from agents.cli.solve import line_by_turns
 from agents.cli.terminal import (
     INTERRUPTED,
     MARKS,
@@ -22,14 +22,21 @@ from agents.cli.terminal import (
     Imports,
     counted,
     note,
+    print_board,
     print_json,
     whole_number,
     written,
 )
 from hexenv import HexGame
+from hexenv.checks import Cell
+from hexenv.game import scene_of
 from hexenv.records import Record
 
 _SECONDS_PER_LINE = 10.0
+
+_DEFAULT_TURNS = 20
+_DEFAULT_NODES = 10**9
+_DEFAULT_SECONDS = 10.0
 
 
 def analyze(
@@ -124,14 +131,14 @@ def _findings(review: Review, record: Record) -> Iterator[str]:
 
 def _win(record: Record, turn: Turn, verb: str) -> Iterator[str]:
     yield f"Turn {turn.number}: {MARKS[turn.player]} {verb} a win in {turn.win_turns}:"
-    yield from line_by_turns(files.position_in(record, turn.stone), turn.win_line)
+    yield from _line_by_turns(files.position_in(record, turn.stone), turn.win_line)
 
 
 def _outlook(game: HexGame, outlook: Assessment) -> Iterator[str]:
     mover = MARKS[game.current_player]
     if outlook.win.turns:
         yield f"In the last position, {mover} wins in {counted(outlook.win.turns, 'turn')}:"
-        yield from line_by_turns(game, outlook.win.line)
+        yield from _line_by_turns(game, outlook.win.line)
     else:
         value, best = _for_x(outlook.value, game.current_player), written(outlook.best)
         yield f"The last position is {value} for X. The best turn for {mover}: {best}"
@@ -139,3 +146,43 @@ def _outlook(game: HexGame, outlook: Assessment) -> Iterator[str]:
 
 def _for_x(value: float, player: int) -> str:
     return f"{round(-value if player else value, 2) + 0.0:+.2f}"
+
+
+def solve(
+    file: files.GameFile,
+    game: files.GameNumber = None,
+    stone: files.StoneNumber = None,
+    max_turns: Annotated[int, whole_number("The longest win to look for.")] = _DEFAULT_TURNS,
+    max_nodes: Annotated[int, whole_number("Give up after this many positions.")] = _DEFAULT_NODES,
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Give up after this long.")
+    ] = _DEFAULT_SECONDS,
+    winners: files.Winners = None,
+    _imports: Imports = None,
+    as_json: AsJson = False,
+) -> None:
+    """Look for a forced win for the player to move, and print its line."""
+    position = files.position_in(files.read_record(file, game, winners), stone)
+    if position.is_over:
+        raise ValueError("the game is over: choose an earlier position, as with --stone -6")
+    solution = position.solve(max_turns=max_turns, max_nodes=max_nodes, time_limit=time_limit)
+    if as_json:
+        print_json({"player": position.current_player} | asdict(solution))
+        return
+    print_board(scene_of(position))
+    mover, effort = MARKS[position.current_player], counted(solution.nodes, "node")
+    if solution.turns is not None:
+        print(f"\n{mover} wins in {counted(solution.turns, 'turn')} ({effort}):")
+        print(*_line_by_turns(position, solution.line), sep="\n")
+    elif solution.out_of_budget:
+        print(f"\nUnknown: gave up after {effort}. Raise --time-limit or --max-nodes.")
+    else:
+        print(f"\n{mover} has no win by threats within {counted(max_turns, 'turn')} ({effort}).")
+
+
+def _line_by_turns(position: HexGame, line: list[Cell]) -> Iterator[str]:
+    end = position.clone()
+    for cell in line:
+        end.place(*cell)
+    for player, cells in groupby(line, key=end.stones.__getitem__):
+        yield f"  {MARKS[player]}  {written(cells)}"

@@ -1,28 +1,70 @@
-"""`hexenv play`: a game in the terminal."""
+"""`hexenv play` and `hexenv join`: a local bot against you, or at a table on a server."""
 
 import re
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agents.cli.files import check_games_output
-from agents.cli.seats import BotSeed, Seat, legal_choice, new_bot
-from agents.cli.terminal import MARKS, Imports, note, path_option, print_board, written
-from hexenv import HexGame, Policy
+from agents.cli.remote_table import RemoteTable, View, seated
+from agents.cli.terminal import (
+    MARKS,
+    AsJson,
+    Imports,
+    describe,
+    note,
+    path_option,
+    print_board,
+    print_json,
+    whole_number,
+    written,
+)
+from hexenv import HexGame, Policy, checks, make_policy
 from hexenv.atomic import replacing
 from hexenv.checks import Cell, quote
 from hexenv.game import scene_of
 from hexenv.policies.grammar import public_name
+from hexenv.policies.protocol import reset
 from hexenv.records import Record
 from hexenv.records.saving import FORMAT_BY_SUFFIX, with_game
 from hexenv.records.site import NAME_KEYS
-from hexenv.render import printable
+from hexenv.render import printable, shortened
+
+BotSeed = Annotated[int | None, whole_number("Fixes the bot's choices.", least=0)]
 
 _HELP = 'Type a cell as "q r", or two as "q r q r". "undo" takes back an entry, and "quit" leaves.'
 _SEPARATORS = re.compile(r"[\s,;()\[\]]+")
+
+_LONGEST_NAME = 40  # that a server takes
+
+
+class Seat(StrEnum):
+    X = "x"
+    O = "o"  # noqa: E741
+
+    @property
+    def number(self) -> int:
+        return MARKS.index(self.name)
+
+
+def _new_bot(spec: str, seed: int | None) -> Policy:
+    bot = make_policy(spec, seed)
+    reset(bot, seed)
+    return bot
+
+
+def _legal_choice(bot: Policy, name: str, game: HexGame) -> Cell:
+    """The bot's next cell. It only ever holds a copy of the game."""
+    try:
+        cell = checks.cell("a move", bot.best_move(game.clone()))
+        game.clone().place(*cell)
+    except (Exception, SystemExit) as error:
+        raise RuntimeError(f"{name} failed to move: {describe(error)}") from error
+    return cell
 
 
 def play(
@@ -43,7 +85,7 @@ def play(
             raise ValueError(f"cannot write {out}: the name must end in .jsonl, .json or .htttx")
         check_games_output(out)
         with_game(out, Record([(0, 0)]))  # Refuses now a file that cannot take one.
-    table = _Table(new_bot(opponent, seed), printable(public_name(opponent)), seat.number)
+    table = _Table(_new_bot(opponent, seed), printable(public_name(opponent)), seat.number)
     try:
         table.run()
     finally:
@@ -82,7 +124,7 @@ class _Table:
     def _let_bot_play(self) -> None:
         game, cells = self.game, []
         while not game.is_over and game.current_player != self._seat:
-            cells.append(legal_choice(self._bot, self._name, game))
+            cells.append(_legal_choice(self._bot, self._name, game))
             game.place(*cells[-1])
         if cells:
             print(f"{self._name} plays {written(cells)}")
@@ -141,3 +183,51 @@ def _cells_in(entry: str) -> list[Cell]:
     if not cells:
         raise ValueError(f"{quote(entry)} is not a cell: type its q and r, such as 2 -1")
     return cells
+
+
+def join(
+    game_url: Annotated[str, typer.Argument(metavar="GAME_URL", help="The link to a game.")],
+    bot: Annotated[str, typer.Option(metavar="SPEC", help="Such as orca:time=1.")] = "orca",
+    seat: Annotated[
+        Seat | None, typer.Option(case_sensitive=False, help="[default: the first that is open]")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What others see.  [default: from the spec]")
+    ] = None,
+    seed: BotSeed = None,
+    token_file: Annotated[
+        Path | None,
+        path_option("Keep the seat's token here.  [default: in hexenv's folder in your home]"),
+    ] = None,
+    _imports: Imports = None,
+    as_json: AsJson = False,
+) -> None:
+    """Seat a local bot at a table on a hexenv server, and play to the end.
+
+    The same command takes the seat again after a stop.
+    """
+    table = RemoteTable(game_url)
+    with redirect_stdout(sys.stderr):  # Whatever the bot prints.
+        policy = _new_bot(bot, seed)
+        name = shortened(name or public_name(bot), _LONGEST_NAME)
+        with seated(table, None if seat is None else seat.number, name, token_file) as number:
+            note(f"{name} is {MARKS[number]}.")
+            end = _play_remotely(table, policy, number, name)
+    if as_json:
+        result = {"seat": number, "winner": end.winner, "ending": end.ending}
+        print_json(result | {"moves": end.game.moves})
+    else:
+        outcome = {number: "won", None: "drew"}.get(end.winner, "lost")
+        print(printable(f"{name} {outcome}: {end.ending}, after {end.game.total_stones} stones."))
+
+
+def _play_remotely(table: RemoteTable, policy: Policy, seat: int, name: str) -> View:
+    view = table.look()
+    while not view.is_over:
+        if view.game.current_player == seat:
+            cell = _legal_choice(policy, name, view.game)
+            note(f"{name} plays {written([cell])}")
+            view = table.place(cell, view)
+        else:
+            view = table.wait(view)
+    return view

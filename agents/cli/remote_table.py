@@ -1,21 +1,32 @@
-"""A table on a hexenv server, from the outside."""
+"""A table on a hexenv server, from the outside, and the token that keeps a seat at it."""
 
+import hashlib
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
+from platformdirs import user_state_path
 
 from agents.cli.terminal import note
 from hexenv import HexGame, checks
+from hexenv.atomic import check_writable, has_content, write_atomically
 from hexenv.checks import Cell, quote
 from hexenv.policies import web
 
-TOKEN = re.compile(r"[A-Za-z0-9_-]+")
+_TOKEN = re.compile(r"[A-Za-z0-9_-]+")
 _GAME_URL = re.compile(r"(?P<server>[^?#]+?)(?:/api)?/games/(?P<id>[\w-]+)/?(?:[?#].*)?")
 _TIMEOUT_SECONDS = 60  # A server holds a waiting request for 25.
 _RETRY_SECONDS = 1.0
 _RETRIES = 120
+
+_OWNER_ONLY, _OWNER_ONLY_FOLDER = 0o600, 0o700
+_DIGITS_IN_NAME = 32
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class RemoteTable:
         """Take an open seat, and give its token."""
         answer = self._ask(f"/seats/{seat}", {"name": name})
         token = answer.get("token") if isinstance(answer, dict) else None
-        if not (isinstance(token, str) and TOKEN.fullmatch(token)):
+        if not (isinstance(token, str) and _TOKEN.fullmatch(token)):
             raise ValueError(f"{self.url} did not answer with a token")
         self._token = token
         return token
@@ -114,3 +125,56 @@ def _is_passing(error: OSError) -> bool:
     if not isinstance(error, web.StatusError):
         return True
     return error.status == HTTPStatus.TOO_MANY_REQUESTS or error.status >= HTTPStatus.BAD_GATEWAY
+
+
+@contextmanager
+def seated(table: RemoteTable, seat: int | None, name: str, file: Path | None) -> Iterator[int]:
+    """Reclaim a seat, or claim an open one. The block plays the game to its end.
+
+    The token is kept in `file`, or else in the user's state folder until the game is over. A lock
+    tells a seat that was left from one at which another `join` on this machine is playing.
+    """
+    if file:
+        yield _sit(table, seat, name, file)
+        return
+    files = {number: _own_file(table, number) for number in (0, 1) if seat in (None, number)}
+    left = [number for number, own in files.items() if has_content(own)]
+    for number in dict.fromkeys(left + [n for n in table.look().open_seats if n in files]):
+        lock = files[number].with_suffix(".lock")
+        try:
+            held = FileLock(lock).acquire(timeout=0)
+        except Timeout:
+            continue
+        with held:
+            yield _sit(table, number, name, files[number])
+            files[number].unlink()
+        lock.unlink(missing_ok=True)
+        return
+    raise ValueError("that game has no open seat" if seat is None else "that seat is taken")
+
+
+def _own_file(table: RemoteTable, seat: int) -> Path:
+    """Named after the server too, so that no other is ever sent the token."""
+    folder = user_state_path("hexenv", appauthor=False) / "seats"
+    folder.mkdir(_OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
+    return folder / f"{hashlib.sha256(table.url.encode()).hexdigest()[:_DIGITS_IN_NAME]}-{seat}"
+
+
+def _sit(table: RemoteTable, seat: int | None, name: str, file: Path) -> int:
+    if has_content(file):
+        return table.reclaim(_saved_token(file))
+    check_writable(file)
+    if not (open_seats := table.look().open_seats):
+        raise ValueError("that game has no open seat")
+    seat = open_seats[0] if seat is None else seat
+    token = table.claim(seat, name)
+    file.touch(_OWNER_ONLY)
+    write_atomically(file, [token, "\n"])
+    return seat
+
+
+def _saved_token(file: Path) -> str:
+    token = file.read_text("utf-8-sig", "replace").strip()
+    if not _TOKEN.fullmatch(token):
+        raise ValueError(f"{file} does not hold a token: name a new file")
+    return token

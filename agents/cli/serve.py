@@ -1,4 +1,4 @@
-"""`hexenv serve`: the game server."""
+"""`hexenv serve` and `hexenv mcp`: the game server, over HTTP or over standard input and output."""
 
 import logging
 from pathlib import Path
@@ -38,8 +38,8 @@ def serve(
     """Play and study in the browser, and serve the HTTP, HTTTX and MCP interfaces."""
     from agents.server.running import Server
 
-    log_warnings()
-    data = data_folder(data)
+    _log_warnings()
+    data = _data_folder(data)
     with Server(data, host, port, models, runs, allow_host or ()) as server:
         note("Loading the bots. The first time, they compile for about a minute.")
         server.warm_up()
@@ -49,9 +49,17 @@ def serve(
     raise typer.Exit(INTERRUPTED)
 
 
-def data_folder(given: Path | None) -> Path:
+def mcp(data: DataFolder = None, models: ModelsFolder = None, _imports: Imports = None) -> None:
+    """Let a language model play, by MCP over stdio. It shares the tables of `hexenv serve`."""
+    from agents.server.stdio import serve_stdio
+
+    _log_warnings()
+    serve_stdio(_data_folder(data), models)
+
+
+def _data_folder(given: Path | None) -> Path:
     return given or user_data_path("hexenv", appauthor=False)
 
 
-def log_warnings() -> None:
+def _log_warnings() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")

@@ -33,6 +33,7 @@ def zoo(context: typer.Context, source: Source = None, as_json: AsJson = False) 
 def download(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The model's name.")],
     source: Source = None,
+    _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
     """Bring a model into the cache, and print its path."""

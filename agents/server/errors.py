@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from hexenv.render.plain import shortened
+from hexenv.render import shortened
 
 _LONGEST_DETAIL = 400
 _HEADERS = {

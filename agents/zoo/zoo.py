@@ -13,7 +13,7 @@ from agents.zoo.files import check_download, packaged
 from agents.zoo.index import Entry, check_name
 from agents.zoo.sources import open_source
 from hexenv import checks
-from hexenv.render.plain import shortened
+from hexenv.render import shortened
 
 if TYPE_CHECKING:
     from torch import nn

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, OpenerDirector, Request, build_opener
 
 from hexenv.checks import quote
-from hexenv.render.plain import shortened
+from hexenv.render import shortened
 
 SCHEMES = ("http://", "https://")
 _LARGEST_ANSWER = 4 << 20

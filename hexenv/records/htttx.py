@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 
 from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS, STONES_PER_TURN
-from hexenv.records.errors import LineError, at_line, brief
-from hexenv.records.limits import MAX_ATTRIBUTES, check_stone_count
-from hexenv.records.record import Record
-from hexenv.records.replay import replay
+from hexenv.records.errors import MAX_ATTRIBUTES, LineError, at_line, brief, check_stone_count
+from hexenv.records.record import Record, replay
 from hexenv.records.scanner import Scanner
 from hexenv.records.values import SIGNED, check_numbering, check_version, integer_in, plain_name
 from hexenv.records.winners import FROM_ZERO, MARKS, Entry, claimed, entry

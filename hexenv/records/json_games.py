@@ -4,6 +4,9 @@ The shapes are a list of moves, a position, HTTTX text, and an object with any o
 """
 
 import io
+import json
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
@@ -12,11 +15,19 @@ from typing import Any
 from hexenv.engine.patterns import ARM, WIN_LENGTH
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT, STONES_PER_TURN
 from hexenv.game import FORMAT_VERSION
-from hexenv.records import htttx, json_values, matches, site, stones, turns
-from hexenv.records.errors import LineError, at_line, brief
-from hexenv.records.limits import check_stone_count
-from hexenv.records.record import Record
-from hexenv.records.replay import replay
+from hexenv.records import htttx, matches, site, stones
+from hexenv.records.errors import (
+    MAX_CHARACTERS,
+    MAX_NESTING,
+    TOO_DEEP,
+    TOO_LONG,
+    LineError,
+    at_line,
+    brief,
+    check_nesting,
+    check_stone_count,
+)
+from hexenv.records.record import Record, replay
 from hexenv.records.scanner import Scanner
 from hexenv.records.stones import Moves
 from hexenv.records.values import Fields, check_version, code_of, integer, plain_name
@@ -29,9 +40,16 @@ POSITION_KEYS = ("cells", "stones")
 WHOLE_GAME_KEYS = (*CONTENT_KEYS, *stones.MOVER_KEYS, *site.WINNER_ID_KEYS, "gameResult", "outcome")
 SHAPE_KEYS = ("moves", "turns", "games", *POSITION_KEYS)
 
+START = re.compile(r"\{|\[\s*(?:[\[\]{]|$)")
+_STONE = r'\[\s*[^\s\[\]{]|\{(?=[^{}\[\]]*+\})[^{}]*"[qxQX]"\s*:'
+LONG_ARRAY = re.compile(rf"\[(?!\s*(?:{_STONE}))")  # Any but one of stones, which is one value.
+ARRAY_END = re.compile(r"\]")
+COMMA = re.compile(",")
+UNTERMINATED = "Unterminated string"
+
 
 def read(scanner: Scanner) -> Iterator[Entry]:
-    for values in json_values.read(scanner):
+    for values in _series(scanner):
         for line, value in _games(values):
             with at_line(line):
                 yield from _entries(value, line)
@@ -42,7 +60,7 @@ def _games(values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
     values = ((line, _unwrapped(value, line)) for line, value in values)
     for are_bare, run in groupby(values, key=lambda item: stones.is_list_of_stones(item[1])):
         if are_bare:
-            rows = turns.games(turns.Row(line, moves) for line, moves in run)
+            rows = stones.games(stones.Row(line, moves) for line, moves in run)
             run = ((row.line, row.moves) for row in rows)
         for line, value in run:
             yield line, {"moves": value} if isinstance(value, list) else value
@@ -281,3 +299,90 @@ def _config(game: Fields) -> Fields | None:
     found = game.first(("game_config", "config"))
     config = Fields(found, "the config") if isinstance(found, dict) else None
     return config if config and ("win_length" in config or "placement_radius" in config) else None
+
+
+def recognises(line: str) -> bool:
+    return START.match(line) is not None
+
+
+def _series(scanner: Scanner) -> Iterator[Iterator[tuple[int, Any]]]:
+    """One value for each game, so that a long array is never in memory whole.
+
+    Gives the items of each array, and each run of other values, with the lines on which they start.
+    Each series must be read to its end before the next is asked for.
+    """
+    scanner.skip_space_and_comments()
+    while not scanner.at_end:
+        line = scanner.line
+        yield _items(scanner, line) if scanner.take(LONG_ARRAY) else _values(scanner)
+
+
+def _values(scanner: Scanner) -> Iterator[tuple[int, Any]]:
+    while not scanner.at_end and not LONG_ARRAY.match(scanner.text, scanner.position):
+        yield scanner.line, _take_value(scanner)
+        _skip_separator(scanner)
+
+
+def _items(scanner: Scanner, line: int) -> Iterator[tuple[int, Any]]:
+    scanner.skip_space_and_comments()
+    while not scanner.take(ARRAY_END):
+        if scanner.at_end:
+            raise LineError(line, "the file ends before the list that starts here is closed")
+        yield scanner.line, _take_value(scanner)
+        _skip_separator(scanner)
+    _skip_separator(scanner)
+
+
+def _skip_separator(scanner: Scanner) -> None:
+    scanner.skip_space_and_comments()
+    if scanner.take(COMMA):
+        scanner.skip_space_and_comments()
+
+
+def _take_value(scanner: Scanner) -> Any:
+    with at_line(scanner.line):
+        try:
+            value, end = _DECODER.raw_decode(scanner.text, scanner.position)
+        except RecursionError:
+            raise ValueError(TOO_DEEP) from None
+        except json.JSONDecodeError as error:
+            raise ValueError(_explain(error, scanner)) from None
+        if end - scanner.position > MAX_CHARACTERS:
+            raise ValueError(TOO_LONG)
+        if _most_levels(scanner.text[scanner.position : end]) > MAX_NESTING:
+            check_nesting(value)
+    scanner.advance_to(end)
+    return value
+
+
+def _most_levels(text: str) -> int:
+    """A quick bound on the nesting: a list that follows another is no deeper."""
+    return text.count("{") + text.count("[") - text.count("],[") - text.count("], [")
+
+
+def _explain(error: json.JSONDecodeError, scanner: Scanner) -> str:
+    reached = len(scanner.text) if error.msg.startswith(UNTERMINATED) else error.pos
+    if reached - scanner.position > MAX_CHARACTERS:
+        return TOO_LONG
+    if not scanner.text[reached:].strip():
+        return "the file ends in the middle of the JSON that starts here"
+    line = scanner.line + scanner.text.count("\n", scanner.position, error.pos)
+    where = "" if line == scanner.line else f" further on, at line {line}"
+    return f"invalid JSON{where}: {error.msg.removesuffix(' at')} at {_excerpt(error)}"
+
+
+def _excerpt(error: json.JSONDecodeError) -> str:
+    text = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+    return brief(text) if text else "the end of the line"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated key would hide the earlier value, which may be a whole game."""
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {brief(key)} appears twice in one object")
+    return data
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)

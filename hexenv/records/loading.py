@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from hexenv import checks
-from hexenv.records import htttx, json_games, json_values, table, text_lines
-from hexenv.records.errors import LineError, brief
-from hexenv.records.limits import MAX_TITLE_LINES
+from hexenv.records import htttx, json_games, table, text_lines
+from hexenv.records.errors import MAX_TITLE_LINES, LineError, brief
 from hexenv.records.record import Record
 from hexenv.records.scanner import COMMENT, Scanner
 from hexenv.records.winners import Entry, decided, given_convention
@@ -70,7 +69,7 @@ def _read(scanner: Scanner) -> Iterator[Entry]:
 
 
 def _reader_for(line: str) -> Callable[[Scanner], Iterator[Entry]] | None:
-    if json_values.recognises(line.lstrip()):
+    if json_games.recognises(line.lstrip()):
         return json_games.read
     if htttx.recognises(line.lstrip()):
         return htttx.read

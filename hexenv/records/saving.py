@@ -14,7 +14,7 @@ from hexenv import checks
 from hexenv.atomic import has_content, write_atomically
 from hexenv.game import HexGame
 from hexenv.records import htttx
-from hexenv.records.limits import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
+from hexenv.records.errors import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
 from hexenv.records.loading import load_games, read_stream
 from hexenv.records.record import Record
 from hexenv.render import printable

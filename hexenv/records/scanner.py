@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Self, TextIO
 
-from hexenv.records.errors import LineError
-from hexenv.records.limits import MAX_CHARACTERS, TOO_LONG
+from hexenv.records.errors import MAX_CHARACTERS, TOO_LONG, LineError
 
 CHUNK = 2**20
 SIGNATURES = {

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from hexenv.records.errors import LineError, at_line, brief
-from hexenv.records.limits import check_stone_count
-from hexenv.records.record import Record
-from hexenv.records.replay import replay
+from hexenv.records.errors import LineError, at_line, brief, check_stone_count
+from hexenv.records.record import Record, replay
 from hexenv.records.scanner import COMMENT, Scanner
 from hexenv.records.values import check_numbering, integer_in, plain_name, whole_number
 from hexenv.records.winners import (

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from hexenv.records import turns
-from hexenv.records.errors import LineError, at_line, brief
-from hexenv.records.limits import check_stone_count
-from hexenv.records.record import Record
-from hexenv.records.replay import replay
+from hexenv.records import stones
+from hexenv.records.errors import LineError, at_line, brief, check_stone_count
+from hexenv.records.record import Record, replay
 from hexenv.records.scanner import Scanner
 from hexenv.records.values import SIGNED, integer_in
 from hexenv.records.winners import SCORE, Entry, claimed
@@ -22,7 +20,7 @@ def recognises(line: str) -> bool:
 
 
 def read(scanner: Scanner) -> Iterator[Entry]:
-    for line, moves, result, move_lines in turns.games(_rows(scanner)):
+    for line, moves, result, move_lines in stones.games(_rows(scanner)):
         if not moves:
             raise LineError(line, f"{EXPECTED} {brief(result)}")
         record = Record(moves)
@@ -30,7 +28,7 @@ def read(scanner: Scanner) -> Iterator[Entry]:
         yield Entry(record, line, tuple(claimed("result", result, SCORE)))
 
 
-def _rows(scanner: Scanner) -> Iterator[turns.Row]:
+def _rows(scanner: Scanner) -> Iterator[stones.Row]:
     while not scanner.at_end:
         with at_line(line := scanner.line):
             row = _row(line, scanner.take_line().partition("#")[0].strip())
@@ -38,7 +36,7 @@ def _rows(scanner: Scanner) -> Iterator[turns.Row]:
         scanner.skip_space_and_comments()
 
 
-def _row(line: int, text: str) -> turns.Row:
+def _row(line: int, text: str) -> stones.Row:
     moves, position = [], 0
     while cell := CELL.match(text, position):
         moves.append([integer_in(number, "a coordinate") for number in cell.groups() if number])
@@ -47,4 +45,4 @@ def _row(line: int, text: str) -> turns.Row:
     rest = text[position:].rstrip(";")
     if "," in rest or len(rest.split()) > 1:
         raise ValueError(f"{EXPECTED} {brief(rest)}")
-    return turns.Row(line, moves, rest)
+    return stones.Row(line, moves, rest)

@@ -1,16 +1,19 @@
-"""Lays a scene out as shapes. SVG and pixels both draw these, so they look alike."""
+"""Lays a scene out as shapes. SVG and pixels both draw these, so they look alike.
+
+Lengths are in pixels, and colours are `#rrggbb`.
+"""
 
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from hexenv.checks import Cell
-from hexenv.render.panels import MARGIN, Panel, choose_panels, labelled, outside_note
-from hexenv.render.plain import shortened
-from hexenv.render.scene import Scene
-from hexenv.render.shapes import Label, Line, Point, Polygon, Ring, Shape
+from hexenv.render.scene import MARGIN, Panel, Scene, choose_panels, labelled, outside_note
+from hexenv.render.text import shortened
+
+Point = tuple[float, float]
 
 BACKGROUND = "#fbfaf7"
 EMPTY = "#e9e6de"
@@ -42,6 +45,46 @@ AXIS_SIZE = 0.021
 CHARACTER_WIDTH = 0.6  # A generous average, as a share of the font size.
 LINE_HEIGHT = 1.4  # As a share of the font size.
 CORNERS = [(math.sin(k * math.pi / 3), math.cos(k * math.pi / 3)) for k in range(6)]
+
+
+@dataclass(frozen=True)
+class Polygon:
+    corners: tuple[Point, ...]
+    colour: str
+
+
+@dataclass(frozen=True)
+class Ring:
+    """A circle's outline; `radius` runs to the middle of the stroke."""
+
+    centre: Point
+    radius: float
+    stroke: float
+    colour: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """A straight line with round ends."""
+
+    start: Point
+    end: Point
+    stroke: float
+    colour: str
+
+
+@dataclass(frozen=True)
+class Label:
+    """One line of text, centred vertically on `at`."""
+
+    at: Point
+    text: str
+    size: float
+    colour: str
+    anchor: Literal["middle", "end"] = "middle"
+
+
+Shape = Polygon | Ring | Line | Label
 
 
 class Area(NamedTuple):

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hexenv.checks import Cell
-from hexenv.render.drawing import BACKGROUND, draw
+from hexenv.render.drawing import BACKGROUND, Label, Line, Point, Polygon, Ring, Shape, draw
 from hexenv.render.scene import Scene
-from hexenv.render.shapes import Label, Line, Point, Polygon, Ring, Shape
 
 if TYPE_CHECKING:
     from PIL import ImageDraw, ImageFont

@@ -2,9 +2,8 @@
 
 from html import escape
 
-from hexenv.render.drawing import BACKGROUND, draw
+from hexenv.render.drawing import BACKGROUND, Label, Line, Polygon, Ring, Shape, draw
 from hexenv.render.scene import Scene
-from hexenv.render.shapes import Label, Line, Polygon, Ring, Shape
 
 SIZE = 560
 

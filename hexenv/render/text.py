@@ -1,11 +1,10 @@
-"""The board as plain text."""
+"""Text that is safe to show: the board, and words from other people's files."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from hexenv.checks import Cell
-from hexenv.render.panels import Panel, choose_panels, labelled, outside_note
-from hexenv.render.plain import shortened
-from hexenv.render.scene import Scene
+from hexenv.render.scene import Panel, Scene, choose_panels, labelled, outside_note
 
 MAX_SPAN = 28  # Cells; with margins and labels, about 110 columns.
 MAX_CAPTION = 200
@@ -15,6 +14,11 @@ STONES = "XO"
 EMPTY = "."
 LAST = "()"
 WINNING = "[]"
+
+_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs"}  # Controls, bidi and other format marks, lone surrogates.
+_JOINERS = "\u200c\u200d"  # Format marks too, but Persian, Indic scripts and emoji need them.
+_INVALID_IN_XML = "\ufffe\uffff"
+_ELLIPSIS = "..."
 
 
 def to_text(scene: Scene) -> str:
@@ -95,3 +99,22 @@ def _last_note(last: Sequence[Cell]) -> str:
 
 def _winning_note(run: Sequence[Cell]) -> str:
     return "Winning run: ({}, {}) to ({}, {})".format(*run[0], *run[-1]) if run else ""
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with nothing that a terminal would obey or XML would refuse."""
+    return "".join(" " if char.isspace() else char for char in text if not _is_hidden(char))
+
+
+def shortened(text: str, width: int) -> str:
+    """`printable(text)`, cut to `width` characters."""
+    text = printable(text)
+    if len(text) <= width:
+        return text
+    return text[: max(0, width - len(_ELLIPSIS))] + _ELLIPSIS
+
+
+def _is_hidden(char: str) -> bool:
+    if char.isspace() or char in _JOINERS:
+        return False
+    return char in _INVALID_IN_XML or unicodedata.category(char) in _HIDDEN_CATEGORIES

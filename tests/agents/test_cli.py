@@ -12,7 +12,7 @@ from agents import ArenaResult
 from agents.cli import _app
 from hexenv import HexGame
 from hexenv.records import Record, load_games, save_games
-from hexenv.records.limits import MAX_CHARACTERS
+from hexenv.records.errors import MAX_CHARACTERS
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -88,6 +88,17 @@ def test_a_warning_is_one_line(hexenv, monkeypatch):
     Path("junk.json").write_text("{")
     (line,) = hexenv("zoo").err.splitlines()
     assert line.startswith("hexenv: warning: cannot read the zoo index")
+
+
+def test_every_command_that_opens_a_model_or_a_match_can_import_code():
+    commands = dict(typer.main.get_command(_app).commands)
+    commands |= commands.pop("zoo").commands
+    without = {
+        name
+        for name, command in commands.items()
+        if not any("--import" in each.opts for each in command.params)
+    }
+    assert without == {"check-model", "compile"}
 
 
 def test_the_manuals_commands_have_the_options_that_it_gives_them():

@@ -8,7 +8,6 @@ import pytest
 
 from agents import Arena, ArenaResult, Bot, Ensemble, Zoo, create_network
 from agents.checkpoints import checkpoint_path, list_checkpoints, load_checkpoint, save_checkpoint
-from agents.cli import convert
 from agents.onnx import check_model
 from agents.train import OrcaTrainer, ReplayBuffer
 from hexenv import Record, load_games, make_policy, save_games
@@ -94,7 +93,7 @@ def test_a_signal_leaves_no_temporary_file(hexenv, monkeypatch, name):
         yield GAMES[0]
         signal.raise_signal(getattr(signal, name))
 
-    monkeypatch.setattr(convert, "read_games", signalling)
+    monkeypatch.setattr("agents.cli.files.read_games", signalling)
     before, handler = files(), signal.getsignal(getattr(signal, name))
     assert hexenv("convert games.jsonl out.jsonl").status == 130
     assert (files(), signal.getsignal(getattr(signal, name))) == (before, handler)

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from hexenv.records import load_games, scanner
-from hexenv.records.limits import MAX_CHARACTERS, MAX_NESTING
+from hexenv.records.errors import MAX_CHARACTERS, MAX_NESTING
 
 SAMPLES = {
     "jsonl": '{"moves": [[0, 0], [1, -1]], "winner": 1}\n{"moves": [[0, 0], [2, 0]]}\n',

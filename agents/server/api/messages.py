@@ -16,7 +16,7 @@ from hexenv.checks import Cell
 from hexenv.engine.cells import COORDINATE_LIMIT
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 from hexenv.records.saving import WRITERS
-from hexenv.render.plain import shortened
+from hexenv.render import shortened
 
 LONGEST_NAME = 40
 _STATES_KEPT = 64

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.checkpoints import Checkpoint, save_checkpoint
-from agents.cli import main, remote_table, tokens
+from agents.cli import main, remote_table
 from agents.nets import HexNet
 from tests.agents.server.serving import PATIENCE, WON, Table, connect, serving, serving_apart
 
@@ -29,7 +29,7 @@ def client(data):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(tokens, "user_state_path", lambda *_, **__: tmp_path / "state")
+    monkeypatch.setattr(remote_table, "user_state_path", lambda *_, **__: tmp_path / "state")
 
 
 def link(table):

@@ -1,27 +1,70 @@
-"""`hexenv show`: a game as text, a picture or a film."""
+"""`hexenv convert` and `hexenv show`: a file of games in another format, or as a picture."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from PIL import Image
 from rich.console import Console
 from rich.progress import track
 
 from agents.cli import files
-from agents.cli.terminal import MARKS, note, path_option, print_board
+from agents.cli.terminal import (
+    MARKS,
+    AsJson,
+    Imports,
+    counted,
+    note,
+    path_argument,
+    path_option,
+    print_board,
+    print_json,
+)
 from hexenv import HexGame, render
-from hexenv.atomic import replacing
+from hexenv.atomic import has_content, replacing
 from hexenv.game import scene_of
-from hexenv.records import Record
+from hexenv.records import Record, save_games
+from hexenv.records.saving import WRITERS
 from hexenv.records.site import NAME_KEYS
 
 _SIGNATURES = (b"<svg", b"<?xml", b"\x89PNG", b"GIF8")
 _PNG_SIZE, _GIF_SIZE = (1024, 1024), (512, 512)
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 400, 3000
 _MOST_FRAMES = 1_000  # All are held in memory until the film is written.
+
+
+def convert(
+    source: Annotated[Path, path_argument("IN", "Games in any format, or a saved arena result.")],
+    target: Annotated[Path, path_argument("OUT", "A .jsonl, .json or .htttx file.")],
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"One of {', '.join(WRITERS)}, whatever OUT's suffix."),
+    ] = None,
+    winners: files.Winners = None,
+    _imports: Imports = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the games of one file in another format."""
+    files.check_games_output(target, source)
+    count, is_new = 0, not has_content(target)
+
+    def records() -> Iterator[Record]:
+        nonlocal count
+        for record in files.read_games(source, winners):
+            count += 1
+            yield record
+        if not count:
+            raise ValueError(f"{source} has no games")
+
+    save_games(target, records(), format)
+    if as_json:
+        print_json({"games": count, "out": str(target)})
+    else:
+        instead = "" if is_new else ", in place of those that it had"
+        note(f"Wrote {counted(count, 'game')} to {target}{instead}")
 
 
 def show(
@@ -33,6 +76,7 @@ def show(
     game: files.GameNumber = None,
     stone: files.StoneNumber = None,
     winners: files.Winners = None,
+    _imports: Imports = None,
 ) -> None:
     """Draw a game: in the terminal, or as a picture."""
     if out:
