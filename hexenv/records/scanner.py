@@ -1,7 +1,6 @@
 """Walks through a text of any length with a bounded part of it in memory, counting lines."""
 
 import io
-import json
 import re
 from collections.abc import Iterator
 from typing import Self, TextIO
@@ -17,13 +16,12 @@ SIGNATURES = {
 SPACE = re.compile(r"\s+")
 BLANK_LINES = re.compile(r"\s*\n|\s+\Z")
 COMMENT = re.compile(r"(?:#|//).*|```\w*")  # Games pasted from a chat keep their code fences.
-
-# Bytes that are not UTF-8 are read as Windows-1252, in which Excel saves CSV. Moves are ASCII,
-# so only names depend on this. Byte-order marks inside joined files, and DOS's end mark, go.
-REPAIRS: dict[int, str | None] = {
-    **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)},
-    ord("\ufeff"): None,
-    ord("\x1a"): None,
+# A byte that is not UTF-8 arrives as a lone surrogate, so that its line can be named.
+UNREADABLE = re.compile("[\0\ufeff\udc80-\udcff]")
+NOT_UTF_8 = 'the file is not UTF-8: save it as that ("CSV UTF-8" in Excel)'
+CAUSES = {
+    "\0": "a zero byte: the file is damaged, or is not UTF-8 text",
+    "\ufeff": "a byte-order mark inside the file, as after joining two: remove it",
 }
 
 
@@ -46,15 +44,12 @@ class Scanner:
 
     @classmethod
     def decoding(cls, file: io.BufferedReader) -> Self:
-        """Reads UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and any line ends."""
+        """Reads UTF-8, with or without a byte-order mark, and any line ends."""
         head = file.peek()
         for signature, kind in SIGNATURES.items():
             if head.startswith(signature):
                 raise LineError(1, f"the file is {kind}")
-        encoding = json.detect_encoding(head)
-        if encoding.startswith("utf-8"):
-            return cls(io.TextIOWrapper(file, "utf-8", "surrogateescape"))
-        return cls(io.TextIOWrapper(file, encoding, "replace"))
+        return cls(io.TextIOWrapper(file, "utf-8-sig", "surrogateescape"))
 
     @property
     def at_end(self) -> bool:
@@ -120,7 +115,7 @@ class Scanner:
         while not self._exhausted and len(self.text) - self.position <= MAX_CHARACTERS:
             chunk = self._stream.read(CHUNK)
             self._exhausted = not chunk
-            self.text, self.position = self.text[self.position :] + chunk.translate(REPAIRS), 0
-            if "\0" in chunk:
-                line = self.line + self.text.count("\n", 0, self.text.index("\0"))
-                raise LineError(line, "a zero byte: the file is damaged, or is not text")
+            self.text, self.position = self.text[self.position :] + chunk, 0
+            if found := UNREADABLE.search(self.text, len(self.text) - len(chunk)):
+                line = self.line + self.text.count("\n", 0, found.start())
+                raise LineError(line, CAUSES.get(found[0], NOT_UTF_8))
