@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import BinaryIO
 
 DRAFTS = f".{'[0-9a-f]' * 16}.tmp"  # What a killed process may leave behind.
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")  # A shell may point these at a file.
+_RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)  # seconds
 
 
 @contextmanager
@@ -32,7 +34,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             _sync(file.fileno())
-        draft.replace(target)
+        rename(draft, target)
         _sync_folder(target.parent)
     except OSError as error:
         if error.errno and error.filename in (None, os.fspath(draft)):
@@ -47,6 +49,17 @@ def write_atomically(path: Path, pieces: Iterable[str]) -> None:
     """Replace the file at `path` with the text of `pieces`, in UTF-8."""
     with replacing(path) as file:
         file.writelines(piece.encode() for piece in pieces)
+
+
+def rename(source: Path, target: Path) -> None:
+    """`source.replace(target)`. Windows refuses while either is open, so there it is retried."""
+    for pause in _RETRY_PAUSES if sys.platform == "win32" else ():
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    source.replace(target)
 
 
 def is_stream(path: Path) -> bool:
