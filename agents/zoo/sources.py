@@ -6,21 +6,17 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from http.client import HTTPException
 from pathlib import Path
 from urllib import parse
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 from agents.checkpoints import StrPath
 from agents.zoo.index import INDEX_NAME, LARGEST_INDEX, Entry, is_url, parse_index
 from hexenv import checks
 from hexenv.checks import quote
-from hexenv.policies.web import check_url
+from hexenv.policies.web import check_url, download
 
 _HUB_SCHEME = "hf://"
 _REPOSITORY = re.compile(r"hf://(?P<name>[\w.-]+/[\w.-]+)(?:@(?P<revision>\S+?))?/?")
-_PATIENCE = 30  # seconds without a byte
 
 Read = Callable[[str, int], bytes]  # up to so many bytes of a file, by its path beside the index
 
@@ -34,7 +30,7 @@ class Source:
 
     def fetch(self, entry: Entry) -> bytes:
         """The content of its file, unchecked. One byte more than its size shows a longer file."""
-        read = _download if is_url(entry.file) else self._read
+        read = download if is_url(entry.file) else self._read
         return read(entry.file.removeprefix("./"), entry.size + 1)
 
 
@@ -48,7 +44,7 @@ def open_source(source: StrPath) -> Source:
     elif is_url(text):
         check_url(text)
         read = partial(_from_web, text)
-        data = read(INDEX_NAME, most) if text.endswith("/") else _download(text, most)
+        data = read(INDEX_NAME, most) if text.endswith("/") else download(text, most)
     else:
         path = checks.path("source", text)
         path = path / INDEX_NAME if path.is_dir() else path
@@ -63,32 +59,15 @@ def _from_folder(folder: Path, file: str, most: int) -> bytes:
 
 
 def _from_web(index: str, file: str, most: int) -> bytes:
-    return _download(parse.urljoin(index, parse.quote(file)), most)
-
-
-def _download(url: str, most: int) -> bytes:
-    try:
-        with urlopen(Request(url, headers={"User-Agent": "hexenv"}), timeout=_PATIENCE) as answer:
-            return answer.read(most)
-    except HTTPError as error:
-        error.close()
-        raise ConnectionError(
-            f"cannot download {url}: status {error.code} {error.reason}"
-        ) from None
-    except (OSError, HTTPException) as error:
-        raise ConnectionError(f"cannot download {url}: {getattr(error, 'reason', error)}") from None
+    return download(parse.urljoin(index, parse.quote(file)), most)
 
 
 def _from_hub(source: str, file: str, most: int) -> bytes:
     """Through a folder of its own, so that a file that is refused stays in no cache."""
     if not (repository := _REPOSITORY.fullmatch(source)):
         raise ValueError(f"{quote(source)} must be hf://OWNER/REPOSITORY, or that and @REVISION")
-    try:
+    with checks.extra("hub", source):
         from huggingface_hub import hf_hub_download
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"{source} needs {error.name}: pip install 'hexenv[hub]'", name=error.name
-        ) from None
     name, revision = repository.groups()
     with tempfile.TemporaryDirectory(prefix="hexenv-") as folder:
         try:

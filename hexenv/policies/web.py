@@ -1,26 +1,35 @@
-"""JSON over HTTP with a deadline, on the standard library alone."""
+"""The HTTP client: JSON with a deadline, and downloads.
+
+httpx2 is imported on first use, to keep `import hexenv` quick.
+"""
 
 import json
+import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from http import HTTPStatus
-from http.client import HTTPException
-from typing import Any
-from urllib.error import HTTPError, URLError
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, OpenerDirector, Request, build_opener
 
 from hexenv.checks import quote
 from hexenv.render import shortened
 
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from httpx2 import Response
+
 SCHEMES = ("http://", "https://")
+_HEADERS = {"User-Agent": "hexenv", "Accept-Encoding": "identity"}  # Limits count bytes as sent.
 _LARGEST_ANSWER = 4 << 20
-_CHUNK = 1 << 16
 _LONGEST_CAUSE = 200
+_MOST_REDIRECTS = 10
+_PATIENCE = 30  # seconds without a byte of a download
+_ERROR_NUMBER = re.compile(r"^\[\w+ -?\d+\] ")
 
 
 class StatusError(ConnectionError):
@@ -32,13 +41,6 @@ class StatusError(ConnectionError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StatusError, (str(self), self.status)
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirect would turn a POST into a GET, and take its token elsewhere."""
-
-    def redirect_request(self, *_: Any) -> None:
-        return None
 
 
 def check_url(url: str) -> None:
@@ -58,15 +60,18 @@ def ask(
 ) -> Any:
     """The JSON that `url` answers to a GET, or to a POST of `body`, within `seconds` in all.
 
+    No redirect is followed: it would turn a POST into a GET, and take its token elsewhere.
+
     Raises:
         TimeoutError, ConnectionError: No answer, or one with an error status.
         ValueError: The answer is not JSON.
     """
-    request = Request(url, headers={"User-Agent": "hexenv", **(headers or {})})
-    if body is not None:
-        request.data = json.dumps(body).encode()
-        request.add_header("Content-Type", "application/json")
-    status, data = _exchange(request, seconds)
+    try:
+        status, data = _exchange(url, seconds, body, headers or {})
+    except TimeoutError:
+        raise TimeoutError(f"{url} did not answer in {seconds:g} s") from None
+    except OSError as error:
+        raise ConnectionError(f"no answer from {url}: {error}") from None
     if not HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES:
         raise StatusError(f"{url} answered with status {status}{_cause(data)}", status)
     try:
@@ -75,46 +80,103 @@ def ask(
         raise ValueError(f"{url} did not answer in JSON: {quote(data)}") from None
 
 
-def _exchange(request: Request, seconds: float) -> tuple[int, bytes]:
+def download(url: str, most: int) -> bytes:
+    """Up to `most` bytes of a file, after any redirects. One that breaks off is given as it is."""
+    location = url
+    try:
+        for _ in range(_MOST_REDIRECTS + 1):  # httpx2 would read each redirect's body, unbounded.
+            with _request(location, _PATIENCE) as response:
+                if response.next_request is None:
+                    return _file_in(response, most)
+                location = str(response.next_request.url.copy_with(userinfo=b""))
+        raise ConnectionError(f"over {_MOST_REDIRECTS} redirects")
+    except OSError as error:
+        raise ConnectionError(f"cannot download {url}: {error}") from None
+
+
+def _file_in(response: "Response", most: int) -> bytes:
+    from httpx2 import RemoteProtocolError
+
+    if not response.is_success:
+        reason = shortened(response.reason_phrase, _LONGEST_CAUSE)
+        raise ConnectionError(f"status {response.status_code} {reason}")
+    data = bytearray()
+    with suppress(RemoteProtocolError):
+        for chunk in response.iter_raw():
+            data += chunk[: most - len(data)]
+            if len(data) == most:
+                break
+    return bytes(data)
+
+
+def _exchange(url: str, seconds: float, body: Any, headers: Mapping[str, str]) -> tuple[int, bytes]:
     """On a thread, because a socket's timeout starts anew with every byte that arrives."""
     answer: Future[tuple[int, bytes]] = Future()
+    _tls()  # The first use's imports are not the server's time.
+    deadline = time.monotonic() + seconds
 
     def work() -> None:
         try:
-            answer.set_result(_receive(request, seconds))
+            with _request(url, seconds, body, **headers) as response:
+                data = _answer_in(response, url, deadline)
+            answer.set_result((response.status_code, data))
         except Exception as error:
             answer.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    try:
-        return answer.result(seconds)
-    except (OSError, HTTPException) as error:
-        cause = error.reason if isinstance(error, URLError) else error
-        if isinstance(cause, TimeoutError):
-            raise TimeoutError(f"{request.full_url} did not answer in {seconds:g} s") from None
-        reason = shortened(getattr(cause, "strerror", None) or repr(cause), _LONGEST_CAUSE)
-        raise ConnectionError(f"no answer from {request.full_url}: {reason}") from None
+    return answer.result(seconds)
 
 
-def _receive(request: Request, seconds: float) -> tuple[int, bytes]:
-    deadline, data = time.monotonic() + seconds, bytearray()
+def _answer_in(response: "Response", url: str, deadline: float) -> bytes:
+    data = bytearray()
+    for chunk in response.iter_raw():
+        data += chunk
+        if len(data) > _LARGEST_ANSWER:
+            raise ValueError(f"{url} answered with over {_LARGEST_ANSWER:,} bytes")
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    return bytes(data)
+
+
+@contextmanager
+def _request(url: str, seconds: float, body: Any = None, **headers: str) -> Iterator["Response"]:
+    """A GET, or a POST of `body`, on a connection of its own. It fails with an `OSError`."""
+    import httpx2
+
     try:
-        response = _opener().open(request, timeout=seconds)
-    except HTTPError as error:
-        response = error
-    with response:
-        while chunk := response.read1(_CHUNK):
-            data += chunk
-            if len(data) > _LARGEST_ANSWER:
-                raise ValueError(f"{request.full_url} answered with over {_LARGEST_ANSWER:,} bytes")
-            if time.monotonic() > deadline:
-                raise TimeoutError
-        return response.status, bytes(data)
+        with httpx2.stream(
+            "GET" if body is None else "POST",
+            url,
+            json=body,
+            headers=_HEADERS | headers,
+            timeout=seconds,
+            verify=_tls(),
+            proxy=_proxy_for(url),
+            trust_env=False,
+        ) as response:
+            yield response
+    except httpx2.TimeoutException:
+        raise TimeoutError("timed out") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = _ERROR_NUMBER.sub("", str(error)) or type(error).__name__
+        raise ConnectionError(shortened(cause, _LONGEST_CAUSE)) from None
 
 
 @cache
-def _opener() -> OpenerDirector:
-    return build_opener(_NoRedirects)
+def _tls() -> "SSLContext":
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
+def _proxy_for(url: str) -> str | None:
+    """Left to httpx2, a SOCKS proxy in `ALL_PROXY` would fail every request, even to loopback."""
+    from urllib.request import getproxies, proxy_bypass
+
+    parts = urlsplit(url)
+    if not (proxy := getproxies().get(parts.scheme)) or proxy_bypass(parts.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _cause(data: bytes) -> str:

@@ -133,6 +133,17 @@ def test_a_bot_that_is_down_is_named():
         assert f"no answer from {url}/capabilities.json: Connection refused" in failure_of(url)
 
 
+def test_only_the_proxy_for_the_scheme_is_used(bot, monkeypatch):
+    game = HexGame.from_moves([(0, 0)])
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", "")
+    monkeypatch.setenv("all_proxy", bot.url.replace("http", "socks5"))
+    assert make_policy(bot.url).best_move(game) == (1, 0)
+    monkeypatch.setenv("http_proxy", bot.url.removeprefix("http://"))
+    bot.answers = {bot.url + path: answer for path, answer in bot.answers.items()}
+    assert make_policy(bot.url).best_move(game) == (1, 0)
+
+
 NONSENSE = {
     "did not answer in JSON": b"<html>",
     "in JSON: b'[[[": b"[" * 100_000,
@@ -143,7 +154,7 @@ NONSENSE = {
     "illegal move: cannot place at (99, 0)": move((99, 0), (98, 0)),
     "status 500: out of memory": lambda handler: handler.reply(500, {"detail": "out of memory"}),
     "status 302": lambda handler: handler.reply(302, b"", Location="/capabilities.json"),
-    "BadStatusLine": lambda handler: handler.wfile.write(b"hello\x1b\r\n"),
+    "illegal status line": lambda handler: handler.wfile.write(b"hello\x1b\r\n\r\n"),
 }
 
 

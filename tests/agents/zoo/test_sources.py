@@ -36,6 +36,11 @@ def site(tmp_path):
 
         def do_GET(self):
             site.asked.append(self.path)
+            if self.path.startswith(("/moved/", "/loop/")):
+                self.send_response(302)
+                self.send_header("Location", self.path.replace("/moved/", "/zoo/"))
+                self.send_header("Content-Length", str(1 << 40))  # Reading it would fail.
+                return self.end_headers()
             self.wfile.write(self.do_HEAD()[: site.model_bytes if ".onnx" in self.path else None])
 
         def log_message(self, *_):
@@ -59,6 +64,19 @@ def test_a_model_is_fetched_once_from_beside_its_index(site, publish):
 def test_an_index_may_point_to_a_url(site, publish):
     folder = publish(file=f"{site.url}/elsewhere/my%20model.onnx")
     assert Zoo.download("mine", folder).read_bytes() == handmade()
+
+
+def test_redirects_are_followed_but_not_for_ever(site, publish):
+    publish()
+    assert Zoo.download("mine", f"{site.url}/moved/").read_bytes() == handmade()
+    with pytest.raises(ConnectionError, match="over 10 redirects"):
+        Zoo.list(f"{site.url}/loop/")
+
+
+def test_a_file_that_is_longer_than_listed_is_refused(site, publish):
+    publish(size=100)
+    with pytest.raises(ValueError, match="more than the 100 bytes"):
+        Zoo.download("mine", f"{site.url}/")
 
 
 def test_a_download_that_breaks_off_or_is_missing_leaves_no_trace(site, publish, cache):
