@@ -38,7 +38,6 @@ BotSeed = Annotated[int | None, whole_number("Fixes the bot's choices.", least=0
 
 _HELP = 'Type a cell as "q r", or two as "q r q r". "undo" takes back an entry, and "quit" leaves.'
 _SEPARATORS = re.compile(r"[\s,;()\[\]]+")
-
 _LONGEST_NAME = 40  # that a server takes
 
 

@@ -24,7 +24,7 @@ from hexenv import imports
 
 Answer = TypeVar("Answer")
 
-_NICENESS = 19
+_NICENESS = 5  # A third of a normal share of a core. With less, busy cores break time limits.
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
 
@@ -134,10 +134,10 @@ def _without_current_folder() -> Iterator[None]:
 
 
 def _give_way() -> None:
-    """Linux's idle class also hands the core over at once when another process wakes."""
+    """In Linux's batch class, a worker that wakes never takes the core from the event loop."""
     with suppress(AttributeError, OSError):  # Not every system has these, or allows them.
         os.nice(_NICENESS)
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _work(pipe: Connection, preload: str, threads: int, modules: list[str]) -> None:

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 from contextlib import closing
 
 import pytest
@@ -23,6 +24,12 @@ def test_an_error_is_reported_and_the_process_is_kept(workers):
     with pytest.raises(JobError, match="ValueError: invalid literal"):
         workers.call(int, "six")
     assert workers.call(os.getpid) == process != os.getpid()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="asks for Linux's scheduling class")
+def test_a_process_gives_way_but_does_not_starve_on_a_busy_machine(workers):
+    assert workers.call(os.sched_getscheduler, 0) == os.SCHED_BATCH
+    assert workers.call(os.nice, 0) == min(os.nice(0) + 5, 19)
 
 
 def torch_threads():

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -82,13 +83,16 @@ def test_a_second_join_on_one_machine_takes_the_other_seat(client):
 @pytest.mark.parametrize("command", ["serve --port 0", "mcp"])
 def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name):
     (temporary := tmp_path / "temporary").mkdir()
-    with subprocess.Popen(
-        [sys.executable, "-m", "agents", *command.split(), "--data", "data"],
-        env=os.environ | {"TMPDIR": str(temporary)},
-        stdin=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as server:
+    with ExitStack() as running:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "agents", *command.split(), "--data", "data"],
+            env=os.environ | {"TMPDIR": str(temporary)},
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        running.enter_context(server)
+        running.callback(server.kill)  # Or a failure would wait for it for ever.
         address = tmp_path / "data" / "server.url"
         while not (address.exists() and address.read_text()):
             assert server.poll() is None
@@ -102,8 +106,8 @@ def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name):
 
 
 def test_a_served_model_can_name_what_was_imported(tmp_path):
-    (tmp_path / "mine.py").write_text(
-        "from agents.nets import HexNet\ndef net():\n    return HexNet(filters=4, blocks=1)\n"
+    (tmp_path / "mine.py").write_text(  # At its top, every worker would import torch.
+        "def net():\n    from agents.nets import HexNet\n    return HexNet(filters=4, blocks=1)\n"
     )
     weights = Checkpoint.from_network(HexNet(filters=4, blocks=1)).weights
     save_checkpoint("models/m.safetensors", Checkpoint({"name": "mine:net", "sizes": {}}, weights))
