@@ -6,8 +6,8 @@ from unittest.mock import Mock
 import pytest
 
 from agents.analysis import analyze
+from agents.server.api.study import MOST_GAMES
 from agents.server.limits import Limits
-from agents.server.study import MOST_GAMES
 from agents.server.workers import JobError, Workers
 from hexenv import HexGame
 from tests.agents.server.serving import connect, hold_bots, serving
@@ -49,7 +49,7 @@ def ask(client, route, **game):
         "version[1];\n1. [1,0][0,1];",
         '{"moves": [[0, 0], [1, 0], [0, 1]]}',
         "0,0 1,0 0,1",
-        "game_id;move_num;q;r\r\n7;0;0;0\r\n7;1;1;0\r\n7;2;0;1\r\n".encode("utf-16"),
+        "game_id;move_num;q;r\r\n7;0;0;0\r\n7;1;1;0\r\n7;2;0;1\r\n".encode("utf-8-sig"),
     ],
 )
 def test_import_tells_the_format_from_the_content(client, content):

@@ -111,7 +111,7 @@ def test_the_seed_decides_the_run_and_the_workers_do_not(train, tmp_path):
 
 
 def test_workers_play_at_the_same_time(train, monkeypatch):
-    meeting, play_task = threading.Barrier(2, timeout=60), selfplay.play_task
+    meeting, play_task = threading.Barrier(2, timeout=60), workers.play_task
 
     def play_together(*arguments):
         meeting.wait()
