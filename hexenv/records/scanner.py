@@ -1,6 +1,7 @@
 """Walks through a text of any length with a bounded part of it in memory, counting lines."""
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from typing import Self, TextIO
@@ -16,13 +17,11 @@ SIGNATURES = {
 SPACE = re.compile(r"\s+")
 BLANK_LINES = re.compile(r"\s*\n|\s+\Z")
 COMMENT = re.compile(r"(?:#|//).*|```\w*")  # Games pasted from a chat keep their code fences.
-# A byte that is not UTF-8 arrives as a lone surrogate, so that its line can be named.
-UNREADABLE = re.compile("[\0\ufeff\udc80-\udcff]")
-NOT_UTF_8 = 'the file is not UTF-8: save it as that ("CSV UTF-8" in Excel)'
-CAUSES = {
-    "\0": "a zero byte: the file is damaged, or is not UTF-8 text",
-    "\ufeff": "a byte-order mark inside the file, as after joining two: remove it",
-}
+INVISIBLE = re.compile("[\ufeff\x1a]")  # Byte-order marks inside joined files, and DOS's end mark.
+# A byte that is no part of the encoding arrives as a lone surrogate, so its line can be named.
+UNREADABLE = re.compile("[\0\udc80-\udcff]")
+ZERO_BYTE = "a zero byte: the file is damaged, or is not text"
+NOT_UNICODE = 'the file is not UTF-8: save it as that ("CSV UTF-8" in Excel)'
 
 
 class Scanner:
@@ -44,12 +43,12 @@ class Scanner:
 
     @classmethod
     def decoding(cls, file: io.BufferedReader) -> Self:
-        """Reads UTF-8, with or without a byte-order mark, and any line ends."""
+        """Reads UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and any line ends."""
         head = file.peek()
         for signature, kind in SIGNATURES.items():
             if head.startswith(signature):
                 raise LineError(1, f"the file is {kind}")
-        return cls(io.TextIOWrapper(file, "utf-8-sig", "surrogateescape"))
+        return cls(io.TextIOWrapper(file, json.detect_encoding(head), "surrogateescape"))
 
     @property
     def at_end(self) -> bool:
@@ -113,9 +112,12 @@ class Scanner:
 
     def _fill(self) -> None:
         while not self._exhausted and len(self.text) - self.position <= MAX_CHARACTERS:
-            chunk = self._stream.read(CHUNK)
-            self._exhausted = not chunk
+            try:
+                chunk = self._stream.read(CHUNK)
+            except UnicodeError as error:
+                raise LineError(self.line, f"the file is damaged: {error}") from None
+            self._exhausted, chunk = not chunk, INVISIBLE.sub("", chunk)
             self.text, self.position = self.text[self.position :] + chunk, 0
             if found := UNREADABLE.search(self.text, len(self.text) - len(chunk)):
                 line = self.line + self.text.count("\n", 0, found.start())
-                raise LineError(line, CAUSES.get(found[0], NOT_UTF_8))
+                raise LineError(line, ZERO_BYTE if found[0] == "\0" else NOT_UNICODE)

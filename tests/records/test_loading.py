@@ -20,6 +20,9 @@ GAMES = [([(0, 0), (1, -1)], 1), ([(0, 0), (2, 0)], None)]
 WAYS_TO_SAVE = {
     "as it is": lambda text: text,
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "UTF-16 unmarked": lambda text: text.encode("utf-16-le"),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
     "no last newline": str.rstrip,
@@ -43,24 +46,9 @@ def test_files_load_as_people_save_them(load, text, save):
     assert outline(load(save(text))) == GAMES
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_names_keep_their_accents(load, encoding):
     assert load("playercross[Zoë];".encode(encoding))[0].metadata == {"playercross": "Zoë"}
-
-
-@each_format
-@pytest.mark.parametrize(
-    ("encoding", "line"), [("utf-16", 1), ("utf-16-le", 1), ("utf-32", 1), ("cp1252", 2)]
-)
-def test_another_encoding_is_named(refusal, text, encoding, line):
-    message = refusal(f"Club night\nZoë's games\n{text}".encode(encoding))
-    assert message.startswith(f"line {line}: ")
-    assert "is not UTF-8" in message
-
-
-def test_a_byte_order_mark_between_joined_files_is_named(refusal):
-    content = "a,0,0,0\n".encode("utf-8-sig") + "b,0,0,0\n".encode("utf-8-sig")
-    assert refusal(content).startswith("line 2: a byte-order mark")
 
 
 @pytest.mark.parametrize("text", ["", " \n", "[]", "game_id,move_num,q,r,result\n"])
@@ -181,3 +169,13 @@ def test_games_are_not_kept_while_reading(small_buffer, tmp_path, text):
     finally:
         tracemalloc.stop()
     assert peak < 2000 * 200  # A record alone takes more than 200 bytes.
+
+
+@each_format
+def test_a_legacy_code_page_is_named(refusal, text):
+    message = refusal(f"Club night\nZoë's games\n{text}".encode("cp1252"))
+    assert message.startswith("line 2: the file is not UTF-8")
+
+
+def test_utf_16_that_is_cut_short_is_named(refusal):
+    assert "the file is damaged" in refusal("0,0 1,0".encode("utf-16")[:-1])

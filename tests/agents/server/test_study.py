@@ -49,7 +49,7 @@ def ask(client, route, **game):
         "version[1];\n1. [1,0][0,1];",
         '{"moves": [[0, 0], [1, 0], [0, 1]]}',
         "0,0 1,0 0,1",
-        "game_id;move_num;q;r\r\n7;0;0;0\r\n7;1;1;0\r\n7;2;0;1\r\n".encode("utf-8-sig"),
+        "game_id;move_num;q;r\r\n7;0;0;0\r\n7;1;1;0\r\n7;2;0;1\r\n".encode("utf-16"),
     ],
 )
 def test_import_tells_the_format_from_the_content(client, content):
