@@ -14,8 +14,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from agents.arena import ArenaResult, BrokenBotError, WorkerError
-from agents.arena.contest import Contest
 from agents.arena.settings import Settings
+from agents.arena.tournament import Tournament
 from hexenv import HexGame
 from hexenv.checks import Cell
 
@@ -114,8 +114,8 @@ def play(options: argparse.Namespace) -> ArenaResult:
     bots = [options.bot or f"alphabeta:time={options.time}", SealBot(folder, options.time)]
     settings = Settings.checked(options.games, options.seed).with_openings()
     openings = [opening | {"radius": RADIUS} for opening in settings.openings]
-    contest = Contest(bots, vars(settings) | {"openings": openings}, workers=options.workers)
-    return contest.play(show_progress=True)
+    tournament = Tournament(bots, vars(settings) | {"openings": openings}, workers=options.workers)
+    return tournament.play(show_progress=True)
 
 
 def main() -> None:

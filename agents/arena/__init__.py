@@ -1,14 +1,24 @@
 """Matches and round robins, with win rates that carry their uncertainty.
 
-`match.Matches` is the one match runner. It hands games to a `runners.Runner`, and wherever that
-plays them, `referee.play_game` applies the rules. `contest.Contest` adds the result's file.
+Each module imports only from those above it:
+
+    statistics  scores, Elo, the sequential test and ratings
+    openings    the positions that games start from
+    settings    a match's options, checked
+    referee     one game, with its clocks and forfeits
+    players     the bots: names, specs, hashes, and copies for workers
+    workers     where games run: here, in worker processes or on Ray
+    result      `ArenaResult`, and the file format
+    standings   `RoundRobinResult`
+    match       which games to play, and when to stop
+    tournament  `Arena` and `round_robin`, which add saving, resuming and progress
 """
 
-from agents.arena.arena import Arena, round_robin
 from agents.arena.match import BrokenBotError
 from agents.arena.result import ArenaResult
-from agents.arena.runners import WorkerError
-from agents.arena.tournament import RoundRobinResult
+from agents.arena.standings import RoundRobinResult
+from agents.arena.tournament import Arena, round_robin
+from agents.arena.workers import WorkerError
 
 __all__ = [
     "Arena",

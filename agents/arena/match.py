@@ -1,19 +1,17 @@
 """The one match runner: schedules the games, collects them, and knows when to stop."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import combinations, product
 
-from agents.arena.pairing import group_of, identity, seat_of
+import numpy as np
+
 from agents.arena.players import Player
 from agents.arena.referee import ERROR, GameTask, PlayedGame
-from agents.arena.result import ArenaResult
-from agents.arena.runners import Runner
-from agents.arena.seeding import derived_seeds
-from agents.arena.sequential import SequentialTest
-from agents.arena.settings import GAMES_PER_PAIR, Settings
-from hexenv.records.site import NAME_KEYS
+from agents.arena.result import ArenaResult, group_of, name_seats
+from agents.arena.settings import GAMES_PER_PAIR, Settings, seat_of
+from agents.arena.statistics import SequentialTest
+from agents.arena.workers import Runner
 
 FIRST_GAMES = 4  # A bot that raises in each of so many is broken.
 
@@ -35,13 +33,13 @@ class Matches:
     ) -> None:
         self.pairings = list(combinations(range(len(players)), 2))
         self._players, self._settings = players, settings.with_openings()
-        self._ledgers = {
-            (first, second): _Ledger((players[first], players[second]), self._settings)
+        self._matches = {
+            (first, second): _Match((players[first], players[second]), self._settings)
             for first, second in self.pairings
         }
-        for ledger, match in zip(self._ledgers.values(), earlier, strict=False):
-            for game in match._played:
-                ledger.add(game)
+        for match, result in zip(self._matches.values(), earlier, strict=False):
+            for game in result._played:
+                match.add(game)
         # The bots that have yet to get through a game, and the games in which each raised.
         self._errors: dict[int, list[PlayedGame]] = {bot: [] for bot in range(len(players))}
         self._unreviewed = self._order()
@@ -52,23 +50,22 @@ class Matches:
         self, runner: Runner, on_game: Callable[[Pairing, PlayedGame], None] | None = None
     ) -> None:
         """Play what is missing. After an exception, `results` has the finished games."""
-        with closing(runner.play(self._schedule())) as games:
-            for game in games:
-                pairing = min(game.bots), max(game.bots)
-                self._ledgers[pairing].add(game)
-                self._review()
-                self._refuse_broken_bots(FIRST_GAMES)
-                if on_game:
-                    on_game(pairing, game)
-                if self._ledgers[pairing].verdict:
-                    break
+        for game in runner(self._schedule()):
+            pairing = min(game.bots), max(game.bots)
+            self._matches[pairing].add(game)
+            self._review()
+            self._refuse_broken_bots(FIRST_GAMES)
+            if on_game:
+                on_game(pairing, game)
+            if self._matches[pairing].verdict:
+                break
         self._refuse_broken_bots(1)
 
     def results(self) -> list[ArenaResult]:
         """Without the games that are in doubt, which a resumed match plays again."""
         return [
-            ledger.result(partial(self.is_in_doubt, pairing))
-            for pairing, ledger in self._ledgers.items()
+            match.result(partial(self.is_in_doubt, pairing))
+            for pairing, match in self._matches.items()
         ]
 
     def is_in_doubt(self, pairing: Pairing, game: PlayedGame) -> bool:
@@ -84,9 +81,10 @@ class Matches:
     def _schedule(self) -> Iterator[GameTask]:
         settings = self._settings
         for pairing, index in self._order():
-            if self._ledgers[pairing].verdict or index in self._ledgers[pairing].games:
+            if self._matches[pairing].verdict or index in self._matches[pairing].games:
                 continue
-            global_seed, seed_0, seed_1 = derived_seeds(settings.seed, index, 3)
+            seeds = np.random.SeedSequence(settings.seed, spawn_key=[index])
+            global_seed, seed_0, seed_1 = seeds.generate_state(3).tolist()
             yield GameTask(
                 index,
                 _seated(pairing, index),
@@ -100,7 +98,7 @@ class Matches:
         """Look at the games in the schedule's order: from workers, failed ones arrive first."""
         while self._errors and self._next and max(map(len, self._errors.values())) < FIRST_GAMES:
             pairing, index = self._next
-            if (game := self._ledgers[pairing].games.get(index)) is None:
+            if (game := self._matches[pairing].games.get(index)) is None:
                 return
             for seat, bot in enumerate(_seated(pairing, index)):
                 if bot in self._errors and _raised(game, seat):
@@ -128,7 +126,7 @@ def _raised(game: PlayedGame, seat: int) -> bool:
     return game.record.metadata["reason"] == ERROR and game.record.winner != seat
 
 
-class _Ledger:
+class _Match:
     """A match's finished games. The sequential test sees them in order, however they arrive."""
 
     def __init__(self, players: tuple[Player, Player], settings: Settings) -> None:
@@ -141,12 +139,11 @@ class _Ledger:
 
     def add(self, game: PlayedGame) -> None:
         game.record.metadata["game"] = game.index + 1
-        for side, player in enumerate(self._players):
-            game.record.metadata[NAME_KEYS[seat_of(side, game.index)]] = player.name
+        name_seats(game, self._players)
         self.games[game.index] = game
         while self._test and not self.verdict and (pair := self._next_pair()):
             self._tested += GAMES_PER_PAIR
-            key = tuple(identity(game.record) for game in pair)
+            key = tuple(game.identity for game in pair)
             if key not in self._seen:
                 self._seen.add(key)
                 self.verdict = self._test.add(group_of(pair))

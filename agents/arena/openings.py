@@ -1,14 +1,18 @@
-"""The positions that games start from."""
+"""The positions that games start from: fair ones drawn from a seed, or the user's own."""
 
+import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
 
 from hexenv import HexGame
-from hexenv.checks import Cell
+from hexenv.checks import Cell, quote
+from hexenv.engine.state import STONE_LIMIT
 from hexenv.engine.symmetry import MATRICES
+from hexenv.records import Record, load_games
 
 OPENING_STONES = 5  # Three whole turns.
 _SPREAD = 3  # Steps from the first stone. Allows thousands of fair openings.
@@ -24,6 +28,7 @@ _CELLS = [
 ]
 
 Shape = tuple[tuple[int, ...], ...]
+Opening = dict[str, Any]  # As `HexGame.to_dict` gives it.
 
 
 def fair_openings(count: int, seed: int) -> list[HexGame]:
@@ -61,3 +66,39 @@ def _varied_openings(generator: random.Random) -> Iterator[HexGame]:
             yield game
         elif (repeats := repeats + 1) == _PATIENCE:
             seen.clear()
+
+
+def checked_openings(given: Any, needed: int, max_stones: int | None) -> tuple[Opening, ...]:
+    """The first `needed` of a file's games, or of a list of games, records or move lists."""
+    if isinstance(given, str | os.PathLike):
+        given = load_games(given)
+    if not isinstance(given, Iterable):
+        raise TypeError(f"openings must be a file, or a list of games, not {quote(given)}")
+    openings = []
+    for number, opening in enumerate(islice(given, needed), 1):
+        try:
+            openings.append(_as_opening(opening, max_stones))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"opening {number}: {error}") from None
+    if not openings:
+        raise ValueError("there are no openings to play; [[]] stands for the empty board")
+    return tuple(openings)
+
+
+def _as_opening(given: Any, max_stones: int | None) -> Opening:
+    game = _as_game(given)
+    if game.winner is not None:
+        raise ValueError("the game is already won")
+    if game.total_stones >= (max_stones or STONE_LIMIT):
+        raise ValueError(f"its {game.total_stones} stones leave no room under max_stones")
+    return game.to_dict() | {"max_stones": max_stones}
+
+
+def _as_game(opening: Any) -> HexGame:
+    if isinstance(opening, HexGame):
+        return opening
+    if isinstance(opening, Record):
+        return opening.game()
+    if isinstance(opening, Mapping):
+        return HexGame.from_dict(opening)
+    return HexGame.from_moves(opening)

@@ -1,20 +1,31 @@
-"""The bots of a match: what they are called, and how each process gets its own copy."""
+"""The bots of a match: their names, the files that they stand for, and copies for workers."""
 
+import hashlib
+import io
 import os
+import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any, Self
 
-from agents.arena import bot_files
-from agents.arena.seeding import seeded_globals
+import cloudpickle  # type: ignore[import-untyped]
+
+from agents.arena.referee import seeded_globals
 from agents.bot import Bot
-from hexenv import Policy, imports, make_policy
-from hexenv.policies.grammar import public_name
+from agents.checkpoints import StrPath, load_checkpoint
+from agents.loading import CHAMPION, SB3_SUFFIX, path_of
+from agents.onnx.model import ONNX_SUFFIX
+from hexenv import Policy, checks, imports, make_policy
+from hexenv.policies.grammar import Spec, last_part, public_name
 from hexenv.policies.protocol import as_policy, name_of
-from hexenv.policies.specs import check_received
+from hexenv.policies.specs import MODEL_POLICY, check_received, names_a_file
 from hexenv.records.matches import without_folders
+
+# What a saved spec has in place of an absolute path's folders: the result's own, or none at all.
+_HERE, _ELSEWHERE = "{here}/", "{elsewhere}/"
 
 
 @dataclass(frozen=True)
@@ -32,18 +43,18 @@ class Player:
     sha256: str | None = None
 
     def to_dict(self, folder: Path) -> dict[str, Any]:
-        """For a file in `folder`."""
-        spec = self.spec and bot_files.portable(self.spec, folder)
+        """For a file in `folder`. The spec has no absolute path."""
+        spec = self.spec and str(Spec.parse(self.spec).with_paths(lambda to: _way_to(to, folder)))
         return {"name": self.name, "spec": spec, "sha256": self.sha256}
 
     def repeatable(self, argument: str) -> Self:
         """Itself, if its spec is safe and still the same bot. If not, the user has `argument`."""
         if self.spec is None:
             fault = f"the result has no spec for {self.name}"
-        elif bot_files.ELSEWHERE in self.spec:
+        elif _ELSEWHERE in self.spec:
             fault = f"the result does not say which folder holds {self.name}"
         else:
-            file = bot_files.file_of(self.spec)
+            file = _file_of(self.spec)
             if file is None or file.exists():
                 check_received(self.spec, "the result")
             if file and file.is_dir():
@@ -58,7 +69,7 @@ class Player:
 
 
 class Lineup:
-    """Bots and their policies. A pickled copy builds its policies anew, from the same files.
+    """Bots and their policies.
 
     A bot may be a `Player`, which keeps its name. A run folder stands for its newest checkpoint,
     or for the one that it had among `earlier`.
@@ -68,7 +79,7 @@ class Lineup:
         names, specs = names_of(bots), {player.name: player.spec for player in earlier}
         bots = [bot.spec if isinstance(bot, Player) else bot for bot in bots]
         self._bots = [
-            bot_files.pinned(bot, specs.get(name)) if _is_spec(bot) else bot
+            _pinned(bot, specs.get(name)) if _is_spec(bot) else bot
             for name, bot in zip(names, bots, strict=True)
         ]
         self._seed = seed
@@ -78,15 +89,24 @@ class Lineup:
             for name, bot in zip(names, self._bots, strict=True)
         ]
 
+    def pickled(self) -> bytes:
+        """For a worker, with any code that it could not import. Loading builds the bots anew."""
+        buffer = io.BytesIO()
+        pickler = _Pickler(buffer)
+        try:
+            pickler.dump(self)
+        except Exception as error:
+            raise TypeError(
+                f"a bot cannot be copied to a worker process ({error}): "
+                "name it by a spec such as file.py:name, or use workers=1"
+            ) from error
+        finally:
+            for module in pickler.sent_whole:
+                cloudpickle.unregister_pickle_by_value(module)
+        return buffer.getvalue()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _copy, (_Imports(), self._bots, self._seed, self.players)
-
-
-class _Imports:
-    """Unpickling this repeats the command's `--import`s."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return imports.bring_in, tuple(imports.requested())
 
 
 def names_of(bots: Sequence[Any]) -> list[str]:
@@ -98,7 +118,7 @@ def players_from(saved: Sequence[dict[str, Any]], folder: Path) -> list[Player]:
     if not all(isinstance(each["name"], str) for each in saved):
         raise TypeError("each player's name must be text")
     names = _numbered_if_alike([_public(each["name"], each["spec"]) for each in saved])
-    specs = [each["spec"] and bot_files.located(each["spec"], folder) for each in saved]
+    specs = [each["spec"] and each["spec"].replace(_HERE, f"{folder}{os.sep}") for each in saved]
     return list(map(Player, names, specs, (each.get("sha256") for each in saved)))
 
 
@@ -115,15 +135,6 @@ def _public(name: str, spec: str | None) -> str:
 def _numbered_if_alike(names: list[str]) -> list[str]:
     uses = Counter(names)
     return [f"{name} #{n}" if uses[name] > 1 else name for n, name in enumerate(names, 1)]
-
-
-def _copy(_: None, bots: list[Any], seed: int, players: list[Player]) -> Lineup:
-    lineup = Lineup(bots, seed)
-    for here, there in zip(lineup.players, players, strict=True):
-        if here.sha256 != there.sha256:
-            raise ValueError(f"its copy of {there.name} is not the one that the match began with")
-    lineup.players = players
-    return lineup
 
 
 def _is_spec(bot: Any) -> bool:
@@ -144,6 +155,87 @@ def _spec(bot: Any) -> str | None:
 
 
 def _sha256(bot: Any) -> str | None:
-    if _is_spec(bot):
-        return bot_files.sha256_of(bot)
-    return bot._sha256 if isinstance(bot, Bot) else None
+    if not _is_spec(bot):
+        return bot._sha256 if isinstance(bot, Bot) else None
+    if (file := _file_of(bot)) is None or not file.is_file():
+        return None
+    if Spec.parse(bot).code or file.suffix.lower() in (ONNX_SUFFIX, SB3_SUFFIX):
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    return load_checkpoint(file)._sha256
+
+
+def _file_of(text: StrPath) -> Path | None:
+    """The model, the run folder or the imported code."""
+    spec = Spec.parse(text)
+    if spec.source == MODEL_POLICY:
+        model = spec.options.get("model", "none")
+        return CHAMPION if model.lower() == "none" else path_of(model)
+    if code := spec.code:
+        place = code[0]
+        file = place if place.endswith(".py") else getattr(sys.modules.get(place), "__file__", None)
+        return checks.path("a spec", file) if file and place != "__main__" else None
+    return checks.path("a spec", spec.source) if names_a_file(spec) else None
+
+
+def _pinned(text: StrPath, earlier: str | None) -> StrPath:
+    """The spec, with a checkpoint in place of a run folder, which may gain others meanwhile.
+
+    That is its newest, or else the one in the `earlier` spec of a match that resumes.
+    """
+    if (run := _file_of(text)) is None or not run.is_dir():
+        return text
+    spec, checkpoint = Spec.parse(text), load_checkpoint(run).path
+    assert checkpoint is not None
+    if earlier and (played := _file_of(earlier)) and played.suffix == checkpoint.suffix:
+        checkpoint = checkpoint.with_name(played.name)
+    if "model" in spec.options:
+        return str(replace(spec, options=spec.options | {"model": os.fspath(checkpoint)}))
+    return str(replace(spec, source=os.fspath(checkpoint)))
+
+
+def _way_to(path: str, folder: Path) -> str:
+    """None is given that would show the machine's layout, or the user's name."""
+    if not Path(path).is_absolute():
+        return path
+    file = Path(path).parent.resolve() / Path(path).name
+    shared = next((each for each in (folder, *folder.parents) if file.is_relative_to(each)), None)
+    if shared is None or shared in Path.home().resolve().parents:
+        return _ELSEWHERE + last_part(path)
+    return _HERE + Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _copy(_: None, bots: list[Any], seed: int, players: list[Player]) -> Lineup:
+    lineup = Lineup(bots, seed)
+    for here, there in zip(lineup.players, players, strict=True):
+        if here.sha256 != there.sha256:
+            raise ValueError(f"its copy of {there.name} is not the one that the match began with")
+    return lineup
+
+
+class _Imports:
+    """Unpickling this repeats the command's `--import`s."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return imports.bring_in, tuple(imports.requested())
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Treats modules that were loaded straight from a file as cloudpickle treats `__main__`."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.sent_whole: list[ModuleType] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType) and _needs_sending(value.__module__):
+            self.sent_whole.append(sys.modules[value.__module__])
+            cloudpickle.register_pickle_by_value(self.sent_whole[-1])
+        return super().reducer_override(value)
+
+
+def _needs_sending(module: str) -> bool:
+    return (
+        hasattr(sys.modules.get(module), "__file__")
+        and module not in cloudpickle.list_registry_pickle_by_value()
+        and not any(finder.find_spec(module.partition(".")[0], None) for finder in sys.meta_path)
+    )

@@ -1,14 +1,19 @@
 """Plays one game, keeps its clocks and decides forfeits."""
 
-from collections.abc import Iterator
+import random
+import signal
+import threading
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from time import perf_counter
 from traceback import extract_tb, format_exception
+from typing import NoReturn
 
-from agents.arena.alarm import Alarm, alarm_after
-from agents.arena.seeding import seeded_globals
-from agents.arena.settings import Opening
+import numpy as np
+
+from agents.arena.openings import Opening
+from agents.arena.settings import seat_of
 from hexenv import HexGame, Policy, checks
 from hexenv.policies.protocol import reset
 from hexenv.records import Record
@@ -53,6 +58,16 @@ class PlayedGame:
         """Of a forfeit, for the user who ran the match."""
         return ": ".join(filter(None, (self.record.metadata["detail"], self.message)))
 
+    @property
+    def winning_side(self) -> int | None:
+        """0 for the match's first bot, 1 for its second, and None for a draw."""
+        return None if self.record.winner is None else seat_of(self.record.winner, self.index)
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for games that went exactly alike."""
+        return str(self.record.setup), tuple(self.record.moves), self.record.winner
+
 
 class _Forfeit(Exception):
     def __init__(
@@ -61,6 +76,10 @@ class _Forfeit(Exception):
         self.seat, self.reason, self.detail = seat, reason, detail[:_LONGEST_DETAIL]
         self.message = "" if error is None else str(error)[:_LONGEST_DETAIL]
         self.traceback = "" if error is None else "".join(format_exception(error)).rstrip()
+
+
+class _Alarm(BaseException):
+    """Breaks into a bot that hangs. Not an `Exception`, which the bot itself might catch."""
 
 
 def play_game(task: GameTask, policies: list[Policy]) -> PlayedGame:
@@ -91,6 +110,19 @@ def warm_up(policy: Policy, task: GameTask) -> None:
     with seeded_globals(task.global_seed), suppress(_Forfeit):
         _reset(policy, game.current_player, task)
         _play_turn(policy, game, _setup_limit(task), [])
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random`, which simple bots draw from, and restore them after."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 def _setup_limit(task: GameTask) -> float | None:
@@ -130,12 +162,12 @@ def _play_turn(policy: Policy, game: HexGame, limit: float | None, clock: list[f
 def _blaming(seat: int, limit: float | None) -> Iterator[None]:
     """Run a bot's code. If it raises, exits or runs far past `limit`, `seat` forfeits."""
     try:
-        with alarm_after(None if limit is None else limit + _GRACE_SECONDS):
+        with _alarm_after(None if limit is None else limit + _GRACE_SECONDS):
             yield
-    except (Exception, SystemExit, Alarm) as error:
+    except (Exception, SystemExit, _Alarm) as error:
         if _comes_from(error, KeyboardInterrupt):
             raise KeyboardInterrupt from None
-        if _comes_from(error, Alarm):
+        if _comes_from(error, _Alarm):
             raise _Forfeit(seat, TIMEOUT, f"was still thinking long after {limit:g} s") from None
         raise _Forfeit(seat, ERROR, _describe(error), error) from None
 
@@ -150,3 +182,30 @@ def _comes_from(error: BaseException | None, kind: type[BaseException]) -> bool:
 def _describe(error: BaseException) -> str:
     frame = extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {frame.name}, line {frame.lineno}"
+
+
+@contextmanager
+def _alarm_after(seconds: float | None) -> Iterator[None]:
+    """Raise `_Alarm` in the block after `seconds`, where the system's timer is ours to use."""
+    if seconds is None or not _timer_is_free():
+        yield
+        return
+    handler = signal.signal(signal.SIGALRM, _ring)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def _timer_is_free() -> bool:
+    return (
+        hasattr(signal, "setitimer")
+        and threading.current_thread() is threading.main_thread()
+        and signal.getitimer(signal.ITIMER_REAL)[0] == 0
+    )
+
+
+def _ring(*_: object) -> NoReturn:
+    raise _Alarm

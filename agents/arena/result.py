@@ -1,25 +1,38 @@
-"""`ArenaResult`: what a match showed."""
+"""`ArenaResult`: what a match showed, as figures, as text and as a file.
 
-from collections.abc import Iterable
+A result's file is one JSON object. While it is being played, each game that ends is one more line
+after it, so that saving a game costs the same however many there are.
+"""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from agents.arena import storage
-from agents.arena.pairing import identity, sample_of, seat_of, winning_side
 from agents.arena.players import Player, players_from
 from agents.arena.referee import FORFEITS, PlayedGame
-from agents.arena.report import match_report
-from agents.arena.settings import Settings
-from agents.arena.statistics import Interval, Sample
+from agents.arena.settings import GAMES_PER_PAIR, Settings, seat_of
+from agents.arena.statistics import EVEN, HIGH, Group, Interval, Sample
+from agents.checkpoints import StrPath
 from hexenv import checks
+from hexenv.atomic import write_atomically
 from hexenv.records import Record
-from hexenv.records.matches import make_public
+from hexenv.records.matches import MATCH, make_public
 from hexenv.records.site import NAME_KEYS
+from hexenv.render import printable
 
+FORMAT_VERSION = 1
 _SIDES = (0, 1)
+
+Data = dict[str, Any]
 
 
 class TurnTimes(NamedTuple):
@@ -30,13 +43,67 @@ class TurnTimes(NamedTuple):
     max: float
 
 
-class ArenaResult:
+class BaseResult(ABC):
+    """Saving, loading and printing, which are alike for a match and a round robin."""
+
+    _FORMAT: ClassVar[str]
+
+    def to_dict(self) -> Data:
+        """The figures, the settings and the games, fit for JSON."""
+        return self._to_dict(Path.cwd())
+
+    def save(self, path: StrPath) -> None:
+        """Write `to_dict()` as JSON. If that fails, an existing file stays as it was."""
+        path = checks.path("path", path)
+        write_atomically(path, [_json_line(self._to_dict(path.resolve().parent))])
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """The result in a file that `save` wrote. Loading runs no code from it."""
+        path = checks.path("path", path)
+        try:
+            data, appended = _parsed(path.read_bytes())
+            if not isinstance(data, dict) or data.get("format") != cls._FORMAT:
+                raise ValueError(f'its "format" is not "{cls._FORMAT}"')
+            if checks.integer("version", data["version"], 1) > FORMAT_VERSION:
+                raise ValueError(f"it has format version {data['version']}: upgrade hexenv")
+            return cls._from_dict(data, appended, path.resolve().parent)
+        except KeyError as error:
+            raise ValueError(f"cannot read the result {path}: it lacks {error}") from None
+        except (AttributeError, TypeError, ValueError, RecursionError) as error:
+            raise ValueError(f"cannot read the result {path}: {error}") from None
+
+    def __str__(self) -> str:
+        return self._report(is_public=False)
+
+    def _report(self, is_public: bool) -> str:
+        """A public report leaves out the messages of the bots' exceptions."""
+        return "\n".join(map(printable, self._lines(is_public)))
+
+    def _header(self) -> Data:
+        return {"format": self._FORMAT, "version": FORMAT_VERSION, "hexenv": version("hexenv")}
+
+    @abstractmethod
+    def _lines(self, is_public: bool) -> Iterator[str]: ...
+
+    @abstractmethod
+    def _to_dict(self, folder: Path) -> Data:
+        """For a file in `folder`."""
+
+    @classmethod
+    @abstractmethod
+    def _from_dict(cls, data: Data, appended: list[Data], folder: Path) -> Self: ...
+
+
+class ArenaResult(BaseResult):
     """A match. Lists of two are in the order the bots were given; scores are the first bot's.
 
     Attributes:
         verdict: "low" or "high" if the sequential test chose one of its bounds, else None.
         interrupted: Whether the match was cut short, or is still being played.
     """
+
+    _FORMAT = MATCH
 
     def __init__(
         self,
@@ -69,12 +136,12 @@ class ArenaResult:
 
     @property
     def distinct_games(self) -> int:
-        return len(set(map(identity, self.games)))
+        return len({game.identity for game in self._played})
 
     @property
     def wins(self) -> list[int]:
         """Wins by forfeit included."""
-        return [sum(winning_side(game) == side for game in self._played) for side in _SIDES]
+        return [sum(game.winning_side == side for game in self._played) for side in _SIDES]
 
     @property
     def draws(self) -> int:
@@ -117,23 +184,7 @@ class ArenaResult:
 
     @property
     def turn_times(self) -> list[TurnTimes]:
-        return [_turn_times(self._seconds(side)) for side in _SIDES]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The figures, the settings and the games, fit for JSON."""
-        return self._to_dict(Path.cwd())
-
-    def save(self, path: storage.StrPath) -> None:
-        """Write `to_dict()` as JSON. If that fails, an existing file stays as it was."""
-        storage.write(path, self._to_dict)
-
-    @classmethod
-    def load(cls, path: storage.StrPath) -> Self:
-        """The result in a file that `save` wrote. Loading runs no code from it."""
-        return storage.read(path, storage.MATCH, cls._from_dict)
-
-    def __str__(self) -> str:
-        return match_report(self)
+        return [self._turn_times(side) for side in _SIDES]
 
     def __repr__(self) -> str:
         (first, second), (wins, losses) = self.names, self.wins
@@ -141,27 +192,65 @@ class ArenaResult:
 
     @cached_property
     def _sample(self) -> Sample:
-        return sample_of(self._played)
+        """The games in independent groups. A pair that repeats another adds no evidence."""
+        pairs, alike = defaultdict(list), defaultdict(list)
+        for game in self._played:
+            pairs[game.index // GAMES_PER_PAIR].append(game)
+        for pair in pairs.values():
+            alike[tuple(game.identity for game in pair)].extend(pair)
+        return Sample(Counter(map(group_of, alike.values())))
 
     def _forfeited_by(self, side: int) -> list[PlayedGame]:
-        lost = (game for game in self._played if winning_side(game) == 1 - side)
+        lost = (game for game in self._played if game.winning_side == 1 - side)
         return [game for game in lost if game.record.metadata["reason"] in FORFEITS]
 
-    def _seconds(self, side: int) -> list[float]:
-        return [turn for game in self._played for turn in game.seconds[seat_of(side, game.index)]]
+    def _turn_times(self, side: int) -> TurnTimes:
+        turns = [turn for game in self._played for turn in game.seconds[seat_of(side, game.index)]]
+        turns = turns or [0.0]
+        return TurnTimes(float(np.mean(turns)), float(np.percentile(turns, 99)), max(turns))
 
-    def _to_dict(self, folder: Path) -> dict[str, Any]:
-        """For a file in `folder`."""
+    def _lines(self, is_public: bool) -> Iterator[str]:
+        title, (wins, losses) = " vs ".join(self.names), self.wins
+        if not self.total_games:
+            yield f"{title}: interrupted before any game had ended"
+            return
+        yield f"{title}: won {wins}, lost {losses}, drawn {self.draws}"
+        yield "Score {:.1%}, 95% interval {:.1%} to {:.1%}".format(self.score, *self.score_interval)
+        yield "Elo {:+z.0f}, 95% interval {:+z.0f} to {:+z.0f}".format(self.elo, *self.elo_interval)
+        yield (
+            f"{self.total_games} games, {self.distinct_games} distinct, "
+            f"{self.avg_length:.1f} stones on average, seed {self.seed}"
+        )
+        rows = [
+            (name, *(f"{1000 * seconds:.2f}" for seconds in times))
+            for name, times in zip(self.names, self.turn_times, strict=True)
+        ]
+        yield from table(("Milliseconds a turn", "mean", "99%", "max"), rows)
+        yield from self._forfeit_lines(is_public)
+        if self._settings.sprt:
+            yield f"Sequential test: {_decision(self._settings.sprt, self.verdict)}"
+        if self.interrupted:
+            yield f"Interrupted after {self.total_games} of {self._settings.num_games} games"
+
+    def _forfeit_lines(self, is_public: bool) -> Iterator[str]:
+        for side, name in enumerate(self.names):
+            if games := self._forfeited_by(side):
+                notes = games[0].record.metadata
+                cause = notes["detail"] if is_public else games[0].cause
+                first = f"game {notes['game']}, {notes['reason']}: {cause}"
+                yield f"{name} forfeited {len(games)} of {self.total_games} games; first in {first}"
+
+    def _to_dict(self, folder: Path) -> Data:
         return self._summary(folder) | {
             "openings": list(self._settings.openings),
             "turn_seconds": [list(game.seconds) for game in self._played],
             "games": [record.to_dict() for record in self.games],
         }
 
-    def _summary(self, folder: Path) -> dict[str, Any]:
+    def _summary(self, folder: Path) -> Data:
         """`to_dict` without its long lists."""
         settings = self._settings
-        return storage.header(storage.MATCH) | {
+        return self._header() | {
             "players": [player.to_dict(folder) for player in self._players],
             "settings": {
                 "num_games": settings.num_games,
@@ -180,52 +269,84 @@ class ArenaResult:
             "score": self.score,
             "score_interval": list(self.score_interval),
             "elo": self.elo,
-            "elo_interval": storage.bounds(self.elo_interval),
+            "elo_interval": [end if math.isfinite(end) else None for end in self.elo_interval],
             "turn_times": [times._asdict() for times in self.turn_times],
             "verdict": self.verdict,
             "interrupted": self.interrupted,
         }
 
     @classmethod
-    def _from_dict(cls, data: storage.Data, appended: list[storage.Data], folder: Path) -> Self:
+    def _from_dict(cls, data: Data, appended: list[Data], folder: Path) -> Self:
         return cls._between(players_from(data["players"], folder), data, appended)
 
     @classmethod
-    def _between(
-        cls, players: list[Player], data: storage.Data, appended: list[storage.Data]
-    ) -> Self:
+    def _between(cls, players: list[Player], data: Data, appended: list[Data]) -> Self:
         first, second = players
         settings = Settings.checked(**data["settings"], openings=data["openings"])
         games = [
             *zip(data["games"], data["turn_seconds"], strict=True),
             *((line, line["turn_seconds"]) for line in appended),
         ]
-        read = (_played_game(game, seconds, (first, second)) for game, seconds in games)
+        read = (_played_game(game, seconds, players) for game, seconds in games)
         played = {game.index: game for game in read}
         in_order = [played[index] for index in sorted(played)]
         interrupted = data["interrupted"] and len(played) < settings.num_games
         return cls((first, second), settings, in_order, data["verdict"], interrupted)
 
 
-def game_line(game: PlayedGame, match: int) -> storage.Data:
-    """What is added to a result's file when a game ends. `match` is its place in a round robin."""
-    return game.record.to_dict() | {"match": match, "turn_seconds": list(game.seconds)}
+def group_of(games: Sequence[PlayedGame]) -> Group:
+    """The first bot's points in `games`."""
+    sides = [game.winning_side for game in games]
+    return Group(sides.count(0) + EVEN * sides.count(None), len(games))
 
 
-def _turn_times(seconds: list[float]) -> TurnTimes:
-    if not seconds:
-        return TurnTimes(0.0, 0.0, 0.0)
-    return TurnTimes(float(np.mean(seconds)), float(np.percentile(seconds, 99)), max(seconds))
+def name_seats(game: PlayedGame, players: Sequence[Player]) -> None:
+    for side, player in enumerate(players):
+        game.record.metadata[NAME_KEYS[seat_of(side, game.index)]] = player.name
 
 
-def _played_game(
-    data: storage.Data, seconds: list[list[float]], players: tuple[Player, Player]
-) -> PlayedGame:
+def append_game(path: Path, game: PlayedGame, match: int) -> None:
+    """Add a line to a result's file. `match` is the game's match's place in a round robin."""
+    data = game.record.to_dict() | {"match": match, "turn_seconds": list(game.seconds)}
+    with path.open("a", encoding="utf-8", newline="\n") as file:
+        file.write(_json_line(data))
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Lines with the first column to the left and the others to the right."""
+    rows = [heading, *rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+
+
+def _decision(bounds: Interval, verdict: str | None) -> str:
+    low, high = (f"{elo:+g}" for elo in bounds)
+    if verdict is None:
+        return f"undecided between Elo {low} and {high}"
+    return f"chose Elo {high} over {low}" if verdict == HIGH else f"chose Elo {low} over {high}"
+
+
+def _json_line(data: Data) -> str:
+    return json.dumps(data, allow_nan=False) + "\n"
+
+
+def _parsed(content: bytes) -> tuple[Any, list[Data]]:
+    text = content.decode(json.detect_encoding(content)).lstrip()
+    data, end = json.JSONDecoder().raw_decode(text)
+    appended = []
+    for line in text[end:].splitlines():
+        with suppress(ValueError):  # Cut short by a kill. A resumed match plays that game again.
+            appended.append(json.loads(line))
+    return data, appended
+
+
+def _played_game(data: Data, seconds: list[list[float]], players: list[Player]) -> PlayedGame:
     options = {name: data[name] for name in ("max_stones", "radius", "setup") if name in data}
     record = Record(data["moves"], data["winner"], data["metadata"], **options)
-    notes, message = record.metadata, make_public(record.metadata)
-    index = checks.integer("a game's number", notes["game"], 1) - 1
-    for side, player in enumerate(players):
-        notes[NAME_KEYS[seat_of(side, index)]] = player.name
+    message = make_public(record.metadata)
+    index = checks.integer("a game's number", record.metadata["game"], 1) - 1
     first, second = seconds
-    return PlayedGame(index, record, (first, second), message=message)
+    game = PlayedGame(index, record, (first, second), message=message)
+    name_seats(game, players)
+    return game

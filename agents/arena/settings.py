@@ -1,26 +1,20 @@
 """Everything but the players that decides a match."""
 
-import os
 import secrets
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, Self
 
-from agents.arena.openings import OPENING_STONES, fair_openings
-from hexenv import HexGame, checks
+from agents.arena.openings import OPENING_STONES, Opening, checked_openings, fair_openings
+from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.state import STONE_LIMIT
-from hexenv.records import Record, load_games
 
 DEFAULT_GAMES = 100
 DEFAULT_MAX_STONES = 500
-GAMES_PER_PAIR = 2
+GAMES_PER_PAIR = 2  # Games `2k` and `2k + 1` share an opening. The first bot is Player 0 in `2k`.
 _MOST_GAMES = 1_000_000
 _LARGEST_ELO = 1_000
 _LONGEST_TIME_LIMIT = 1_000_000
-
-Opening = dict[str, Any]  # As `HexGame.to_dict` gives it.
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,7 @@ class Settings:
             max_stones,
             None if time_limit is None else _time_limit(time_limit),
             None if sprt is None else _elo_bounds(sprt),
-            () if openings is None else _openings(openings, _pairs(num_games), max_stones),
+            () if openings is None else checked_openings(openings, _pairs(num_games), max_stones),
         )
 
     def with_openings(self) -> Self:
@@ -63,7 +57,12 @@ class Settings:
         if self.openings:
             return self
         games = fair_openings(_pairs(self.num_games), self.seed)
-        return replace(self, openings=tuple(_limited(game, self.max_stones) for game in games))
+        return replace(self, openings=checked_openings(games, len(games), self.max_stones))
+
+
+def seat_of(side: int, index: int) -> int:
+    """The seat in game `index` of the first bot (side 0) or the second; also the reverse."""
+    return (side + index) % GAMES_PER_PAIR
 
 
 def _pairs(games: int) -> int:
@@ -83,37 +82,3 @@ def _elo_bounds(value: Any) -> tuple[float, float]:
     if low >= high:
         raise ValueError(f"sprt must give the lower Elo first, such as (0, 50), not {quote(value)}")
     return low, high
-
-
-def _openings(given: Any, needed: int, max_stones: int | None) -> tuple[Opening, ...]:
-    if isinstance(given, str | os.PathLike):
-        given = load_games(given)
-    if not isinstance(given, Iterable):
-        raise TypeError(f"openings must be a file, or a list of games, not {quote(given)}")
-    openings = []
-    for number, opening in enumerate(islice(given, needed), 1):
-        try:
-            openings.append(_limited(_as_game(opening), max_stones))
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"opening {number}: {error}") from None
-    if not openings:
-        raise ValueError("there are no openings to play; [[]] stands for the empty board")
-    return tuple(openings)
-
-
-def _as_game(opening: Any) -> HexGame:
-    if isinstance(opening, HexGame):
-        return opening
-    if isinstance(opening, Record):
-        return opening.game()
-    if isinstance(opening, Mapping):
-        return HexGame.from_dict(opening)
-    return HexGame.from_moves(opening)
-
-
-def _limited(game: HexGame, max_stones: int | None) -> Opening:
-    if game.winner is not None:
-        raise ValueError("the game is already won")
-    if game.total_stones >= (max_stones or STONE_LIMIT):
-        raise ValueError(f"its {game.total_stones} stones leave no room under max_stones")
-    return game.to_dict() | {"max_stones": max_stones}

@@ -1,23 +1,34 @@
-"""Scores, Elo and their 95% intervals.
+"""Scores and Elo with their 95% intervals, the sequential test, and Bradley-Terry ratings.
 
 The two games of an opening are not independent, so the unit of evidence is the pair.
 """
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 Z_95 = NormalDist().inv_cdf(0.975)
 ELO_PER_LOGIT = 400 / math.log(10)
 EVEN = 0.5
+LOW, HIGH = "low", "high"  # The sequential test's verdicts.
 
 # Until the pairs show otherwise they are taken to vary as much as they can, as if each were won
 # or lost whole. This is that assumption's weight; one such pair at an even score would be 0.25.
 _CAUTION = 0.5
+_ERROR_RATE = 0.05  # Of each wrong verdict, when the true Elo is at the other bound.
+_ENOUGH_EVIDENCE = math.log((1 - _ERROR_RATE) / _ERROR_RATE)
+_PRIOR_DRAWS = 1.0  # For each bot, shared among its opponents. Keeps the unbeaten finite.
+_MOST_STEPS = 200
+_TOLERANCE = 1e-9
 
 Interval = tuple[float, float]
+Array = NDArray[np.float64]
 
 
 class Group(NamedTuple):
@@ -90,3 +101,56 @@ def elo_of(score: float) -> float:
 
 def score_of(elo: float) -> float:
     return 1 / (1 + math.exp(-elo / ELO_PER_LOGIT))
+
+
+class SequentialTest:
+    """A sequential probability ratio test between two Elo differences."""
+
+    def __init__(self, low_elo: float, high_elo: float) -> None:
+        low, high = score_of(low_elo), score_of(high_elo)
+        self._per_win, self._per_loss = math.log(high / low), math.log((1 - high) / (1 - low))
+        self._sample = Sample(Counter())
+
+    def add(self, pair: Group) -> str | None:
+        """Count `pair`, and give `LOW` or `HIGH` if the log-likelihood ratio now suffices."""
+        self._sample.groups[pair] += 1
+        games, score = self._sample.effective_games, self._sample.score
+        evidence = games * (score * self._per_win + (1 - score) * self._per_loss)
+        if abs(evidence) < _ENOUGH_EVIDENCE:
+            return None
+        return HIGH if evidence > 0 else LOW
+
+
+def fit_ratings(bots: int, matches: Mapping[tuple[int, int], Sample]) -> list[tuple[float, float]]:
+    """Each bot's Elo against the field's average, and the half-width of its 95% interval.
+
+    `matches` is keyed by the two bots' numbers, and its scores are the first's.
+    """
+    games = (1 - np.eye(bots)) * _PRIOR_DRAWS / (bots - 1)
+    points = EVEN * games
+    for (first, second), sample in matches.items():
+        games[[first, second], [second, first]] += sample.effective_games
+        points[first, second] += sample.effective_games * sample.score
+        points[second, first] += sample.effective_games * (1 - sample.score)
+    strengths, covariance = _most_likely(games, points)
+    return [
+        (ELO_PER_LOGIT * strength, ELO_PER_LOGIT * Z_95 * math.sqrt(variance))
+        for strength, variance in zip(strengths.tolist(), np.diag(covariance), strict=True)
+    ]
+
+
+def _most_likely(games: Array, points: Array) -> tuple[Array, Array]:
+    """Strengths in logits that sum to zero, by damped Newton steps, and their covariance."""
+    strengths = np.zeros(len(games))
+    average = np.full_like(games, 1 / len(games))  # The one direction that games cannot tell.
+    for _ in range(_MOST_STEPS):
+        expected = 1 / (1 + np.exp(strengths - strengths[:, None]))
+        weights = games * expected * expected.T
+        information = np.diag(weights.sum(axis=1)) - weights
+        covariance = np.linalg.inv(information + average) - average
+        step = covariance @ (points - games * expected).sum(axis=1)
+        size = np.abs(step).max()
+        strengths += step / max(size, 1)
+        if size < _TOLERANCE:
+            break
+    return strengths, covariance

@@ -1,107 +1,322 @@
-"""`RoundRobinResult`: a match between every two bots, and a rating table."""
+"""Matches and round robins from start to end: their options, their file and their progress."""
 
-from collections.abc import Iterable
-from itertools import combinations, islice
-from math import comb
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from time import monotonic
+from typing import Any, Self
 
-from agents.arena import storage
-from agents.arena.players import players_from
-from agents.arena.ratings import fit_ratings
-from agents.arena.report import round_robin_report
-from agents.arena.result import ArenaResult
-from agents.arena.statistics import EVEN, Interval
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from agents.arena.match import Matches, Pairing
+from agents.arena.players import Lineup, names_of
+from agents.arena.referee import PlayedGame
+from agents.arena.result import ArenaResult, append_game
+from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
+from agents.arena.standings import Result, RoundRobinResult, load_result, matches_in
+from agents.arena.workers import MOST_WORKERS, WorkerError, runner_for
+from agents.checkpoints import StrPath
+from agents.cluster.address import checked_address
+from hexenv import checks
+from hexenv.atomic import check_writable, has_content, is_stream
+from hexenv.checks import quote
+from hexenv.render import printable
+
+_SECONDS_PER_LINE = 10.0
+_SECONDS_PER_REDRAW = 0.1
 
 
-class Rating(NamedTuple):
-    """A row of the table. Elo is relative to the field's average, and its interval is 95%."""
+class Arena:
+    """A match in which each opening is played from both seats.
 
-    name: str
-    elo: float
-    elo_interval: Interval
-    score: float
-    games: int
-
-
-class RoundRobinResult:
-    """A round robin.
-
-    Attributes:
-        names: The bots, in the order given.
-        matches: An `ArenaResult` for each pairing: 1-2, 1-3, ..., 2-3, ...
-        seed: The seed of every match.
-        interrupted: Whether it was cut short, or is still being played.
+    Args:
+        bot1, bot2: Specs, policies, or functions of the game.
+        num_games: An odd number leaves the last opening with one game.
+        seed: Fixes the openings and the bots' choices. By default it is drawn, and reported.
+        workers: How many processes play, each with its own copy of the bots. By default this one
+            alone, or with `ray`, one for each CPU.
+        ray: Play on Ray: `"local"`, `"auto"`, or the `"HOST:PORT"` of a cluster's head.
+        openings: Games, records or move lists, or a file of games, used in turn. By default,
+            fair ones of five stones.
+        max_stones: A game that reaches this many stones is a draw.
+        time_limit: A bot that takes more seconds than this for a turn forfeits the game.
+        sprt: Two Elo differences, such as `(0, 50)`. The match stops as soon as a sequential
+            test can choose between them.
+        out: The file to which each game is saved as it ends.
+        resume: Go on with the match in `out`, if there is one.
     """
 
-    def __init__(self, names: Iterable[str], matches: Iterable[ArenaResult], seed: int) -> None:
-        self.names, self.matches, self.seed = list(names), list(matches), seed
-        is_missing = len(self.matches) < comb(len(self.names), 2)
-        self.interrupted = is_missing or any(match.interrupted for match in self.matches)
+    def __init__(
+        self,
+        bot1: Any,
+        bot2: Any,
+        num_games: int = DEFAULT_GAMES,
+        *,
+        seed: int | None = None,
+        workers: int | None = None,
+        ray: str | None = None,
+        openings: Any = None,
+        max_stones: int | None = DEFAULT_MAX_STONES,
+        time_limit: float | None = None,
+        sprt: tuple[float, float] | None = None,
+        out: StrPath | None = None,
+        resume: bool = False,
+    ) -> None:
+        options = _options(num_games, seed, max_stones, time_limit, openings) | {"sprt": sprt}
+        self._tournament = Tournament(
+            [bot1, bot2], options, workers=workers, ray=ray, out=out, resume=resume
+        )
+
+    @classmethod
+    def from_result(
+        cls,
+        result: ArenaResult,
+        bot1: Any = None,
+        bot2: Any = None,
+        *,
+        workers: int | None = None,
+        ray: str | None = None,
+    ) -> Self:
+        """The arena that repeats `result`, with its own bots unless others are given.
+
+        Raises:
+            ValueError: A bot's file is gone or has changed, or the result names code that the
+                program has not imported.
+        """
+        first, second = result._players
+        return cls(
+            first.repeatable("bot1") if bot1 is None else bot1,
+            second.repeatable("bot2") if bot2 is None else bot2,
+            workers=workers,
+            ray=ray,
+            **vars(result._settings),
+        )
+
+    def play(self, verbose: bool = True) -> ArenaResult:
+        """Play the match. Ctrl-C ends it early, and the result is then marked `interrupted`.
+
+        Args:
+            verbose: Whether to show progress, and print the result.
+
+        Raises:
+            BrokenBotError: A bot raised an exception in each of its first games.
+            WorkerError: A worker process died. The error's `result` has the finished games.
+        """
+        return _played(self._tournament, verbose)
+
+
+def round_robin(
+    bots: Sequence[Any],
+    num_games: int = DEFAULT_GAMES,
+    *,
+    seed: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    openings: Any = None,
+    max_stones: int | None = DEFAULT_MAX_STONES,
+    time_limit: float | None = None,
+    out: StrPath | None = None,
+    resume: bool = False,
+    verbose: bool = True,
+) -> RoundRobinResult:
+    """Play `num_games` between every two of `bots`, always on the same openings.
+
+    The options, Ctrl-C and the errors are as for `Arena`.
+    """
+    if isinstance(bots, str) or not isinstance(bots, Sequence):
+        raise TypeError(f"bots must be a list, not {quote(bots)}")
+    if len(bots) < 2:
+        raise ValueError(f"a round robin needs at least two bots, not {len(bots)}")
+    options = _options(num_games, seed, max_stones, time_limit, openings)
+    tournament = Tournament(
+        bots, options, is_round_robin=True, workers=workers, ray=ray, out=out, resume=resume
+    )
+    return _played(tournament, verbose)
+
+
+def _options(
+    num_games: int, seed: Any, max_stones: Any, time_limit: Any, openings: Any
+) -> dict[str, Any]:
+    """A seed and openings that would be drawn are left out, so that a resumed match has its own."""
+    drawn = {"seed": seed, "openings": openings}
+    given = {name: value for name, value in drawn.items() if value is not None}
+    return {"num_games": num_games, "max_stones": max_stones, "time_limit": time_limit, **given}
+
+
+class Tournament:
+    """A match between every two bots, which is what `Arena`, `round_robin` and the command play.
+
+    Whatever would keep it from being played or saved is refused here, before any game.
+
+    Args:
+        options: For `Settings.checked`. Those that are absent come from a resumed file.
+        is_round_robin: Whether the result is a table. Otherwise there must be two bots.
+    """
+
+    def __init__(
+        self,
+        bots: Sequence[Any],
+        options: Mapping[str, Any],
+        *,
+        is_round_robin: bool = False,
+        workers: int | None = None,
+        ray: str | None = None,
+        out: StrPath | None = None,
+        resume: bool = False,
+    ) -> None:
+        if workers is not None:
+            workers = checks.integer("workers", workers, 1, MOST_WORKERS)
+        self._workers, self._ray = workers, checked_address(ray)
+        self._is_round_robin, self._resume = is_round_robin, checks.flag("resume", resume)
+        self._out = None if out is None else checks.path("out", out)
+        if resume and out is None:
+            raise ValueError("there is nothing to resume without the match's file: give --out")
+        if self._out and isinstance(book := options.get("openings"), str | os.PathLike):
+            check_writable(self._out, checks.path("openings", book))
+        self._names = names_of(bots)
+        earlier = self._earlier()
+        self._settings = earlier[0]._settings if earlier else Settings.checked(**options)
+        players = [player for match in earlier for player in match._players]
+        self._lineup = Lineup(bots, self._settings.seed, players)
+        if earlier:
+            self._check_same(earlier, options)
+        self._matches = Matches(self._lineup.players, self._settings, earlier)
+        self._is_begun = self._is_used = False
 
     @property
-    def ratings(self) -> list[Rating]:
-        """The table of the bots that have played, best first."""
-        played = [match for match in self.matches if match.total_games]
-        names = [name for name in self.names if any(name in match.names for match in played)]
-        samples = {
-            (names.index(match.names[0]), names.index(match.names[1])): match._sample
-            for match in played
-        }
-        fitted = fit_ratings(len(names), samples) if names else []
-        rows = [self._rating(name, *fit) for name, fit in zip(names, fitted, strict=True)]
-        return sorted(rows, key=lambda row: -row.elo)
+    def result(self) -> Result:
+        """As far as `play` has come."""
+        matches = self._matches.results()
+        if not self._is_round_robin:
+            return matches[0]
+        return RoundRobinResult(self._names, matches, self._settings.seed)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The table, the matches, and all their games in one list, fit for JSON."""
-        return self._to_dict(Path.cwd())
+    def play(self, show_progress: bool) -> Any:
+        """Play and save, and give the `Result`. Ctrl-C ends it with the games that it has."""
+        if self._is_used:  # A second call starts from the file as the first left it, or afresh.
+            self._matches = Matches(self._lineup.players, self._settings, self._earlier())
+        self._is_begun, self._is_used = False, True
+        try:
+            with suppress(KeyboardInterrupt):
+                self._play(show_progress)
+        except WorkerError as error:
+            error.result = self._save()
+            raise
+        return self._save()
 
-    def save(self, path: storage.StrPath) -> None:
-        """Write `to_dict()` as JSON. If that fails, an existing file stays as it was."""
-        storage.write(path, self._to_dict)
+    def _play(self, show_progress: bool) -> None:
+        with (
+            runner_for(self._lineup, self._workers, self._ray) as runner,
+            _progress(self._matches.results(), show_progress) as show,
+        ):
 
-    @classmethod
-    def load(cls, path: storage.StrPath) -> Self:
-        """The result in a file that `save` wrote. Loading runs no code from it."""
-        return storage.read(path, storage.ROUND_ROBIN, cls._from_dict)
+            def on_game(pairing: Pairing, game: PlayedGame) -> None:
+                self._save_game(pairing, game)
+                show(game)
 
-    def __str__(self) -> str:
-        return round_robin_report(self)
+            self._matches.play(runner, on_game)
 
-    def __repr__(self) -> str:
-        return f"<RoundRobinResult: {', '.join(row.name for row in self.ratings)}>"
+    def _save(self) -> Result:
+        result = self.result
+        if self._out and any(match.total_games for match in matches_in(result)):
+            result.save(self._out)
+        return result
 
-    def _rating(self, name: str, elo: float, margin: float) -> Rating:
-        matches = [match for match in self.matches if name in match.names]
-        games = sum(match.total_games for match in matches)
-        points = sum(match.wins[match.names.index(name)] + EVEN * match.draws for match in matches)
-        return Rating(name, elo, (elo - margin, elo + margin), points / games, games)
+    def _save_game(self, pairing: Pairing, game: PlayedGame) -> None:
+        if self._out is None or is_stream(self._out) or self._matches.is_in_doubt(pairing, game):
+            return
+        if self._is_begun:
+            append_game(self._out, game, self._matches.pairings.index(pairing))
+        else:
+            self._save()
+            self._is_begun = True
 
-    def _to_dict(self, folder: Path) -> dict[str, Any]:
-        matches = [match._to_dict(folder) for match in self.matches]
-        games = [game for match in matches for game in match.pop("games")]
-        return self._summary(folder) | {"matches": matches, "games": games}
+    def _earlier(self) -> list[ArenaResult]:
+        """The matches to go on with. A file that holds other work is never replaced."""
+        if self._out is None:
+            return []
+        check_writable(self._out)
+        if not has_content(self._out):
+            return []
+        if (saved := load_result(self._out)) is None:
+            raise ValueError(f"{self._out} is not a saved match, so it stays: choose another name")
+        if not self._resume:
+            if saved.interrupted:
+                raise ValueError(
+                    f"{self._out} holds an unfinished match: go on with --resume, or delete it"
+                )
+            return []
+        if saved.names != self._names:
+            raise self._refusal(f"its bots are {', '.join(saved.names)}")
+        return matches_in(saved)
 
-    def _summary(self, folder: Path) -> dict[str, Any]:
-        """`to_dict` without the matches' long lists."""
-        return storage.header(storage.ROUND_ROBIN) | {
-            "names": self.names,
-            "seed": self.seed,
-            "interrupted": self.interrupted,
-            "ratings": [
-                row._asdict() | {"elo_interval": list(row.elo_interval)} for row in self.ratings
-            ],
-            "matches": [match._summary(folder) for match in self.matches],
-        }
+    def _check_same(self, earlier: list[ArenaResult], options: Mapping[str, Any]) -> None:
+        played = [player for match in earlier if match.total_games for player in match._players]
+        hashes = {player.name: player.sha256 for player in played}
+        for player in self._lineup.players:
+            if hashes.get(player.name) not in (None, player.sha256):
+                raise self._refusal(f"{player.name} has changed since it began. Use a new file")
+        had = vars(self._settings)
+        for name, value in vars(Settings.checked(**had | dict(options))).items():
+            if value != had[name]:
+                held = "other openings" if name == "openings" else f"{name} {had[name]}"
+                raise self._refusal(f"it has {held}. Leave that option out, or use a new file")
 
-    @classmethod
-    def _from_dict(cls, data: storage.Data, appended: list[storage.Data], folder: Path) -> Self:
-        saved = {each["name"]: each for match in data["matches"] for each in match["players"]}
-        listed = [saved.get(name, {"name": name, "spec": None}) for name in data["names"]]
-        players, games, matches = players_from(listed, folder), iter(data["games"]), []
-        pairings = zip(combinations(players, 2), data["matches"], strict=False)
-        for number, (pair, match) in enumerate(pairings):
-            own = list(islice(games, match["total_games"]))
-            lines = [line for line in appended if line["match"] == number]
-            matches.append(ArenaResult._between(list(pair), match | {"games": own}, lines))
-        return cls([player.name for player in players], matches, data["seed"])
+    def _refusal(self, cause: str) -> ValueError:
+        return ValueError(f"cannot resume {self._out}: {cause}")
+
+
+def _played(tournament: Tournament, verbose: bool) -> Any:
+    result = tournament.play(verbose)
+    if verbose:
+        print(result)
+    return result
+
+
+@contextmanager
+def _progress(
+    matches: Sequence[ArenaResult], shown: bool
+) -> Iterator[Callable[[PlayedGame], None]]:
+    """Gives the function to call with each further game: a bar on a terminal, lines in a log."""
+    if not shown:
+        yield lambda _: None
+        return
+    title = printable(" vs ".join(matches[0].names)) if len(matches) == 1 else "Round robin"
+    total = sum(match._settings.num_games for match in matches)
+    tally = Counter(game.winning_side for match in matches for game in match._played)
+    bar, due = _progress_bar(), monotonic()
+
+    def show(game: PlayedGame) -> None:
+        nonlocal due
+        tally[game.winning_side] += 1
+        decided = f"won {tally[0]}, lost {tally[1]}, " if len(matches) == 1 else ""
+        done, standing = tally.total(), f"{decided}drawn {tally[None]}"
+        if is_due := monotonic() >= due:
+            due = monotonic() + (_SECONDS_PER_LINE if bar.disable else _SECONDS_PER_REDRAW)
+        if not bar.disable:
+            bar.update(task, completed=done, standing=standing, refresh=is_due)
+        elif is_due or done == total:
+            print(f"{title}: {done}/{total} games, {standing}", file=sys.stderr, flush=True)
+
+    with nullcontext() if bar.disable else bar:
+        task = bar.add_task(title, total=total, standing="")
+        yield show
+
+
+def _progress_bar() -> Progress:
+    """Disabled where standard error is a log."""
+    console = Console(stderr=True)
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[standing]}"),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        auto_refresh=False,  # A thread of its own would run on the bots' clocks.
+        disable=not (console.is_interactive or console.is_jupyter),
+    )

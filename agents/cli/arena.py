@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from agents.arena import BrokenBotError, WorkerError
-from agents.arena.contest import Contest, Result, matches_in
 from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES
-from agents.arena.venue import MOST_WORKERS
+from agents.arena.standings import Result, matches_in
+from agents.arena.tournament import Tournament
+from agents.arena.workers import MOST_WORKERS
 from agents.cli.terminal import (
     INTERRUPTED,
     AsJson,
@@ -69,7 +70,7 @@ def arena(
     options = {"num_games": games, "seed": seed, "openings": openings, "max_stones": max_stones}
     given = options | {"time_limit": time_limit, "sprt": sprt}
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
-        contest = Contest(
+        tournament = Tournament(
             bots,
             {name: value for name, value in given.items() if value is not None},
             is_round_robin=len(bots) > 2,
@@ -80,17 +81,17 @@ def arena(
         )
     try:
         with redirect_stdout(sys.stderr):
-            contest.play(show_progress=True)
+            tournament.play(show_progress=True)
     except BrokenBotError as error:
         for line in error.__notes__[0].splitlines():
             note(line)
         raise
     except (OSError, WorkerError):  # The games so far are not lost with the file or the worker.
-        if any(match.total_games for match in matches_in(contest.result)):
-            _print(contest.result, as_json)
+        if any(match.total_games for match in matches_in(tournament.result)):
+            _print(tournament.result, as_json)
         raise
-    _print(contest.result, as_json)
-    if contest.result.interrupted:
+    _print(tournament.result, as_json)
+    if tournament.result.interrupted:
         raise typer.Exit(INTERRUPTED)
 
 

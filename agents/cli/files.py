@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agents.arena import storage
-from agents.arena.contest import load_result, matches_in
+from agents.arena.standings import kind_of, load_result, matches_in
 from agents.cli.terminal import counted, note, path_argument
 from hexenv import HexGame
 from hexenv.atomic import check_writable, has_content
@@ -87,7 +86,7 @@ def begins_with(*signatures: bytes) -> Callable[[Path], bool]:
 def _holds_games(path: Path) -> bool:
     """A saved match has games too, but would lose all else."""
     try:
-        return storage.kind_of(path) is None and next(load_games(path), None) is not None
+        return kind_of(path) is None and next(load_games(path), None) is not None
     except ValueError:
         return False
 

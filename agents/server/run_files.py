@@ -14,9 +14,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-from agents.arena import RoundRobinResult, storage
-from agents.arena.contest import load_result, matches_in
-from agents.arena.report import match_report, round_robin_report
+from agents.arena.standings import kind_of, load_result, matches_in
 from hexenv import Record, load_games
 from hexenv.render import printable
 
@@ -66,7 +64,7 @@ def entries(folder: Path) -> list[Entry]:
         with suppress(OSError):  # It may have gone, or be someone else's to read.
             if file.name == _METRICS and file.is_file():
                 found.append(_entry(folder, file, "run"))
-            elif storage.kind_of(file):
+            elif kind_of(file):
                 found.append(_entry(folder, file, "match"))
     return sorted(found, key=lambda entry: -entry.updated)
 
@@ -98,9 +96,7 @@ def _match(file: Path, _stamps: object) -> Contents:
     if (result := load_result(file)) is None:
         raise ValueError(f"{file} is no longer a saved match")
     games = [game for match in matches_in(result) for game in match.games]
-    if isinstance(result, RoundRobinResult):
-        return Contents(games, {}, {}, round_robin_report(result, is_public=True))
-    return Contents(games, {}, {}, match_report(result, is_public=True))
+    return Contents(games, {}, {}, result._report(is_public=True))
 
 
 @lru_cache(maxsize=_FILES_KEPT)

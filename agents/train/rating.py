@@ -8,9 +8,9 @@ import numpy as np
 from agents.arena.match import BrokenBotError, Matches
 from agents.arena.players import Lineup
 from agents.arena.result import ArenaResult
-from agents.arena.runners import LocalRunner
 from agents.arena.settings import Settings
 from agents.arena.statistics import EVEN, score_of
+from agents.arena.workers import LocalRunner
 from agents.bot import Bot
 from agents.checkpoints import Checkpoint
 from agents.mcts import make_evaluator

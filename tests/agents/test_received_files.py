@@ -29,7 +29,7 @@ def net(filters=4):
 def bot(game):
     return min(game.candidate_moves())
 """
-MATCH = json.loads(Path(__file__).with_name("match_v1.json").read_text())
+MATCH = json.loads((Path(__file__).parent / "arena/match_v1.json").read_text())
 TINY = "--iterations 1 --games-per-iter 1 --max-stones 20 --train-steps 1 --mcts-sims 1"
 
 

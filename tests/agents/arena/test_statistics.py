@@ -4,9 +4,16 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from agents.arena.ratings import fit_ratings
-from agents.arena.sequential import HIGH, LOW, SequentialTest
-from agents.arena.statistics import Group, Sample, elo_of, score_of
+from agents.arena.statistics import (
+    HIGH,
+    LOW,
+    Group,
+    Sample,
+    SequentialTest,
+    elo_of,
+    fit_ratings,
+    score_of,
+)
 
 PAIR_POINTS = np.arange(5) / 2
 

@@ -1,0 +1,226 @@
+"""Where games run: in this process, in worker processes, or on Ray. Untimed ones come out alike.
+
+Workers are new interpreters. Unlike those of `multiprocessing` they never import the caller's
+script, so it needs no `if __name__ == "__main__"`.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO, Any, NoReturn
+
+from agents.arena.players import Lineup
+from agents.arena.referee import GameTask, PlayedGame, play_game, warm_up
+from agents.cluster.cores import THREADS_VARIABLE, threads_for
+
+MOST_WORKERS = 1024
+
+_IN_WORKER = "HEXENV_ARENA_WORKER"  # The environment variable that marks a worker.
+_POLL_SECONDS = 0.2  # Windows delivers Ctrl-C only between waits.
+_EXIT_SECONDS = 5.0
+_GAMES_PER_RAY_CPU = 2  # One is queued behind each, so that no CPU waits for this process.
+_BOOTSTRAP = """\
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.path[:] = sys.argv[1:]
+del sys.argv[1:]
+from agents.arena.workers import serve
+serve()
+"""
+
+Runner = Callable[[Iterable[GameTask]], Iterator[PlayedGame]]  # The games may come in any order.
+
+
+class WorkerError(RuntimeError):
+    """A worker process died or could not start. `result` holds the games finished until then."""
+
+    result: Any = None
+
+
+class LocalRunner:
+    """Plays one game after another, right here. Every worker has one."""
+
+    def __init__(self, lineup: Lineup) -> None:
+        self._policies = lineup.policies
+        self._warm: set[int] = set()
+
+    def __call__(self, tasks: Iterable[GameTask]) -> Iterator[PlayedGame]:
+        return (self.play(task) for task in tasks)
+
+    def play(self, task: GameTask) -> PlayedGame:
+        for bot in task.bots:
+            if bot not in self._warm:
+                warm_up(self._policies[bot], task)
+                self._warm.add(bot)
+        return play_game(task, self._policies)
+
+
+@contextmanager
+def runner_for(lineup: Lineup, workers: int | None, ray: str | None) -> Iterator[Runner]:
+    """Leaving the block ends the workers, and drops the games that are under way."""
+    if ray is None and (workers or 1) == 1:
+        yield LocalRunner(lineup)
+        return
+    if _IN_WORKER in os.environ:
+        raise RuntimeError(
+            "a worker cannot start workers of its own: in a file that workers import, "
+            'put the match under if __name__ == "__main__"'
+        )
+    pickled = lineup.pickled()
+    with _on_ray(pickled, workers, ray) if ray else _in_processes(pickled, workers or 1) as runner:
+        yield runner
+
+
+def _as_finished(
+    submit: Callable[[GameTask], Future[PlayedGame]], most: int, tasks: Iterable[GameTask]
+) -> Iterator[PlayedGame]:
+    """Keeps `most` games under way. Failures come last, so that no finished game is lost."""
+    waiting, busy = iter(tasks), dict[Future[PlayedGame], int]()
+    while True:
+        busy |= {submit(task): task.index + 1 for task in islice(waiting, most - len(busy))}
+        if not busy:
+            return
+        done, _ = wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
+        for future in sorted(done, key=lambda future: future.exception() is not None):
+            yield _game_of(future, busy.pop(future))
+
+
+def _game_of(future: Future[PlayedGame], number: int) -> PlayedGame:
+    if (error := future.exception()) is None or isinstance(error, WorkerError):
+        return future.result()
+    cause = f"{type(error).__name__}: {error}"
+    raise WorkerError(f"a worker could not play game {number}: {cause}") from error
+
+
+@contextmanager
+def _on_ray(lineup: bytes, workers: int | None, address: str) -> Iterator[Runner]:
+    from agents.cluster.pool import Pool
+
+    with closing(Pool(address, workers)) as pool:
+        shared = pool.share((lineup, Path.cwd()), _start_on_ray)
+        most = workers or _GAMES_PER_RAY_CPU * max(pool.cpus(), 1)
+        yield partial(_as_finished, partial(pool.submit, LocalRunner.play, shared), most)
+
+
+def _start_on_ray(sent: tuple[bytes, Path]) -> LocalRunner:
+    """Paths in specs start from the caller's folder, on each node that has it."""
+    lineup, folder = sent
+    os.environ[_IN_WORKER] = "1"
+    with suppress(OSError):
+        os.chdir(folder)
+    return LocalRunner(pickle.loads(lineup))
+
+
+@contextmanager
+def _in_processes(lineup: bytes, workers: int) -> Iterator[Runner]:
+    """A process starts only when a game finds none idle. A thread waits for each game."""
+    idle: list[_Process] = []
+
+    def play(process: _Process, task: GameTask) -> PlayedGame:
+        game = process.play(task)
+        idle.append(process)
+        return game
+
+    def submit(task: GameTask) -> Future[PlayedGame]:
+        if not idle:
+            idle.append(started.enter_context(closing(_Process(lineup, threads_for(workers)))))
+        return threads.submit(play, idle.pop(), task)
+
+    # The processes end first, which frees the threads.
+    with ThreadPoolExecutor(workers) as threads, ExitStack() as started:
+        yield partial(_as_finished, submit, workers)
+
+
+class _Process:
+    """Is sent the lineup and then tasks, as pickles. It answers with a game, or an error's text."""
+
+    def __init__(self, lineup: bytes, threads: int) -> None:
+        self._unsent = [lineup]
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _BOOTSTRAP, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {_IN_WORKER: "1", THREADS_VARIABLE: str(threads)},
+            start_new_session=True,  # Ctrl-C is for the parent to handle.
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._answers = self._process.stdin, self._process.stdout
+
+    def play(self, task: GameTask) -> PlayedGame:
+        try:
+            if self._unsent:
+                _send(self._requests, self._unsent.pop())
+            _send(self._requests, task)
+            answer = pickle.load(self._answers)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise WorkerError(f"a worker died in game {task.index + 1} ({self._fate()})") from None
+        if isinstance(answer, str):
+            raise WorkerError(f"a worker could not play game {task.index + 1}: {answer}")
+        return answer
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._requests.close()
+        self._answers.close()
+
+    def _fate(self) -> str:
+        try:
+            code = self._process.wait(_EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "it stopped answering"
+        return f"exit code {code}" if code >= 0 else f"signal {-code}, {signal.strsignal(-code)}"
+
+
+def serve() -> None:
+    """The inside of a `_Process`."""
+    inbox, outbox = _take_standard_streams()
+    messages = _messages(inbox)
+    try:
+        for game in LocalRunner(pickle.loads(next(messages)))(messages):
+            _send(outbox, game)
+    except Exception as error:
+        with suppress(OSError):
+            _send(outbox, f"{type(error).__name__}: {error}")
+    finally:
+        os._exit(1)  # An orderly exit would wait for the thread that reads the inbox.
+
+
+def _send(stream: IO[bytes], message: Any) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
+
+
+def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Keep the pipes to ourselves: bots read nothing, and what they print goes to stderr."""
+    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return inbox, outbox
+
+
+def _messages(inbox: IO[bytes]) -> Iterator[Any]:
+    """Reads on a thread, so that the worker ends with its parent even in the middle of a game."""
+    queue: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> NoReturn:
+        try:
+            while True:
+                queue.put(pickle.load(inbox))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    return iter(queue.get, None)
