@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from typing import Any
 
-from hexenv.checks import quote
+from hexenv.checks import extra, quote
 
 LOCAL, AUTO = "local", "auto"
 
@@ -20,8 +20,9 @@ def checked_address(address: Any) -> str | None:
         raise TypeError(f"ray must be text, such as 'local', not {quote(address)}")
     if address not in (LOCAL, AUTO):
         host_and_port(address)
-    if find_spec("ray") is None:
-        raise ModuleNotFoundError("playing on Ray needs ray: pip install 'hexenv[ray]'", name="ray")
+    with extra("ray", "playing on Ray"):
+        if find_spec("ray") is None:  # Importing it is slow, and can wait until it is used.
+            raise ModuleNotFoundError(name="ray")
     return address
 
 

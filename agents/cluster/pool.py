@@ -17,6 +17,7 @@ import ray
 from ray import exceptions
 
 from agents.cluster.connection import connected
+from agents.cluster.ray_internals import call_on_rays_thread
 
 ATTEMPTS = 5  # at a task whose worker keeps dying
 _SECONDS_TO_CANCEL = 10.0
@@ -98,7 +99,7 @@ def _cancel(references: Collection[Any], force: bool) -> None:
     """
     done = Event()
 
-    def cancel_all(_: None) -> None:
+    def cancel_all() -> None:
         try:
             for reference in references:
                 ray.cancel(reference, force=force)
@@ -106,8 +107,7 @@ def _cancel(references: Collection[Any], force: bool) -> None:
             done.set()
 
     if references:
-        ready = ray.put(None)
-        ready._on_completed(cancel_all)  # A future that is done would call back on this thread.
+        call_on_rays_thread(cancel_all)
         done.wait(_SECONDS_TO_CANCEL)
 
 

@@ -1,7 +1,10 @@
 """What can be checked without starting Ray. The rest is in tests/slow."""
 
+import os
 import socket
+import subprocess
 import sys
+from pkgutil import resolve_name
 
 import pytest
 
@@ -44,6 +47,50 @@ def test_without_ray_one_line_says_what_to_install(command, monkeypatch, capsys,
     (line,) = capsys.readouterr().err.splitlines()
     assert line.endswith("pip install 'hexenv[ray]'")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_checking_an_address_does_not_import_ray():
+    code = "import agents, sys; agents.Arena('random', 'random', openings=[[]], ray='local')"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'ray' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        ("ray._private.node:Node", "start_api_server"),
+        ("ray._private.ray_constants", "ENABLE_RAY_CLUSTER"),
+        ("ray._private.ray_constants", "ENABLE_RAY_CLUSTERS_ENV_VAR"),
+        ("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
+        ("ray", "ObjectRef"),
+    ],
+)
+def test_a_ray_that_lacks_a_private_name_is_not_started(hexenv, monkeypatch, owner, name):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.delattr(resolve_name(owner), name)
+    done = hexenv("arena random random --games 2 --ray local")
+    (line,) = done.err.splitlines()
+    assert done.status == 1
+    assert "does not work with Ray" in line and name in line
+
+
+@pytest.mark.parametrize("is_asked_for", [False, True])
+def test_ray_follows_uv_only_if_asked_and_is_left_as_it_was(monkeypatch, is_asked_for):
+    from ray._private import ray_constants
+
+    from agents.cluster.connection import connected
+
+    def switches():
+        return ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV, ray_constants.ENABLE_RAY_CLUSTER
+
+    seen = []
+    monkeypatch.setattr("ray.init", lambda *_, **__: seen.append(switches()))
+    monkeypatch.delenv("RAY_ENABLE_UV_RUN_RUNTIME_ENV", raising=False)
+    if is_asked_for:
+        monkeypatch.setenv("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "1")
+    before = switches(), os.environ.copy()
+    with connected("local"):
+        assert seen == [(is_asked_for, False)]
+        assert (switches(), os.environ.copy()) == before
 
 
 def test_a_head_that_does_not_answer_is_named(capsys):

@@ -25,7 +25,7 @@ def cluster():
     """A head with one CPU."""
     from ray.cluster_utils import Cluster
 
-    from agents.cluster.connection import privately
+    from agents.cluster.ray_internals import privately
 
     with privately():
         cluster = Cluster(initialize_head=True, head_node_args={"include_dashboard": False})
@@ -36,7 +36,7 @@ def cluster():
 @pytest.fixture
 def second_node(cluster):
     """Another node with one CPU, which the test may kill."""
-    from agents.cluster.connection import privately
+    from agents.cluster.ray_internals import privately
 
     with privately():
         node = cluster.add_node()

@@ -93,6 +93,21 @@ def test_ctrl_c_ends_a_match_and_keeps_its_games(tmp_path):
     assert survivors(family) == []
 
 
+def test_a_match_plays_under_uv_run_in_a_subfolder(tmp_path):
+    """Ray knows uv by an ancestor's command line, so a shell of that name stands in for it."""
+    (tmp_path / "pyproject.toml").touch()
+    (folder := tmp_path / "experiments").mkdir()
+    (folder / "run").write_text('"$@"\nexit $?\n')
+    arguments = "-m agents arena heuristic random --games 2 --workers 1 --ray local --json"
+    printed = subprocess.check_output(
+        ["uv", "run", sys.executable, *arguments.split()],
+        executable="/bin/sh",
+        cwd=folder,
+        timeout=PATIENCE_SECONDS,
+    )
+    assert json.loads(printed)["total_games"] == 2
+
+
 def test_the_benchmark_reports_each_figure():
     script = Path(__file__).parents[2] / "scripts/bench_ray.py"
     arguments = ["--workers", "1", "--games", "2", "--iterations", "1", "--rounds", "1"]
