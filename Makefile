@@ -21,12 +21,12 @@ demo: .venv/installed
 
 bench: .venv/installed
 	$(INSTALL) --editable '.[bench]'
-	$(BIN)/python scripts/bench_envs.py
-	$(BIN)/python scripts/bench_game.py
+	$(BIN)/python scripts/benchmarks/envs.py
+	$(BIN)/python scripts/benchmarks/game_methods.py
 
 # For the tests of the browser page.
 chromium:
-	@scripts/install_chromium.sh
+	@scripts/tools/install_chromium.sh
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

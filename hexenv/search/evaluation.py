@@ -1,7 +1,7 @@
 """The worth of a quiet position, from the open windows that the board already counts.
 
 The weights are a logistic fit to the results of alpha-beta's own games, made by
-`scripts/tune_evaluation.py`. A score of `SCALE` is one unit of log-odds for the mover.
+`scripts/tools/tune_evaluation.py`. A score of `SCALE` is one unit of log-odds for the mover.
 """
 
 import math

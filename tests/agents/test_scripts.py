@@ -35,8 +35,8 @@ def sealbot(tmp_path, monkeypatch):
 
 
 def bench(monkeypatch, *arguments):
-    monkeypatch.setattr(sys, "argv", ["bench_sealbot.py", *map(str, arguments)])
-    runpy.run_path(str(SCRIPTS / "bench_sealbot.py"), run_name="__main__")
+    monkeypatch.setattr(sys, "argv", ["sealbot.py", *map(str, arguments)])
+    runpy.run_path(str(SCRIPTS / "benchmarks/sealbot.py"), run_name="__main__")
 
 
 def test_the_example_bot_beats_random_and_never_forfeits(capsys):
@@ -75,7 +75,7 @@ def test_a_game_too_wide_for_sealbot_is_not_our_win(sealbot, monkeypatch, capsys
 
 
 def test_a_game_far_from_the_origin_is_shifted_onto_sealbots_board(sealbot):
-    bot = runpy.run_path(str(SCRIPTS / "bench_sealbot.py"))["SealBot"](sealbot, 0.05)
+    bot = runpy.run_path(str(SCRIPTS / "benchmarks/sealbot.py"))["SealBot"](sealbot, 0.05)
     bot.reset()
     assert bot.best_turn(HexGame.from_moves([(500, -300)])) == [(501, -300), (501, -299)]
 

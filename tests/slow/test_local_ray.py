@@ -109,7 +109,7 @@ def test_a_match_plays_under_uv_run_in_a_subfolder(tmp_path):
 
 
 def test_the_benchmark_reports_each_figure():
-    script = Path(__file__).parents[2] / "scripts/bench_ray.py"
+    script = Path(__file__).parents[2] / "scripts/benchmarks/ray_selfplay.py"
     arguments = ["--workers", "1", "--games", "2", "--iterations", "1", "--rounds", "1"]
     printed = subprocess.check_output([sys.executable, script, *arguments], text=True)
     for figure in ("% of threads", "a game:", "weights:", "learner:", "workers for one learner"):

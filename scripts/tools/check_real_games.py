@@ -1,6 +1,6 @@
 """Check the rules, the view and the solver against real games and puzzles.
 
-    python scripts/check_real_games.py DATA
+    python scripts/tools/check_real_games.py DATA
 
 `docs/benchmarks.md` says what the folder `DATA` holds, and where each file comes from.
 """

@@ -1,6 +1,6 @@
 """Fit alpha-beta's evaluation to the results of its own games, and test the fit in a match.
 
-    python scripts/tune_evaluation.py --games 2000
+    python scripts/tools/tune_evaluation.py --games 2000
 
 If the new weights win, put them in `hexenv/search/evaluation.py`.
 """

@@ -1,8 +1,8 @@
 """Measure the shipped models: levels, far colonies, keeping time, and agreement with people.
 
-    python scripts/bench_agent.py --human-games DATA/human_games.jsonl
+    python scripts/benchmarks/agent.py --human-games DATA/human_games.jsonl
 
-`docs/models.md` has the results. `bench_sealbot.py` plays the matches against SealBot.
+`docs/models.md` has the results. `sealbot.py` plays the matches against SealBot.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Plays a bot against the `best/` engine of SealBot (github.com/Ramora0/SealBot).
 
-    python scripts/bench_sealbot.py PATH_TO_BUILT_SEALBOT --time 0.05 --games 200
+    python scripts/benchmarks/sealbot.py PATH_TO_BUILT_SEALBOT --time 0.05 --games 200
 
 SealBot has no licence, so it is not part of this project: give the path of your own built copy.
 """

@@ -1,7 +1,7 @@
 """Time every public method of `HexGame` that hexbot's has too, on a game of 40 stones.
 
     pip install ".[bench]"
-    python scripts/bench_game.py
+    python scripts/benchmarks/game_methods.py
 
 The two take turns, and each figure is the best of its rounds.
 """

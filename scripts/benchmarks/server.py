@@ -1,7 +1,7 @@
 """Time people's moves on a loaded server, over loopback, and check that none is lost.
 
     pip install ".[server]"
-    python scripts/bench_server.py
+    python scripts/benchmarks/server.py
 
 Each game has two people, who both follow its events and place a stone about once a second. Games
 between timed bots keep all of the server's thinkers busy. At the end the server is killed

@@ -1,6 +1,6 @@
 """Measures self-play speed, and the memory of a full replay buffer.
 
-python scripts/bench_training.py [--model champion] [--games 200] [--sims 128]
+python scripts/benchmarks/training.py [--model champion] [--games 200] [--sims 128]
 """
 
 import argparse

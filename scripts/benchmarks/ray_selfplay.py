@@ -1,6 +1,7 @@
 """Self-play through Ray against threads on the same cores, and what one learner can take in.
 
-python scripts/bench_ray.py [--model champion] [--workers N] [--iterations 8] [--rounds 2]
+python scripts/benchmarks/ray_selfplay.py [--model champion] [--workers N] [--iterations 8]
+    [--rounds 2]
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Time alpha-beta and the tree search beside hexbot's, on one core.
 
     pip install ".[bench,train]"
-    python scripts/bench_search.py
+    python scripts/benchmarks/search.py
 
 The positions are seeded middle games of the heuristic with some random stones, in which neither
 side has a threat or a forced win.

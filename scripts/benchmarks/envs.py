@@ -1,7 +1,7 @@
 """Time the environments beside OpenSpiel, pgx and release 1. Run it in a git checkout.
 
     pip install ".[bench]"
-    python scripts/bench_envs.py [--only steps scale pgx memory start] [--rounds 9]
+    python scripts/benchmarks/envs.py [--only steps scale pgx memory start] [--rounds 9]
 
 Actions are recorded first and then replayed on the clock, so that choosing them is not timed.
 Every step makes an observation and a mask, and resets are timed too. The contestants take turns,
@@ -31,7 +31,7 @@ import numpy as np
 
 import hexenv
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 RELEASE_1 = "ce76923"
 GAMES = 256
 SINGLE_STEPS = 20_000
