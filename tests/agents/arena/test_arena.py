@@ -31,6 +31,7 @@ def last_cell(game):
 def clock(monkeypatch):
     """The referee's clock, which moves only when a bot adds to `clock[0]`."""
     now = [0.0]
+    monkeypatch.setattr(referee, "_GRACE_SECONDS", 300)  # These run on the real clock.
     monkeypatch.setattr(referee, "perf_counter", lambda: now[0])
     return now
 

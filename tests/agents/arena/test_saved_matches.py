@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -23,10 +24,6 @@ import os, time
 
 def plain(game):
     return min(game.candidate_moves())
-
-def slow(game):
-    time.sleep(float(os.environ.get("PAUSE", 0)))
-    return plain(game)
 
 def touchy(game):
     if game.current_player:
@@ -46,6 +43,27 @@ class Impatient:
         if self.games > int(os.environ.get("GAMES", 999)):
             raise KeyboardInterrupt
         return plain(game)
+
+# With STALL it hangs in its fifth game, so that no signal comes too late.
+class Stalling(Impatient):
+    def best_move(self, game):
+        if "STALL" in os.environ:
+            time.sleep(0.002 if self.games <= 4 else 3600)
+        return plain(game)
+"""
+# Runs each line as a command in a fork, which has nothing left to import or load.
+LAUNCHER = """
+import os, sys
+from agents.cli import main
+
+sys.stdout, answers = sys.stderr, sys.stdout
+main("arena heuristic random --games 1".split())
+for line in sys.stdin:
+    if not (child := os.fork()):
+        os._exit(main(line.split()))
+    print(child, file=answers, flush=True)
+    assert os.WIFSIGNALED(os.waitpid(child, 0)[1])
+    print("ended", file=answers, flush=True)
 """
 posix = pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 
@@ -73,10 +91,31 @@ def untimed(result):
     return data
 
 
-def start(arguments, **streams):
-    command = [sys.executable, "-m", "agents", "arena", *arguments.split()]
+@contextmanager
+def python(*arguments, **streams):
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | streams
-    return subprocess.Popen(command, env=os.environ | {"PAUSE": "0.002"}, **streams)
+    environment = os.environ | {"STALL": "1"}
+    with subprocess.Popen([sys.executable, *arguments], env=environment, **streams) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def stalling_match(**streams):
+    arguments = "-m agents arena bots.py:Stalling random --games 6 --out m.json"
+    return python(*arguments.split(), **streams)
+
+
+@contextmanager
+def killed_at_the_end(launcher, command):
+    print(command, file=launcher.stdin, flush=True)
+    child = int(launcher.stdout.readline())
+    try:
+        yield
+    finally:
+        os.kill(child, signal.SIGKILL)
+    assert launcher.stdout.readline() == "ended\n"
 
 
 def wait_for_games(process, path, count):
@@ -88,19 +127,21 @@ def wait_for_games(process, path, count):
 
 @posix
 def test_a_tournament_killed_ten_times_ends_as_an_unbroken_one(hexenv):
-    arguments = "bots.py:slow heuristic:epsilon=0.3 random --games 60 --out table.json --resume"
+    arguments = "bots.py:Stalling heuristic:epsilon=0.3 random --games 30 --out table.json --resume"
     moments, path, saved = random.Random(0), Path("table.json"), 0
-    for kill in range(10):
-        with start(f"{arguments} --workers {2 if kill == 5 else 1}") as process:
-            wait_for_games(process, path, saved + 2)
-            time.sleep(moments.uniform(0, 0.03))
-            process.kill()
-        table = RoundRobinResult.load(path)
-        assert table.interrupted
-        saved, before = sum(match.total_games for match in table.matches), saved
-        assert saved > before
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with python("-c", LAUNCHER, text=True, **pipes) as launcher:
+        for kill in range(10):
+            command = f"arena {arguments} --workers {2 if kill == 5 else 1}"
+            with killed_at_the_end(launcher, command):
+                wait_for_games(launcher, path, saved + 2)
+                time.sleep(moments.uniform(0, 0.03))  # Only varies the moment. Any will do.
+            table = RoundRobinResult.load(path)
+            assert table.interrupted
+            saved, before = sum(match.total_games for match in table.matches), saved
+            assert saved > before
     assert hexenv(f"arena {arguments}").status == 0
-    unbroken = round_robin(arguments.split()[:3], 60, seed=table.seed, verbose=False)
+    unbroken = round_robin(arguments.split()[:3], 30, seed=table.seed, verbose=False)
     assert untimed(RoundRobinResult.load(path)) == untimed(unbroken)
     assert len(path.read_text().splitlines()) == 1
 
@@ -108,7 +149,7 @@ def test_a_tournament_killed_ten_times_ends_as_an_unbroken_one(hexenv):
 @posix
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_a_signal_acts_as_ctrl_c_does(name):
-    with start("bots.py:slow random --games 9999 --out m.json", stdout=subprocess.PIPE) as process:
+    with stalling_match(stdout=subprocess.PIPE) as process:
         wait_for_games(process, Path("m.json"), 2)
         process.send_signal(getattr(signal, name))
         assert b"Interrupted after" in process.communicate(timeout=PATIENCE)[0]
@@ -120,8 +161,7 @@ def test_a_signal_acts_as_ctrl_c_does(name):
 @posix
 def test_a_closed_terminal_saves_the_match():
     window, terminal = os.openpty()
-    arguments = "bots.py:slow random --games 9999 --out m.json"
-    with start(arguments, stdout=terminal, stderr=terminal) as process:
+    with stalling_match(stdout=terminal, stderr=terminal) as process:
         os.close(terminal)
         wait_for_games(process, Path("m.json"), 2)
         process.send_signal(signal.SIGSTOP)

@@ -144,3 +144,16 @@ def test_ctrl_c_stops_the_command_in_mid_turn_and_saves_the_games(tmp_path, work
     assert json.loads(printed)["total_games"] >= 3
     with pytest.raises(ProcessLookupError):
         os.kill(sleeper, 0)
+
+
+def test_workers_end_with_a_parent_that_is_killed_in_mid_turn(tmp_path):
+    (tmp_path / "sleepy.py").write_text(
+        f"import time\ndef bot(game):\n    print('asleep')\n    time.sleep({2 * PATIENCE})\n"
+    )
+    arguments = "-m agents arena sleepy.py:bot random --games 2 --workers 2"
+    with subprocess.Popen(
+        [sys.executable, *arguments.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert any("asleep" in line for line in process.stderr)
+        process.kill()
+        process.communicate(timeout=PATIENCE)  # The pipe is open for as long as a worker lives.
