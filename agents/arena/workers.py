@@ -1,7 +1,8 @@
 """Where games run: in this process, in worker processes, or on Ray. Untimed ones come out alike.
 
 Workers are new interpreters. Unlike those of `multiprocessing` they never import the caller's
-script, so it needs no `if __name__ == "__main__"`.
+script, so it needs no `if __name__ == "__main__"`. They are not loky's, whose workers outlive
+a killed parent and share its process group, so that Ctrl-C breaks into them while they start.
 """
 
 import os
