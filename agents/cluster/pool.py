@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import ExitStack, suppress
 from functools import partial
-from threading import Event
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
@@ -97,18 +96,13 @@ def _cancel(references: Collection[Any], force: bool) -> None:
     From any other, it can meet a task whose result is half taken in. Ray then ends this process:
     "Tried to complete task that was not pending".
     """
-    done = Event()
 
     def cancel_all() -> None:
-        try:
-            for reference in references:
-                ray.cancel(reference, force=force)
-        finally:
-            done.set()
+        for reference in references:
+            ray.cancel(reference, force=force)
 
     if references:
-        call_on_rays_thread(cancel_all)
-        done.wait(_SECONDS_TO_CANCEL)
+        call_on_rays_thread(cancel_all, _SECONDS_TO_CANCEL)
 
 
 def _cpus_by_node() -> dict[str, int]:

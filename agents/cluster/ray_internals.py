@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pkgutil import resolve_name
+from threading import Event
 from typing import Any
 
 import ray
@@ -73,10 +74,19 @@ def ignoring_uv() -> Iterator[None]:
         yield
 
 
-def call_on_rays_thread(function: Callable[[], None]) -> None:
-    """Soon call `function` on the thread where Ray takes in results and runs callbacks."""
-    # The public `future()` would call back on this thread, since the value is ready.
-    _find(_ON_COMPLETED)(ray.put(None), lambda _: function())
+def call_on_rays_thread(function: Callable[[], None], timeout: float) -> None:
+    """Call `function` on the thread where Ray takes in results and runs callbacks, and wait."""
+    done = Event()
+
+    def call(_: None) -> None:
+        try:
+            function()
+        finally:
+            done.set()
+
+    ready = ray.put(None)  # Ray ends the process if this is freed before the call.
+    _find(_ON_COMPLETED)(ready, call)  # A future that is done would call back on this thread.
+    done.wait(timeout)
 
 
 def _find(name: str) -> Any:
