@@ -216,7 +216,7 @@ class ArenaResult(BaseResult):
             return
         yield f"{title}: won {wins}, lost {losses}, drawn {self.draws}"
         yield "Score {:.1%}, 95% interval {:.1%} to {:.1%}".format(self.score, *self.score_interval)
-        yield "Elo {:+z.0f}, 95% interval {:+z.0f} to {:+z.0f}".format(self.elo, *self.elo_interval)
+        yield f"Elo {self.elo:+z.0f}, 95% interval {elo_range(self.elo_interval)}"
         yield (
             f"{self.total_games} games, {self.distinct_games} distinct, "
             f"{self.avg_length:.1f} stones on average, seed {self.seed}"
@@ -310,6 +310,10 @@ def append_game(path: Path, game: PlayedGame, match: int) -> None:
     data = game.record.to_dict() | {"match": match, "turn_seconds": list(game.seconds)}
     with path.open("a", encoding="utf-8", newline="\n") as file:
         file.write(_json_line(data))
+
+
+def elo_range(interval: Interval) -> str:
+    return " to ".join(f"{elo:+z.0f}" for elo in interval)
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from agents.arena.players import players_from
-from agents.arena.result import ArenaResult, BaseResult, Data, table
+from agents.arena.result import ArenaResult, BaseResult, Data, elo_range, table
 from agents.arena.statistics import EVEN, Interval, fit_ratings
 from hexenv.records.matches import ROUND_ROBIN
 
@@ -131,7 +131,7 @@ def matches_in(result: Result) -> list[ArenaResult]:
 
 
 def _bot_row(row: Rating) -> list[str]:
-    interval = "{:+z.0f} to {:+z.0f}".format(*row.elo_interval)
+    interval = elo_range(row.elo_interval)
     return [row.name, f"{row.elo:+z.0f}", interval, f"{row.score:.1%}", str(row.games)]
 
 
