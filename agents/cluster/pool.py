@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import ExitStack, suppress
 from functools import partial
-from threading import Event
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
@@ -17,6 +16,7 @@ import ray
 from ray import exceptions
 
 from agents.cluster.connection import connected
+from agents.cluster.ray_internals import call_on_rays_thread
 
 ATTEMPTS = 5  # at a task whose worker keeps dying
 _SECONDS_TO_CANCEL = 10.0
@@ -96,19 +96,13 @@ def _cancel(references: Collection[Any], force: bool) -> None:
     From any other, it can meet a task whose result is half taken in. Ray then ends this process:
     "Tried to complete task that was not pending".
     """
-    done = Event()
 
-    def cancel_all(_: None) -> None:
-        try:
-            for reference in references:
-                ray.cancel(reference, force=force)
-        finally:
-            done.set()
+    def cancel_all() -> None:
+        for reference in references:
+            ray.cancel(reference, force=force)
 
     if references:
-        ready = ray.put(None)
-        ready._on_completed(cancel_all)  # A future that is done would call back on this thread.
-        done.wait(_SECONDS_TO_CANCEL)
+        call_on_rays_thread(cancel_all, _SECONDS_TO_CANCEL)
 
 
 def _cpus_by_node() -> dict[str, int]:
