@@ -84,7 +84,7 @@ class GameBatch:
     def __getitem__(self, index: int) -> HexGame:
         """A copy of a game."""
         if not -len(self) <= (index := checks.integer("index", index)) < len(self):
-            raise self._no_such_game(index)
+            raise _no_such_game(index, len(self))
         max_stones, is_set_up = self._games[index].tolist()
         return HexGame._around(copy_of(self._boards[index]), max_stones or None, bool(is_set_up))
 
@@ -129,15 +129,9 @@ class GameBatch:
         indices = checks.integers("indices", indices)
         if not direct.all_have_room(self._boards, STONES_PER_TURN):
             self._boards = with_room(self._boards, STONES_PER_TURN)  # once, not in each copy
-        rows, more_rows = self._boards.shape[1], self._view_caches.shape[1]
-        checks.fits_in_memory(len(indices), "games", (rows + more_rows) * CACHE_LINE)
-        boards = aligned_empty((len(indices), rows), PLY)
-        view_caches = aligned_empty((len(indices), more_rows), VIEW_CACHE)
-        if (
-            game := direct.gather(boards, view_caches, self._boards, self._view_caches, indices)
-        ) >= 0:
-            raise self._no_such_game(indices[game])
-        return self._around(boards, view_caches, self._games.take(indices, axis=0), self._width)
+        batch = self._gathered(self._boards, self._view_caches, indices, self._width)
+        batch._games = self._games.take(indices, axis=0)
+        return batch
 
     # Views
 
@@ -159,7 +153,9 @@ class GameBatch:
 
     def view_cells(self) -> Integers:
         """The cell of every action in each game's view: `(len, window**2, 2)`."""
-        return view.cells_in_view(self._boards, self._width)
+        cells = np.empty((len(self), self._width**2, 2), np.int64)
+        direct.list_view_cells(self._boards, self._width, cells)
+        return cells
 
     # State, as new arrays
 
@@ -229,12 +225,14 @@ class GameBatch:
     # Internals
 
     @classmethod
-    def _around(
-        cls, boards: Boards, view_caches: ViewCaches, games: np.ndarray, width: int
-    ) -> Self:
-        batch = object.__new__(cls)
-        batch._boards, batch._view_caches = boards, view_caches
-        batch._games, batch._width = games, width
+    def _gathered(cls, boards: Boards, caches: ViewCaches, indices: Integers, width: int) -> Self:
+        """Copies of some boards and their view caches. The caller sets `_games`."""
+        batch, rows, more_rows = object.__new__(cls), boards.shape[1], caches.shape[1]
+        checks.fits_in_memory(len(indices), "games", (rows + more_rows) * CACHE_LINE)
+        batch._boards, batch._width = aligned_empty((len(indices), rows), PLY), width
+        batch._view_caches = aligned_empty((len(indices), more_rows), VIEW_CACHE)
+        if (game := direct.gather(batch._boards, batch._view_caches, boards, caches, indices)) >= 0:
+            raise _no_such_game(indices[game], len(boards))
         return batch
 
     def _continued(self, indices: Integers, moves: np.ndarray, lengths: Integers) -> Self:
@@ -273,9 +271,6 @@ class GameBatch:
             raise ValueError(f"where must be {len(self)} booleans, not {quote(where)}")
         return chosen.astype(bool, copy=False)
 
-    def _no_such_game(self, index: int) -> IndexError:
-        return IndexError(f"there is no game {quote(int(index))} in a batch of {len(self)}")
-
     def _try_place(self, cells: Cells, chosen: np.ndarray) -> int:
         """Gives the first game that refuses its cell, or -1."""
         while True:
@@ -290,6 +285,10 @@ class GameBatch:
         except IllegalMoveError as error:
             return IllegalMoveError(f"game {game}: {error}")
         raise AssertionError("a game accepted what its batch refused")
+
+
+def _no_such_game(index: int, count: int) -> IndexError:
+    return IndexError(f"there is no game {quote(int(index))} in a batch of {count}")
 
 
 def _pairs(name: str, value: npt.ArrayLike, axes: int) -> Integers:

@@ -106,12 +106,6 @@ def cells_to_actions(boards: Boards, symmetries: Integers, cells: Any) -> Intege
     return np.where((np.minimum(i, j) >= 0) & (np.maximum(i, j) < widths), i * widths + j, -1)
 
 
-def cells_in_view(boards: Boards, width: int) -> Integers:
-    """The `(q, r)` of every action on each of `boards`."""
-    steps = np.stack(np.divmod(np.arange(width * width), width), axis=1).ravel()
-    return (np.tile(_views_of(boards)[0], width * width) + steps).reshape(-1, width * width, 2)
-
-
 def _views_of(boards: Boards) -> tuple[Cells, Cells, np.ndarray]:
     stones = boards["stones"][:, 0]
     present = np.arange(len(boards)), stones

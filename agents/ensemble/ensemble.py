@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 from agents.checkpoints import StrPath
 from agents.ensemble.members import latest_checkpoints
 from agents.loading import load_net, make_evaluator, portable
-from agents.mcts.evaluators import mean_of, opinions
+from agents.mcts.evaluators import Answer, mean_of, opinions
 from hexenv import GameBatch, HexGame, checks
 from hexenv.checks import Cell, quote
 from hexenv.policies.protocol import in_play
@@ -62,8 +62,7 @@ class Ensemble:
 
     def evaluate(self, game: HexGame) -> Evaluation:
         """`(policy, value, std)`, from one look by each member."""
-        games = GameBatch([in_play(game)], self._evaluator.window)
-        cells, policies, values = opinions(self._evaluator.members, games)
+        cells, policies, values = self._opinions(game)
         offered = (policies[:, 0] >= 0).any(axis=0)
         shares = policies[:, 0, offered].clip(0).mean(axis=0).tolist()
         policy = dict(zip(map(tuple, cells[0, offered].tolist()), shares, strict=True))
@@ -94,7 +93,10 @@ class Ensemble:
         return self._sims_boost > 1 or self._solver_boost > 1
 
     def _disagrees(self, game: HexGame) -> bool:
-        return self.evaluate(game).std > self._threshold
+        return self._opinions(game)[-1].std() > self._threshold
+
+    def _opinions(self, game: HexGame) -> Answer:
+        return opinions(self._evaluator.members, GameBatch([in_play(game)], self._evaluator.window))
 
 
 def _listed(name: str, items: Iterable[Any]) -> list[Any]:

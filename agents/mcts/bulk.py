@@ -29,13 +29,30 @@ from hexenv.engine.state import (
     STONE_LIMIT,
     Board,
     Boards,
+    capacity_of,
+    is_over,
     new_boards,
 )
 from hexenv.search.solver import Solvers, fresh_solver
 from hexenv.search.workspace import SEARCH_STONES
 
 _SIMULATIONS_PER_CALL = 20_000  # between chances for Ctrl-C
-_THREAD = threading.local()
+
+
+class _ThreadMemory(threading.local):
+    def __init__(self) -> None:
+        self.searches: WeakKeyDictionary[BulkSearch, tuple[Trees, Nodes, LineMemory]]
+        self.searches, self._stones = WeakKeyDictionary(), -1
+
+    def board(self, stones: int) -> Board:
+        """With room to search from so many stones."""
+        if self._stones < stones:
+            self._board = new_boards(1, stones + SEARCH_STONES, STONE_LIMIT, DEFAULT_RADIUS)[0]
+            self._stones = stones
+        return self._board
+
+
+_THREAD = _ThreadMemory()
 
 
 class BulkSearch:
@@ -55,17 +72,15 @@ class BulkSearch:
     def __call__(self, games: GameBatch, seeds: npt.ArrayLike) -> Integers:
         """The `(q, r)` of each game's next stone."""
         seeds, boards = checks.integers("seeds", seeds, (len(games),)), games._boards
-        if games.is_over.any():
-            raise IllegalMoveError("there is no move to choose: a game of the batch is over")
-        stones = int(games.total_stones.max(initial=0))
-        work = new_boards(1, stones + SEARCH_STONES, STONE_LIMIT, DEFAULT_RADIUS)[0]
         state, nodes, memory = self._memory()
+        work = _THREAD.board(capacity_of(boards[0]) if len(games) else 0)
         network = memory.network(work, self._model)
         cells, step = np.empty((len(games), 2), np.int64), -(-_SIMULATIONS_PER_CALL // self._sims)
         for start in range(0, len(games), step):
             part, solver = slice(start, start + step), fresh_solver(SOLVER_TABLE_NODES, wide=False)
             search = work, state, nodes, solver, *network, self._temperature, self._oversight
-            _choose_cells(boards[part], seeds[part], cells[part], *search)
+            if not _choose_cells(boards[part], seeds[part], cells[part], *search):
+                raise IllegalMoveError("there is no move to choose: a game of the batch is over")
         return cells
 
     def careless_move(self, board: Board, noise: int) -> int:
@@ -76,8 +91,7 @@ class BulkSearch:
 
     def _memory(self) -> tuple[Trees, Nodes, LineMemory]:
         """This thread's, since kernels release the GIL."""
-        mine = vars(_THREAD).setdefault("searches", WeakKeyDictionary())
-        if self not in mine:
+        if self not in (mine := _THREAD.searches):
             state = new_state(self._settings)
             state["budget"] = self._sims
             rows = min((self._sims + 2) * CHILDREN + 2 * MOST_CHILDREN, MOST_NODES)
@@ -99,9 +113,12 @@ def _choose_cells(
     model: Model,
     temperature: float,
     oversight: float,
-) -> None:
+) -> bool:
+    """Gives whether all the games were still on."""
     tree, solver = trees[0], solvers[0]
     for game in range(len(boards)):
+        if is_over(boards[game]):
+            return False
         work[0].setup_stones = 0
         clear(work)
         fill_from(work, boards[game])
@@ -117,3 +134,4 @@ def _choose_cells(
                 chosen = drawn(tree.logits, root.children, temperature, noise)
             cell = nodes[root.first_child + chosen].cell
         cells[game, 0], cells[game, 1] = unpack(cell)
+    return True

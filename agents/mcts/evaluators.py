@@ -16,16 +16,17 @@ from agents.mcts.stack import LEAST_SHARE, stacked
 from agents.mcts.tree import MOST_MOVES
 from hexenv import GameBatch
 from hexenv.checks import quote
-from hexenv.engine.cells import ORIGIN, Cells, Integers, pack, unpack
+from hexenv.engine.cells import ORIGIN, Integers, pack, unpack
 from hexenv.engine.jit import kernel
-from hexenv.engine.jit.memory import aligned_zeros
-from hexenv.engine.state import Board, capacity_of
+from hexenv.engine.jit.memory import aligned_zeros, scratch
+from hexenv.engine.state import Board, Boards, capacity_of
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 
 Floats = npt.NDArray[np.float32]
 Answer = tuple[Integers, Floats, Floats]  # cells, logits, values
 
 _LOWEST_LOGIT = np.finfo(np.float32).min / 2
+_new_cells = scratch(MOST_MOVES, np.int64)
 
 
 class Evaluator(ABC):
@@ -38,6 +39,8 @@ class Evaluator(ABC):
 
     window = DEFAULT_WIDTH
     takes_batches = True
+    _may_change_leaves = True
+    _offers_legal_cells = False  # Checking that takes longer than all else that a leaf needs.
 
     @abstractmethod
     def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
@@ -48,13 +51,17 @@ class Evaluator(ABC):
         """
 
 
-def answer_of(evaluator: Evaluator, leaves: GameBatch) -> Answer:
-    """The evaluator's answer, checked, since kernels would take a wrong one on trust."""
-    count = len(leaves)
-    if leaves.window == evaluator.window:
-        answer = evaluator.evaluate(leaves.take(np.arange(count)))
-    else:
-        answer = evaluator.evaluate(GameBatch(leaves, evaluator.window))
+def answer_of(evaluator: Evaluator, leaves: GameBatch, is_shared: bool = False) -> Answer:
+    """The evaluator's answer, checked, since kernels would take a wrong one on trust.
+
+    It is given a copy of `leaves` if they are needed afterwards, and it might change them.
+    """
+    count, given = len(leaves), leaves
+    if leaves.window != evaluator.window:
+        given = GameBatch(leaves, evaluator.window)
+    elif not evaluator._offers_legal_cells or (is_shared and evaluator._may_change_leaves):
+        given = leaves.take(np.arange(count))
+    answer = evaluator.evaluate(given)
     if not isinstance(answer, tuple | list) or len(answer) != 3:
         raise TypeError(f"an evaluator must return (cells, logits, values), not {quote(answer)}")
     logits, values = (np.array(part, np.float32, order="C") for part in answer[1:])
@@ -65,7 +72,8 @@ def answer_of(evaluator: Evaluator, leaves: GameBatch) -> Answer:
         )
     if values.size != count:
         raise ValueError(f"a network must return {count} values, not shape {values.shape}")
-    logits[~leaves.is_legal(answer[0], logits != -np.inf)] = -np.inf
+    if not evaluator._offers_legal_cells:
+        logits[~leaves.is_legal(answer[0], logits != -np.inf)] = -np.inf
     if not ((logits < np.inf).all() and np.isfinite(values).all()):
         raise ValueError("the network's output is not finite")
     cells = np.require(answer[0], np.int64, ["C", "W"])
@@ -127,14 +135,19 @@ class NetworkEvaluator(Evaluator):
         outputs = self.function(*encoding.inputs)
         if not isinstance(outputs, tuple | list) or len(outputs) < 2:
             raise TypeError(f"a network must return (logits, value), not {quote(outputs)}")
-        logits = np.full(encoding.mask.shape, -np.inf, np.float32)
         given = np.maximum(np.asarray(outputs[0], np.float32), _LOWEST_LOGIT)  # -inf: a last resort
-        logits[encoding.mask] = encoding.offered(given)
+        logits = np.full(encoding.mask.shape, -np.inf, np.float32)
+        if encoding.is_padded(given):
+            np.copyto(logits, given, where=encoding.mask)
+        else:
+            logits[encoding.mask] = given
         return encoding.cells, logits, outputs[1]
 
 
 class WindowEvaluator(NetworkEvaluator):
     """Any function from observations `(B, 7, 19, 19)` to logits `(B, 361)` and values `(B,)`."""
+
+    _offers_legal_cells, _may_change_leaves = True, False
 
     def encode(self, games: GameBatch) -> Encoding:
         return encode_view(games)
@@ -149,6 +162,7 @@ class LineEvaluator(Evaluator):
 
     model: Model
     takes_batches = False
+    _offers_legal_cells, _may_change_leaves = True, False
 
     @cached_property
     def members(self) -> tuple[Evaluator, ...]:
@@ -158,19 +172,15 @@ class LineEvaluator(Evaluator):
     def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
         if self.model.ndim > 2:
             return MeanEvaluator(self.members).evaluate(leaves)
-        cells = np.full((len(leaves), MOST_MOVES), ORIGIN)  # That is the empty board's one move.
-        logits, values = np.zeros(cells.shape, np.float32), np.empty(len(leaves))
-        counts = np.empty((len(leaves), 1), np.int64)
-        for game, board in enumerate(leaves._boards):
-            network = self._memory.network(board, self.model)
-            values[game], counts[game] = _evaluate(*network, board, cells[game], logits[game])
-        offered = np.arange(most := counts.max(initial=1)) < counts.clip(1)
-        pairs = np.stack(unpack(cells[:, :most]), axis=-1)
-        return pairs, np.where(offered, logits[:, :most], -np.inf), values
+        cells, values = np.zeros((len(leaves), MOST_MOVES, 2), np.int64), np.empty(len(leaves))
+        logits = np.full((len(leaves), MOST_MOVES), -np.inf, np.float32)
+        network = self._memory.network(leaves._boards[0], self.model)
+        most = _evaluate_each(*network, leaves._boards, cells, logits, values)
+        return cells[:, :most], logits[:, :most], values
 
     @cached_property
     def _memory(self) -> "LineMemory":
-        return LineMemory()  # Threads may share it, since `_evaluate` holds the GIL.
+        return LineMemory()  # Threads may share it, since `_evaluate_each` holds the GIL.
 
     def __getstate__(self) -> dict[str, Any]:
         return {"model": self.model}
@@ -181,15 +191,28 @@ class LineEvaluator(Evaluator):
 
 
 @kernel
-def _evaluate(
+def _evaluate_each(
     accumulator: Accumulator,
     layers: Layers,
     model: Model,
-    board: Board,
-    cells: Cells,
+    boards: Boards,
+    pairs: Integers,
     logits: Floats,
-) -> tuple[float, int]:
-    return evaluate(accumulator, layers, model, board, cells, logits)
+    values: np.ndarray,
+) -> int:
+    """Gives the most cells that a game has."""
+    cells, most = _new_cells(), 0
+    for game in range(len(boards)):
+        values[game], count = evaluate(
+            accumulator, layers, model, boards[game], cells, logits[game]
+        )
+        logits[game, min(count, MOST_MOVES - 1)] = -np.inf  # It may hold that of a taken cell.
+        if count == 0:  # It scores the cells near stones, and the board is empty.
+            cells[0], logits[game, 0], count = ORIGIN, 0, 1
+        for index in range(count):
+            pairs[game, index, 0], pairs[game, index, 1] = unpack(cells[index])
+        most = max(most, count)
+    return most
 
 
 class LineMemory:
@@ -214,6 +237,7 @@ class MeanEvaluator(Evaluator):
     """The mean of its members' values, and of their policies over the legal cells."""
 
     members: tuple[Evaluator, ...]
+    _offers_legal_cells = True
 
     @property
     def window(self) -> int:  # type: ignore[override]
@@ -242,7 +266,8 @@ def opinions(members: Sequence[Evaluator], games: GameBatch) -> Answer:
 
     A probability is -1 where that member does not offer the cell.
     """
-    cells, given, values = zip(*(answer_of(member, games) for member in members), strict=True)
+    answers = (answer_of(member, games, is_shared=True) for member in members)
+    cells, given, values = zip(*answers, strict=True)
     if all(np.array_equal(each, cells[0]) for each in cells[1:]):
         union, logits = cells[0], np.stack(given)
     else:

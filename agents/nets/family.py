@@ -144,5 +144,9 @@ class FamilyEvaluator(NetworkEvaluator):
     def window(self) -> int:  # type: ignore[override]
         return self.family.window
 
+    @property
+    def _offers_legal_cells(self) -> bool:  # type: ignore[override]
+        return type(self.family).encode is ViewFamily.encode
+
     def encode(self, games: GameBatch) -> Encoding:
         return encoded(self.family, games)

@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from hexenv.engine.board import clear, place, position_hash, undo
 from hexenv.engine.calls import GAME_OVER, NO_ROOM
-from hexenv.engine.cells import COORDINATE_LIMIT, Cells, Integers, pack
+from hexenv.engine.cells import COORDINATE_LIMIT, Cells, Integers, pack, unpack
 from hexenv.engine.jit import Direct, bound, inline, kernel, threaded_kernel
 from hexenv.engine.jit.memory import words_of
 from hexenv.engine.lines import enter_stones
@@ -163,6 +163,25 @@ def keep_legal(boards: Boards, cells: PairLists, marks: FlagLists) -> None:
             if marks[game, index]:
                 cell = _packed(cells[game, index, 0], cells[game, index, 1])
                 marks[game, index] = not is_over(board) and legality(board, cell) == LEGAL
+
+
+@kernel
+def pack_replies(boards: Boards, games: Integers, pairs: Pairs, cells: Cells) -> int:
+    """Pack a cell for each of `boards[games]`. Gives the first that is illegal, or -1."""
+    for index in range(len(games)):
+        cells[index] = _packed(pairs[index, 0], pairs[index, 1])
+        if legality(boards[games[index]], cells[index]) != LEGAL:
+            return index
+    return -1
+
+
+@kernel
+def list_view_cells(boards: Boards, size: int, cells: PairLists) -> None:
+    for game in range(len(boards)):
+        q, r = unpack(now(boards[game]).corner)
+        for i in range(size):
+            for j in range(size):
+                cells[game, i * size + j, 0], cells[game, i * size + j, 1] = q + i, r + j
 
 
 @inline

@@ -54,7 +54,7 @@ from hexenv.envs.episodes import (
     bound_advance_one,
     bound_take_actions,
 )
-from hexenv.envs.opponents import Opponents
+from hexenv.envs.opponents import Opponents, refereeing
 from hexenv.envs.options import NO_START, Options
 from hexenv.envs.threads import ALONE, CALLER, Team, usable_threads
 from hexenv.game import HexGame, IllegalMoveError
@@ -192,11 +192,10 @@ class Batch:
         while self.outcome & SOME_WAIT:
             waiting = np.flatnonzero(episodes["phase"] == WAITING)
             ids, replies = episodes["opponent_id"][waiting], episodes["reply"]
-            for id_ in np.unique(ids).tolist():
+            for id_ in sorted(set(ids.tolist())):
                 games = waiting[ids == id_]
                 if self.opponents.batched(id_):
-                    seeds = episodes["noise"][games]
-                    replies[games] = self.opponents.ask_batched(id_, self._copies(games), seeds)
+                    replies[games] = self._batched_replies(id_, games)
                     continue
                 cells = self.opponents.ask(id_, [self.game(game) for game in games], self.options)
                 for game, cell in zip(games, cells, strict=True):
@@ -204,15 +203,23 @@ class Batch:
             self.commands[:] = np.where(episodes["phase"] == WAITING, REPLY, IDLE)
             self.run(into=(planes, masks), results=results)
 
+    def _batched_replies(self, id_: int, games: Integers) -> Cells:
+        """The legal stones of a policy that has `best_cells`."""
+        seeds, cells = self.episodes["noise"][games], np.empty(len(games), np.int64)
+        pairs = self.opponents.ask_batched(id_, self._copies(games), seeds)
+        if batched.direct.pack_replies(self._boards, games, pairs, cells) >= 0:
+            with refereeing(self.opponents.policies[id_]):
+                self._copies(games).place(pairs)
+        return cells
+
     def _copies(self, games: Integers) -> GameBatch:
         """Some of the games, as the learner sees them."""
-        width, rules = self.options.window, np.zeros((len(games), 2), np.int32)
-        rules[:, 0] = self.options.max_stones or 0
         with self._lock:
-            boards = self._boards.view(np.uint8)[games].view(PLY)
-            view_caches = self._view_caches.view(np.uint8)[games].view(VIEW_CACHE)
-        batched.direct.place_views(boards, width)
-        return GameBatch._around(boards, view_caches, rules, width)
+            batch = GameBatch._gathered(self._boards, self._view_caches, games, self.options.window)
+        batch._games = np.zeros((len(games), 2), np.int32)
+        batch._games[:, 0] = self.options.max_stones or 0
+        batched.direct.place_views(batch._boards, batch.window)
+        return batch
 
     def look(self, aside: bool = False) -> tuple[Planes, Mask]:
         """The present observations and masks; `aside`, those of the waiting player."""

@@ -9,7 +9,7 @@ import numpy as np
 from hexenv import checks
 from hexenv.batch import GameBatch
 from hexenv.checks import Cell, quote
-from hexenv.engine.cells import Cells, Integers, pack
+from hexenv.engine.cells import Integers
 from hexenv.envs.episodes import IN_PYTHON, OPPONENT
 from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
@@ -50,21 +50,20 @@ class Opponents:
         """The policy's `best_cells`, if it has one that stands for its other methods."""
         return shortcut(self.policies[id_], "best_cells", *_PLAYING_METHODS)
 
-    def ask_batched(self, id_: int, games: GameBatch, seeds: Integers) -> Cells:
-        """A legal stone for each game, packed, from a policy that is `batched`."""
+    def ask_batched(self, id_: int, games: GameBatch, seeds: Integers) -> Integers:
+        """A `(q, r)` for each game, from a policy that is `batched`."""
         policy: Any = self.policies[id_]
         with _naming(policy):
-            answers = policy.best_cells(games.take(np.arange(len(games))), seeds)
-        with _refereeing(policy):
-            games.place(cells := checks.integers("its moves", answers, (len(games), 2)))
-        return pack(*cells.T)
+            answers = policy.best_cells(games, seeds)
+        with refereeing(policy):
+            return np.require(checks.integers("its moves", answers, (len(seeds), 2)), None, "W")
 
     def ask(self, id_: int, games: Sequence[HexGame], options: Options) -> list[Cell]:
         """A legal stone for each game from the policy `id_`, or an error that names it."""
         policy = self.policies[id_]
         with _naming(policy):
             answers = best_moves(policy, [game.clone() for game in games])
-        with _refereeing(policy):
+        with refereeing(policy):
             cells = [checks.cell("its move", answer) for answer in answers]
             for game, cell in zip(games, cells, strict=True):
                 game.place(*cell)
@@ -82,7 +81,7 @@ def _naming(policy: Policy) -> Iterator[None]:
 
 
 @contextmanager
-def _refereeing(policy: Policy) -> Iterator[None]:
+def refereeing(policy: Policy) -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError) as error:
