@@ -3,18 +3,27 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 LIBRARIES := .venv-libraries
 
-.PHONY: test test-slow demo bench chromium
+.PHONY: test check lint test-slow docs demo bench chromium
 
-test: .venv/installed chromium
+test: lint chromium
+	$(BIN)/pytest --numprocesses auto
+
+check: lint
+	$(BIN)/pytest --numprocesses auto $(QUICK)
+
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
 
 # Ray writes a fatal error to the stderr descriptor and exits, so pytest must not capture that.
 test-slow: .venv/installed $(LIBRARIES)/installed
 	$(BIN)/pytest --capture=sys -m slow tests/slow
+
+docs: .venv/installed
+	$(BIN)/python scripts/tools/options_table.py > docs/options.md
+	$(BIN)/mkdocs build
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py

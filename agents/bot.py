@@ -93,7 +93,8 @@ class Bot:
     ) -> None:
         self._net = _snapshot(net)
         if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
-            self._search_with(portable(net), sims, time, temperature, solver_nodes, seed)
+            manner = {"temperature": temperature, "solver_nodes": solver_nodes}
+            self._search_with(portable(net), seed, sims=sims, time=time, **manner)
         elif temperature or solver_nodes != DEFAULT_SOLVER_NODES:
             raise ValueError("temperature and solver_nodes are options of search='mcts'")
         else:
@@ -172,7 +173,7 @@ class Bot:
         protocol.reset(self._policy, seed)
 
     @property
-    def best_cells(self) -> Callable[[GameBatch, Any], np.ndarray] | None:
+    def best_moves_in_batch(self) -> Callable[[GameBatch, Any], np.ndarray] | None:
         """The batched search that environments call, if this bot has one."""
         return self._policy.batched if isinstance(self._policy, TreePlayer) else None
 
@@ -191,7 +192,7 @@ class Bot:
         if isinstance(search, dict):
             if search["version"] > STATE_VERSION:
                 raise ValueError("this bot was pickled by a newer hexenv: upgrade to load it")
-            player = self._search_with(self._source, seed=None, **search["settings"])
+            player = self._search_with(self._source, None, **search["settings"])
             for generator, stored in zip(player.generators, search["random"], strict=True):
                 generator.bit_generator.state = stored
 
@@ -209,16 +210,16 @@ class Bot:
     @classmethod
     def _at_level(cls, net: Any, level: Level, seed: int | None = None) -> Self:
         bot = object.__new__(cls)
-        manner = level.temperature, level.solver_nodes, seed, level.oversight
-        bot._net = _snapshot(net)
-        bot._search_with(portable(net), level.sims, None, *manner)
+        names = "sims", "temperature", "solver_nodes", "oversight"
+        bot._net, settings = _snapshot(net), {name: getattr(level, name) for name in names}
+        bot._search_with(portable(net), seed, time=None, **settings)
         return bot
 
-    def _search_with(self, source: Any, *settings: Any, **named: Any) -> TreePlayer:
+    def _search_with(self, source: Any, seed: int | None, **settings: Any) -> TreePlayer:
         if isinstance(source, Ensemble):
-            player: TreePlayer = EnsemblePlayer(source, *settings, **named)
+            player: TreePlayer = EnsemblePlayer(source, seed, **settings)
         else:
-            player = TreePlayer(make_evaluator(source), *settings, **named)
+            player = TreePlayer(make_evaluator(source), seed=seed, **settings)
         self._source, self._policy = source, player
         return player
 

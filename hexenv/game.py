@@ -16,13 +16,7 @@ from hexenv.checks import Cell, quote
 from hexenv.engine import calls
 from hexenv.engine.board import with_room
 from hexenv.engine.calls import GAME_OVER, MOVER, NO_ROOM, direct
-from hexenv.engine.cells import (
-    BIAS,
-    COORDINATE_LIMIT,
-    NEAR,
-    Cells,
-    unpack,
-)
+from hexenv.engine.cells import BIAS, COORDINATE_LIMIT, NEAR, Cells, unpack
 from hexenv.engine.listing import room_for_near
 from hexenv.engine.patterns import ARM, THREAT, WIN_LENGTH
 from hexenv.engine.reach import OCCUPIED, OUT_OF_REACH, PAST_LIMIT

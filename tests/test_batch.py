@@ -151,3 +151,56 @@ def test_a_copy_is_equal_and_independent(duplicate):
     batch.reset()
     assert other.window == 9
     assert_holds(other, varied_games())
+
+
+def test_stones_cells_and_legality_agree_with_single_games():
+    games = [*varied_games(), HexGame.from_moves(WON)]
+    batch = GameBatch(games, 9)
+    (cells, owners), in_view = batch.stones(), batch.view_cells()
+    tried = np.concatenate([in_view, in_view + 7, np.full((len(games), 1, 2), 2**62)], axis=1)
+    legal = batch.is_legal(tried)
+    assert batch.total_stones.tolist() == [game.total_stones for game in games]
+    for row, game in enumerate(games):
+        held = zip(map(tuple, cells[row].tolist()), owners[row].tolist(), strict=True)
+        assert {cell: owner for cell, owner in held if owner >= 0} == game.stones
+        assert list(map(tuple, in_view[row])) == [*map(observe(game, 9).action_to_cell, range(81))]
+        assert legal[row].tolist() == [accepts(game, cell) for cell in tried[row].tolist()]
+    assert not batch.is_legal(tried, where=~legal).any()
+    assert GameBatch(2).stones()[1].tolist() == [[-1], [-1]]
+
+
+def accepts(game, cell):
+    try:
+        game.clone().place(*cell)
+    except IllegalMoveError:
+        return False
+    return True
+
+
+def test_from_moves_replays_each_game():
+    far = list(wander(1, 60, start=(500, -900)))[-1].moves
+    lists = [[], WON, np.array(long_game(90), np.int16), far]
+    batch, games = GameBatch.from_moves(lists, 11), list(map(HexGame.from_moves, lists))
+    assert_holds(batch, games)
+    batch.undo(where=[False, True, True, True])
+    for game in games[1:]:
+        game.undo()
+    assert_holds(batch, games)
+    assert len(GameBatch.from_moves([])) == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: GameBatch.from_moves([[(0, 0)], [(0, 0), (0, 0)]]), "game 1: .* occupied"),
+        (lambda: GameBatch.from_moves([[*WON, (9, 0)]]), "game 0: .* over"),
+        (lambda: GameBatch.from_moves([[0, 0]]), r"shape \(n, 2\)"),
+        (lambda: GameBatch.from_moves([[(0.5, 0)]]), "must be integers"),
+        (lambda: GameBatch(2).is_legal([(0, 0), (0, 0)]), r"shape \(len, k, 2\)"),
+        (lambda: GameBatch(2).is_legal([[(0, 0)]]), r"shapes \(2, k, 2\)"),
+        (lambda: GameBatch(1).is_legal([[(0, 0)]], [True, True]), r"and \(1, k\)"),
+    ],
+)
+def test_wrong_moves_or_cells_are_named(call, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        call()

@@ -1,12 +1,15 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN = {"mcp.md"}  # It needs a running server.
 
 
@@ -41,4 +44,17 @@ def test_links_lead_to_files_and_headings(page):
     for path, anchor in found(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page):
         target = page.parent / path if path else page
         assert target.exists()
-        assert not anchor or anchor in anchors(target)
+        assert not anchor or anchor in anchors(target) or target.name == "reference.md"
+
+
+def test_the_site_builds_with_no_warning(tmp_path):
+    """This also checks the links into the reference, which only the site has."""
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "agents.nets.Family.extra_losses" in (tmp_path / "reference.html").read_text("utf-8")
+
+
+def test_the_options_table_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "scripts/tools/options_table.py"))["page"]()
+    assert (ROOT / "docs/options.md").read_text("utf-8") == page, "run make docs"

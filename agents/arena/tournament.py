@@ -33,7 +33,8 @@ class Arena:
     """A match in which each opening is played from both seats.
 
     Args:
-        bot1, bot2: Specs, policies, or functions of the game.
+        bot1: A spec, a policy, or a function of the game.
+        bot2: The same.
         num_games: An odd number leaves the last opening with one game.
         seed: Fixes the openings and the bots' choices. By default it is drawn, and reported.
         workers: How many processes play, each with its own copy of the bots. By default this one

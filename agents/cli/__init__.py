@@ -7,17 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from agents.cli import (
-    analyze,
-    arena,
-    compile,
-    export,
-    play,
-    records,
-    serve,
-    train,
-    zoo,
-)
+from agents.cli import analyze, arena, compile, export, play, records, serve, train, zoo
 from agents.cli.terminal import FAILED, INTERRUPTED, describe, note
 from agents.cluster.signals import interrupt, on_interrupt
 

@@ -43,8 +43,7 @@ def analyze(
     file: files.GameFile,
     game: files.GameNumber = None,
     model: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="hexnet, or a model.  [default: champion]"),
+        str | None, typer.Option(metavar="PATH", help="hexnet, or a model.  [default: champion]")
     ] = None,
     sims: Annotated[int, whole_number("Simulations for each stone.")] = DEFAULT_SIMS,
     max_nodes: Annotated[

@@ -21,8 +21,7 @@ _OWN_METAVARS = {"ray": "ADDRESS", "sizes": "NAME=VALUE"}
 
 def train(
     file: Annotated[
-        Path | None,
-        path_option("A TOML file of options. Flags win over it.", "--file"),
+        Path | None, path_option("A TOML file of options. Flags win over it.", "--file")
     ] = None,
     _imports: Imports = None,
     as_json: AsJson = False,
@@ -66,7 +65,7 @@ def _parameter(option: Option) -> inspect.Parameter:
         f"--{option.flag}/--no-{option.flag}" if option.kind is bool else f"--{option.flag}",
         metavar="|".join(option.choices)
         or _OWN_METAVARS.get(option.name, _METAVARS.get(option.kind)),
-        help=option.help + ("" if option.default is None else f" [default: {_shown(option)}]"),
+        help=option.help + (option.shown_default and f" [default: {option.shown_default}]"),
         show_default=False,
     )
     kind: Any = (
@@ -78,12 +77,6 @@ def _parameter(option: Option) -> inspect.Parameter:
         default=None,
         annotation=Annotated[kind | None, flag],
     )
-
-
-def _shown(option: Option) -> str:
-    if option.kind is bool:
-        return "on" if option.default else "off"
-    return " ".join(map(str, option.default)) if option.kind == Range else str(option.default)
 
 
 *_OWN, _ = inspect.signature(train).parameters.values()

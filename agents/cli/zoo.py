@@ -51,8 +51,7 @@ def package(
         float | None, typer.Option(metavar="N", help="Its measured Elo, with heuristic at 1000.")
     ] = None,
     folder: Annotated[
-        Path | None,
-        path_option("A folder to publish.  [default: the cache]", metavar="DIR"),
+        Path | None, path_option("A folder to publish.  [default: the cache]", metavar="DIR")
     ] = None,
     _imports: Imports = None,
     as_json: AsJson = False,

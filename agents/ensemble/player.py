@@ -1,6 +1,7 @@
 """An ensemble's search, which may spend more on the stones where its members disagree."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,31 +16,20 @@ class EnsemblePlayer(TreePlayer):
 
     _deeper: Searcher | None = None  # Its trees are its own: their leaves were solved further.
 
-    def __init__(
-        self,
-        ensemble: Ensemble,
-        sims: int,
-        time: float | None,
-        temperature: float,
-        solver_nodes: int,
-        seed: int | None,
-        oversight: float = 0.0,
-    ) -> None:
-        if time is not None and ensemble._has_boost:
+    def __init__(self, ensemble: Ensemble, seed: int | None, **settings: Any) -> None:
+        if settings["time"] is not None and ensemble._has_boost:
             raise ValueError("a timed bot keeps its time, so its ensemble can have no boost")
-        if solver_nodes == 0 and ensemble._solver_boost > 1:
+        if settings["solver_nodes"] == 0 and ensemble._solver_boost > 1:
             raise ValueError("solver_boost needs the solver, which solver_nodes=0 turns off")
-        super().__init__(
-            ensemble._evaluator, sims, time, temperature, solver_nodes, seed, oversight
-        )
+        super().__init__(ensemble._evaluator, seed=seed, **settings)
         self._ensemble = ensemble
         if ensemble._has_boost:
             self.batched = None  # It gives every game the same budget.
         if (boost := ensemble._solver_boost) > 1:
             usual = self._searcher.settings
             leaf, root = usual.solver_nodes * boost, usual.root_solver_nodes * boost
-            settings = replace(usual, solver_nodes=leaf, root_solver_nodes=root)
-            self._deeper = Searcher(self.evaluator, settings, seed)
+            deeper = replace(usual, solver_nodes=leaf, root_solver_nodes=root)
+            self._deeper = Searcher(self.evaluator, deeper, seed)
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)

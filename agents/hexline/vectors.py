@@ -10,12 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from hexenv.engine.jit.internals import (
-    INT32,
-    INTP,
-    VectorType,
-    items_at,
-)
+from hexenv.engine.jit.internals import INT32, INTP, VectorType, items_at
 
 CHANNELS = 32
 Vector = Any

@@ -7,16 +7,7 @@ import math
 
 import numpy as np
 
-from agents.mcts.tree import (
-    OPEN,
-    ROOT,
-    ROOT_CHILDREN,
-    WON,
-    Nodes,
-    child_with,
-    new_node,
-    sign,
-)
+from agents.mcts.tree import OPEN, ROOT, ROOT_CHILDREN, WON, Nodes, child_with, new_node, sign
 from hexenv.engine.bits import below, mix
 from hexenv.engine.cells import NO_CELL, ORIGIN, Q_STEP, Cells, distance
 from hexenv.engine.jit import helper, inline

@@ -14,14 +14,7 @@ from agents.mcts.evaluators import Floats
 from agents.mcts.expansion import settle_root
 from agents.mcts.simulation import back_up, descend, expand, needs_network
 from agents.mcts.stack import evaluate_members
-from agents.mcts.tree import (
-    MOST_CHILDREN,
-    OPEN,
-    ROOT,
-    Nodes,
-    Trees,
-    reuse_subtree,
-)
+from agents.mcts.tree import MOST_CHILDREN, OPEN, ROOT, Nodes, Trees, reuse_subtree
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import Integers, pack, unpack
 from hexenv.engine.jit import helper, inline, threaded_kernel

@@ -157,7 +157,7 @@ def _revalue(board: Board, nodes: Nodes, node: Record) -> None:
 
 @inline
 def _must_block(board: Board) -> bool:
-    """Whether every move but a block loses. Close to the stone limit, a threat may be idle."""
+    """Whether every move but a block loses. At the stone limit, a threat may come too late."""
     room = board[0].max_stones - stone_count(board)
     return (
         open_windows(now(board), 1 - now(board).mover, THREAT) > 0 and room >= 2 * STONES_PER_TURN

@@ -23,10 +23,7 @@ def new_state(settings: SearchSettings) -> Trees:
     state["c_puct"], state["gumbel"] = settings.c_puct, settings.gumbel
     state["flattens_root"], state["retries"] = settings.flatten_root, settings.retry_proofs
     state["noise_share"] = 0 if settings.gumbel else settings.dirichlet_epsilon
-    state["adjacent_share"], state["far_share"] = (
-        settings.blend_adjacent,
-        settings.blend_distant,
-    )
+    state["adjacent_share"], state["far_share"] = (settings.blend_adjacent, settings.blend_distant)
     state["leaf_nodes"], state["root_turns"] = settings.solver_nodes, settings.root_solver_turns
     state["root_nodes"] = settings.root_solver_nodes if settings.solver_nodes else 0
     state["nearest"], state["farthest"] = settings.distant_range

@@ -118,13 +118,7 @@ RULES = (
         lambda steps: max(int(steps * 0.75), 1),
         "each new position is drawn {:.0f} times",
     ),
-    Rule(
-        "loss_rise",
-        0.25,
-        "lr",
-        lambda rate: rate / 2,
-        "the loss rose by {:.0%}",
-    ),
+    Rule("loss_rise", 0.25, "lr", lambda rate: rate / 2, "the loss rose by {:.0%}"),
 )
 
 

@@ -12,8 +12,7 @@ from pettingzoo import AECEnv
 from hexenv import checks
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import Mask, Planes
-from hexenv.envs.display import RENDER_FPS, RENDER_MODES
-from hexenv.envs.options import DEFAULT_MAX_STONES, Options
+from hexenv.envs.options import DEFAULT_MAX_STONES, RENDER_FPS, RENDER_MODES, Options
 from hexenv.envs.single import SingleGame
 
 AGENTS = ("player_0", "player_1")

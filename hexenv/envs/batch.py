@@ -204,7 +204,7 @@ class Batch:
             self.run(into=(planes, masks), results=results)
 
     def _batched_replies(self, id_: int, games: Integers) -> Cells:
-        """The legal stones of a policy that has `best_cells`."""
+        """The legal stones of a policy that has `best_moves_in_batch`."""
         seeds, cells = self.episodes["noise"][games], np.empty(len(games), np.int64)
         pairs = self.opponents.ask_batched(id_, self._copies(games), seeds)
         if batched.direct.pack_replies(self._boards, games, pairs, cells) >= 0:

@@ -15,8 +15,7 @@ from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies import Policy, make_policy
 from hexenv.policies.baselines import Heuristic, Random
-from hexenv.policies.overrides import shortcut
-from hexenv.policies.protocol import best_moves, name_of
+from hexenv.policies.protocol import best_moves, name_of, shortcut
 
 _HEAVIEST = 10**100  # Their sum must be finite.
 _PLAYING_METHODS = ("best_move", "best_moves")
@@ -47,14 +46,14 @@ class Opponents:
         self.policies = {id_: self.policies[id_] for id_ in in_play} | policies
 
     def batched(self, id_: int) -> Callable[[GameBatch, Integers], Any] | None:
-        """The policy's `best_cells`, if it has one that stands for its other methods."""
-        return shortcut(self.policies[id_], "best_cells", *_PLAYING_METHODS)
+        """The policy's `best_moves_in_batch`, if it has one that stands for its other methods."""
+        return shortcut(self.policies[id_], "best_moves_in_batch", *_PLAYING_METHODS)
 
     def ask_batched(self, id_: int, games: GameBatch, seeds: Integers) -> Integers:
         """A `(q, r)` for each game, from a policy that is `batched`."""
         policy: Any = self.policies[id_]
         with _naming(policy):
-            answers = policy.best_cells(games, seeds)
+            answers = policy.best_moves_in_batch(games, seeds)
         with refereeing(policy):
             return np.require(checks.integers("its moves", answers, (len(seeds), 2)), None, "W")
 

@@ -1,4 +1,4 @@
-"""The options that the environments share, and the spaces that follow from them."""
+"""The options that the environments share, and the spaces and pictures that follow from them."""
 
 import sys
 import warnings
@@ -9,18 +9,21 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hexenv import checks
+from hexenv import checks, render
 from hexenv.checks import quote
 from hexenv.engine.cells import COORDINATE_LIMIT, NO_CELL, Cells
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 from hexenv.engine.view.planes import BYTE_ONE, PLANES
-from hexenv.game import HexGame
+from hexenv.game import HexGame, scene_of
 from hexenv.view import checked_dtype, checked_window
 
 DEFAULT_MAX_STONES = 200
 NO_START: Cells = np.empty(0, np.int64)
 # A turn of 60 degrees can double a coordinate, and a game can wander from where it starts.
 _SYMMETRY_LIMIT = COORDINATE_LIMIT // 2 - STONE_LIMIT * DEFAULT_RADIUS
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 4
 
 
 @dataclass
@@ -96,3 +99,19 @@ class Options:
         """Refuse a start so far out that a symmetry could take the game past the limit."""
         if self.random_symmetry and np.abs(coordinates).max(initial=0) > _SYMMETRY_LIMIT:
             raise ValueError(f"with random_symmetry, a game starts within ±{_SYMMETRY_LIMIT:,}")
+
+
+def checked_mode(render_mode: Any) -> str | None:
+    return checks.one_of("render_mode", render_mode, (None, *RENDER_MODES))
+
+
+def display(game: HexGame, render_mode: str | None) -> Any:
+    """The board as text or as a picture; in `human` mode it is printed instead."""
+    if render_mode is None:
+        raise ValueError(f"to render, make the environment with a render_mode: {RENDER_MODES}")
+    if render_mode == "rgb_array":
+        return render.to_rgb(scene_of(game))
+    if render_mode == "ansi":
+        return str(game)
+    print(game, end="\n\n")
+    return None

@@ -10,9 +10,8 @@ from hexenv.checks import Cell
 from hexenv.engine.state import NOBODY
 from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs.batch import SOME_WAIT, Batch
-from hexenv.envs.display import checked_mode, display
 from hexenv.envs.episodes import PLAYING, REPORT_FORMAT, RESTART, UNSTARTED
-from hexenv.envs.options import NO_START, Options
+from hexenv.envs.options import NO_START, Options, checked_mode, display
 from hexenv.game import HexGame
 
 # The first fields of an `EPISODE`, from reward to phase. This is far quicker than indexing it.

@@ -6,7 +6,7 @@ from typing import Any
 from hexenv.checks import Cell
 from hexenv.engine.view.planes import Mask
 from hexenv.envs.batch import Batch
-from hexenv.envs.display import display
+from hexenv.envs.options import display
 from hexenv.game import HexGame
 
 ATTRIBUTES = (

@@ -20,9 +20,16 @@ from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs import sub_env
 from hexenv.envs.batch import SOME_WAIT, Batch
-from hexenv.envs.display import RENDER_FPS, RENDER_MODES, checked_mode, display
 from hexenv.envs.episodes import FINISHED, IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
-from hexenv.envs.options import DEFAULT_MAX_STONES, NO_START, Options
+from hexenv.envs.options import (
+    DEFAULT_MAX_STONES,
+    NO_START,
+    RENDER_FPS,
+    RENDER_MODES,
+    Options,
+    checked_mode,
+    display,
+)
 from hexenv.envs.sub_env import SubEnv
 from hexenv.game import HexGame
 from hexenv.policies import protocol

@@ -1,4 +1,4 @@
-"""A small convolutional feature extractor that knows the board's three lines."""
+"""Observation spaces, and a small feature extractor that knows the three lines."""
 
 import torch
 from gymnasium import spaces
@@ -6,10 +6,10 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from hexenv import checks
+from hexenv.checks import quote
 from hexenv.engine.patterns import WIN_LENGTH
 from hexenv.engine.state import PLAYERS
 from hexenv.engine.view.planes import PLANES
-from hexenv.sb3.spaces import window_of
 
 COUNT_PLANES = PLAYERS * (WIN_LENGTH - 1)
 
@@ -27,7 +27,7 @@ class HexFeatures(BaseFeaturesExtractor):
     ) -> None:
         channels = checks.integer("channels", channels, 1)
         layers = checks.integer("layers", layers, 0)
-        super().__init__(observation_space, window_of(observation_space) ** 2 * channels)
+        super().__init__(observation_space, view_width_of(observation_space) ** 2 * channels)
         self.stem = nn.Conv2d(PLANES + COUNT_PLANES, channels, 1)
         self.layers = nn.ModuleList(
             nn.Conv2d(channels, channels, 3, padding=1) for _ in range(layers)
@@ -65,3 +65,20 @@ def open_window_counts(stones: Tensor) -> Tensor:
 def _sum_of_six(cells: Tensor, step: int) -> Tensor:
     threes = cells + cells.roll(step, -1) + cells.roll(2 * step, -1)
     return threes + threes.roll(3 * step, -1)
+
+
+def planes_of(space: spaces.Space) -> spaces.Space:
+    if isinstance(space, spaces.Dict) and set(space) == {"observation", "action_mask"}:
+        return space["observation"]
+    return space
+
+
+def view_width_of(observation_space: spaces.Space) -> int:
+    """The width of the view that a hexenv observation space describes."""
+    planes = planes_of(observation_space)
+    match planes.shape:
+        case (depth, height, width) if depth == PLANES and height == width:
+            return width
+    raise ValueError(
+        f"hexenv observations have shape ({PLANES}, window, window), not {quote(planes)}"
+    )

@@ -10,8 +10,7 @@ from stable_baselines3.common.torch_layers import create_mlp
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from hexenv.sb3.features import HexFeatures
-from hexenv.sb3.spaces import window_of
+from hexenv.sb3.features import HexFeatures, view_width_of
 
 
 class HexPolicy(MaskableActorCriticPolicy):
@@ -56,7 +55,7 @@ class HexPolicy(MaskableActorCriticPolicy):
 
     @property
     def _cells(self) -> int:
-        return window_of(self.observation_space) ** 2
+        return view_width_of(self.observation_space) ** 2
 
 
 class _Heads(nn.Module):

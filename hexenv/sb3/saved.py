@@ -17,6 +17,7 @@ from hexenv.checks import Cell
 from hexenv.game import HexGame
 from hexenv.policies.protocol import in_play
 from hexenv.sb3.archive import Architecture, Archive
+from hexenv.sb3.features import planes_of, view_width_of
 from hexenv.sb3.normalization import (
     PLANES_KEY,
     RAW,
@@ -24,7 +25,6 @@ from hexenv.sb3.normalization import (
     find_normalization,
     read_normalization,
 )
-from hexenv.sb3.spaces import planes_of, window_of
 from hexenv.view import View, observe
 
 StrPath = str | os.PathLike[str]
@@ -106,8 +106,8 @@ class SavedPolicy:
         archive = Archive(self._archive)
         self._architecture = architecture or archive.architecture()
         self._network = archive.network(self._architecture)
-        self._window = window_of(self._network.observation_space)
-        if self._network.action_space != spaces.Discrete(self._window**2):
+        self._width = view_width_of(self._network.observation_space)
+        if self._network.action_space != spaces.Discrete(self._width**2):
             raise ValueError(f"its actions, {self._network.action_space}, are not the cells")
 
     def _normalization_by(self, vecnormalize: Any) -> Normalization:
@@ -121,7 +121,7 @@ class SavedPolicy:
         """`VecNormalize` gives a model float32, whatever the env's own type was."""
         sees_bytes = planes_of(self._network.observation_space).dtype == np.uint8
         dtype = "uint8" if sees_bytes or self._normalization.of_bytes else "float32"
-        return observe(game, self._window, dtype)
+        return observe(game, self._width, dtype)
 
     @torch.no_grad()
     def _scores(self, views: Sequence[View]) -> np.ndarray:

@@ -11,8 +11,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from hexenv import checks
 from hexenv.engine.view.planes import Mask
-from hexenv.envs.display import display
 from hexenv.envs.episodes import INFO_FIELDS
+from hexenv.envs.options import display
 from hexenv.envs.sub_env import ATTRIBUTES, SubEnv
 from hexenv.envs.vector_env import HexVectorEnv
 

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from agents.analysis import Analyst, Review, Turn, analyze
-from agents.analysis.analyst import played
-from agents.analysis.blocks import forced_blocks
+from agents.analysis.analyst import forced_blocks, played
 from agents.cli import main
 from hexenv import HexGame, Record, save_games
 from tests.agents.server.studied import MISSED

@@ -97,7 +97,7 @@ def test_it_is_an_opponent_in_the_vector_env(lines, boost):
     envs = gym.make_vec("hexenv:HexConnect6-v0", 2, opponent=bot, seat=1)
     observations, _ = envs.reset(seed=0)
     assert observations[:, 1].sum() == 2
-    assert (bot.best_cells is None) == (boost > 1)
+    assert (bot.best_moves_in_batch is None) == (boost > 1)
 
 
 @pytest.mark.parametrize(("other", "simulations"), [(0.1, 8), (0.9, 32)])

@@ -163,8 +163,14 @@ def test_works_where_no_cache_can_be_written(tmp_path):
         assert run("-c", PLACE, cwd=tmp_path, **nowhere) == ["1", "0", "False"]
 
 
-def test_no_index_is_out_of_bounds():
-    tests = ["tests/test_game.py", "tests/test_view.py", "tests/policies", "tests/envs"]
-    tests += ["tests/test_batch.py", "tests/search", "tests/agents/mcts/test_search.py"]
-    output = run("-m", "pytest", "-q", "-x", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "test_game.py test_view.py test_batch.py policies/test_baselines.py envs search",
+        "agents/mcts agents/test_ensemble.py agents/nets/test_hex_line.py agents/nets/test_inference.py",
+    ],
+)
+def test_no_index_is_out_of_bounds(tests):
+    paths = [f"tests/{path}" for path in tests.split()]
+    output = run("-m", "pytest", "-q", "-x", *paths, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert "passed" in " ".join(output[-8:])

@@ -5,7 +5,7 @@ import functools
 import gymnasium as gym
 import pytest
 
-from hexenv import make_policy
+from hexenv import GameBatch, HexGame, IllegalMoveError, make_policy
 from hexenv.policies.baselines import Heuristic
 
 OWN, FAST = [(5, 0), (5, 1)], [(1, 0), (1, 1)]
@@ -26,7 +26,7 @@ class Batched:
 class Compiled:
     best_move = Batched.best_move
 
-    def best_cells(self, games, seeds):
+    def best_moves_in_batch(self, games, seeds):
         return [FAST[stones - 1] for stones in games.total_stones]
 
 
@@ -117,3 +117,29 @@ def test_the_same_holds_for_a_bot_in_a_file(name, reply, tmp_path):
         "    def best_move(self, game): return 5, game.total_stones - 1\n"
     )
     assert reply_of(f"{tmp_path / 'bots.py'}:{name}") == reply
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [([(0, 0)] * 2, "occupied"), ([(2**62, 0)] * 2, "within"), ([(1, 1)], r"shape \(2, 2\)")],
+)
+def test_a_batched_answer_is_refereed_whatever_it_did_to_its_games(answer, cause):
+    def best_moves_in_batch(self, games, seeds):
+        games.reset()
+        return answer
+
+    with pytest.raises(IllegalMoveError, match=f"the opponent, Mine, played illegally: .*{cause}"):
+        reply_of(type("Mine", (Compiled,), {"best_moves_in_batch": best_moves_in_batch})())
+
+
+def test_a_bots_batched_search_takes_any_games_that_are_still_on():
+    search = make_policy("orca:sims=8").best_moves_in_batch
+    won = HexGame.from_position({(q, 0): 0 for q in range(5)}, to_move=0)
+    games = [HexGame.triangle(), won, HexGame(), HexGame.from_moves([(900, 900)], radius=5)]
+    cells = search(GameBatch(games), range(4))
+    assert cells.tolist() == [search(GameBatch([g]), [k])[0].tolist() for k, g in enumerate(games)]
+    for game, cell in zip(games, cells.tolist(), strict=True):
+        game.place(*cell)
+    assert won.winner == 0
+    with pytest.raises(IllegalMoveError, match="over"):
+        search(GameBatch(games), range(4))

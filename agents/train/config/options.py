@@ -1,4 +1,8 @@
-"""What an option is: its default, its help, its flag and the values it accepts."""
+"""What an option is: its default, its help, its flag and the values it accepts.
+
+Pydantic fits neither way: lax, it takes `True` for a count; strict, it refuses NumPy's integers and
+TOML's lists.
+"""
 
 import math
 import os
@@ -27,6 +31,13 @@ class Option:
     low: float
     high: float
     choices: Sequence[str]
+
+    @property
+    def shown_default(self) -> str:
+        if self.kind is bool:
+            return "on" if self.default else "off"
+        parts = self.default if self.kind == Range else [self.default]
+        return "" if self.default is None else " ".join(map(str, parts))
 
     def checked(self, value: Any) -> Any:
         """`value` as the config holds it, or an error that names the option."""

@@ -8,11 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from hexenv.engine.jit.internals import (
-    INTP,
-    declare_function,
-    items_at,
-)
+from hexenv.engine.jit.internals import INTP, declare_function, items_at
 
 _HAS_PAUSE = platform.machine().lower() in ("x86_64", "amd64")
 

@@ -1,4 +1,4 @@
-"""All use of Numba's internals. Other modules keep to its documented API, and a test says so.
+"""All use of Numba's internals. Other modules keep to its documented API, as ruff checks.
 
 Most of this is Numba's compiler, cut down to what kernels need. It differs from `numba.njit` so:
 

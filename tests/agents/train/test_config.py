@@ -122,5 +122,5 @@ def test_the_command_line_and_the_buffer_do_not_import_torch():
 
 
 def test_the_manual_lists_every_option():
-    manual = (Path(__file__).parents[3] / "docs" / "training.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "options.md").read_text(encoding="utf-8")
     assert [name for name in OPTIONS if f"`{name}`" not in manual] == []
