@@ -1,6 +1,7 @@
 """Set-up for the whole suite."""
 
 import io
+import os
 import shlex
 import signal
 import sys
@@ -15,6 +16,15 @@ from hexenv import imports
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+# Each core has a worker of pytest's, and PyTorch's threads spin while they wait for one another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that no worker is left waiting for it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_bounds.py")
 
 
 @pytest.fixture(autouse=True)

@@ -43,11 +43,12 @@ def compile(
     has_torch = find_spec("torch") is not None
     for part in parts or [part for part in Part if has_torch or part != Part.TRAINING]:
         start = time.perf_counter()
-        _USES[part]()
+        for use in (HexGame.triangle, _USES[part]):  # The first finds out soon if saving fails.
+            use()
+            if cache.unwritable:
+                folders = " or ".join(map(str, sorted(cache.unwritable)))
+                raise OSError(f"cannot write to {folders}: set NUMBA_CACHE_DIR to another folder")
         note(f"{part}: {time.perf_counter() - start:.1f} s")
-        if cache.unwritable:
-            folders = " or ".join(map(str, sorted(cache.unwritable)))
-            raise OSError(f"cannot write to {folders}: set NUMBA_CACHE_DIR to another folder")
     note("The compile cache is in:")
     for folder in sorted(cache.in_use):
         print(printable(str(folder)))

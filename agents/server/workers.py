@@ -7,6 +7,7 @@ also be given a lower priority, and be stopped.
 import asyncio
 import multiprocessing
 import os
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from hexenv import imports
 
 Answer = TypeVar("Answer")
 
+_LONGEST_SOCKET_FOLDER = 70  # bytes. A fork server's socket lies there, and its path has a limit.
 _NICENESS = 5  # A third of a normal share of a core. With less, busy cores break time limits.
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
@@ -87,7 +89,8 @@ class Workers:
 class _Worker:
     def __init__(self, preload: str, threads: int) -> None:
         context: Any = multiprocessing.get_context("spawn")
-        if "forkserver" in multiprocessing.get_all_start_methods():
+        has_socket = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER
+        if has_socket and "forkserver" in multiprocessing.get_all_start_methods():
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload([preload])
         try:

@@ -98,7 +98,7 @@ def test_every_command_that_opens_a_model_or_a_match_can_import_code():
         for name, command in commands.items()
         if not any("--import" in each.opts for each in command.params)
     }
-    assert without == {"check-model", "compile"}
+    assert without == {"compile"}
 
 
 def test_the_manuals_commands_have_the_options_that_it_gives_them():

@@ -1,6 +1,7 @@
 """What can be checked without starting Ray. The rest is in tests/slow."""
 
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -106,7 +107,7 @@ def test_a_line_networks_table_never_crosses_the_network():
     from agents.train.selfplay.workers import packed
 
     net = create_network("hex-line", hidden=4, head=4)
-    assert isinstance(packed(net), Checkpoint)
+    assert isinstance(pickle.loads(packed(net)), Checkpoint)
 
 
 def test_an_iteration_too_small_for_the_cluster_is_warned_of():

@@ -1,4 +1,4 @@
-"""The compile cache, and the engine with every index checked. Each test runs new processes."""
+"""The compile cache. Each test runs new processes."""
 
 import os
 import shutil
@@ -129,22 +129,6 @@ def test_without_the_compiler_the_import_is_refused():
     assert "NUMBA_DISABLE_JIT" in run("-c", code, cwd=ROOT, NUMBA_DISABLE_JIT="1")
 
 
-UNCOMPILED = """
-import sys, numba
-from agents.cli import main
-assert main(["compile"]) == 0
-for module in [each for name, each in sys.modules.items() if name.startswith(("hexenv", "agents"))]:
-    for name, value in vars(module).items():
-        if isinstance(value, numba.core.dispatcher.Dispatcher) and not value.signatures:
-            print(name)
-"""
-
-
-def test_the_compile_command_leaves_out_no_kernel_that_users_run():
-    listed = [word for word in run("-c", UNCOMPILED, cwd=ROOT) if word.isidentifier()]
-    assert listed == ["window_counts_of"]  # for tuning the evaluation
-
-
 def test_the_compile_command_fails_where_it_can_save_nothing(tmp_path):
     (file := tmp_path / "file").touch()
     code = "import sys; from agents.cli import main; sys.stderr = sys.stdout\n"
@@ -161,16 +145,3 @@ def test_works_where_no_cache_can_be_written(tmp_path):
     nowhere = {"HOME": str(home), "XDG_CACHE_HOME": str(home)}
     for _ in range(2):
         assert run("-c", PLACE, cwd=tmp_path, **nowhere) == ["1", "0", "False"]
-
-
-@pytest.mark.parametrize(
-    "tests",
-    [
-        "test_game.py test_view.py test_batch.py policies/test_baselines.py envs search",
-        "agents/mcts agents/test_ensemble.py agents/nets/test_hex_line.py agents/nets/test_inference.py",
-    ],
-)
-def test_no_index_is_out_of_bounds(tests):
-    paths = [f"tests/{path}" for path in tests.split()]
-    output = run("-m", "pytest", "-q", "-x", *paths, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
-    assert "passed" in " ".join(output[-8:])

@@ -37,7 +37,7 @@ def test_it_trains_saves_and_scores(run, capsys):
     assert lines[-4].startswith("Training 100%")
     assert lines[-3].startswith(f"Saved {Path('runs/now/model.zip')}")
     assert [line.split(":")[0] for line in lines[-2:]] == ["Against random", "Against heuristic"]
-    assert make_policy("runs/now/model.zip")._window == 7
+    assert make_policy("runs/now/model.zip")._width == 7
 
 
 def test_the_learning_rate_falls_with_the_time_left(run):

@@ -74,7 +74,7 @@ def test_a_network_needs_no_threats():
 @pytest.mark.parametrize(
     ("net", "name", "cause"),
     [
-        (lambda: create_network("hex-line"), "old.onnx", "hex-line .* has no ONNX form"),
+        (lambda: create_network("hex-line"), "old.onnx", "hex-line has no ONNX form"),
         (Branching, "old.onnx", "PyTorch cannot export this network"),
         (Mine, "old.safetensors", r"must end in \.onnx"),
     ],

@@ -3,10 +3,12 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -79,10 +81,11 @@ def test_a_second_join_on_one_machine_takes_the_other_seat(client):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize(("name", "folder"), [("SIGTERM", "t"), ("SIGHUP", "long" * 30)])
 @pytest.mark.parametrize("command", ["serve --port 0", "mcp"])
-def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name):
-    (temporary := tmp_path / "temporary").mkdir()
+def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name, folder):
+    """Its bots must also start where the temporary folder is too long for a socket's path."""
+    temporary = Path(tempfile.mkdtemp(prefix=folder))
     with ExitStack() as running:
         server = subprocess.Popen(
             [sys.executable, "-m", "agents", *command.split(), "--data", "data"],
@@ -103,6 +106,7 @@ def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name):
         assert server.wait(PATIENCE) == 130
         assert "Traceback" not in server.stderr.read()
     assert list(temporary.iterdir()) == []
+    temporary.rmdir()
 
 
 def test_a_served_model_can_name_what_was_imported(tmp_path):
