@@ -1,7 +1,9 @@
 """The rules in plain Python, sharing nothing with the engine; and ways to make test positions."""
 
 import random
-from itertools import combinations
+from collections import Counter
+from functools import lru_cache
+from itertools import chain, combinations
 
 from hexenv import HexGame
 
@@ -23,10 +25,13 @@ def around(cell, radius):
     return [(cell[0] + q, cell[1] + r) for q in span for r in span if abs(q + r) <= radius]
 
 
+@lru_cache(maxsize=4096)
 def windows_through(cell):
-    for dq, dr in AXES:
-        for start in range(-5, 1):
-            yield tuple((cell[0] + dq * k, cell[1] + dr * k) for k in range(start, start + 6))
+    return [
+        tuple((cell[0] + dq * k, cell[1] + dr * k) for k in range(start, start + 6))
+        for dq, dr in AXES
+        for start in range(-5, 1)
+    ]
 
 
 class Rules:
@@ -67,8 +72,9 @@ class Rules:
 
     def windows(self, player, least):
         own = (cell for cell, owner in self.stones.items() if owner == player)
-        seen = {window for cell in own for window in windows_through(cell)}
-        return {w for w in seen if self.count(w, player) >= least and all(map(within_limit, w))}
+        held = Counter(chain.from_iterable(map(windows_through, own)))
+        full = (window for window, stones in held.items() if stones >= least)
+        return {w for w in full if self.count(w, player) >= least and all(map(within_limit, w))}
 
     def gaps(self, player, least=4):
         return [set(window) - self.stones.keys() for window in self.windows(player, least)]

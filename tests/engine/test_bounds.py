@@ -5,7 +5,10 @@ from tests.engine.test_compiling import ROOT, run
 UNCOMPILED = """
 import sys, numba
 from agents.cli import main
+from hexenv import HexGame
+from hexenv.search import evaluation
 assert main(["compile"]) == 0
+evaluation.window_counts_of(HexGame.triangle()._board)  # It is only for tuning.
 for module in [each for name, each in sys.modules.items() if name.startswith(("hexenv", "agents"))]:
     for name, value in vars(module).items():
         if isinstance(value, numba.core.dispatcher.Dispatcher) and not value.signatures:
@@ -21,8 +24,7 @@ TESTS = """
 def test_the_compile_command_runs_every_kernel_and_no_index_is_out_of_bounds():
     """One test, so that two workers do not compile the same kernels."""
     output = run("-c", UNCOMPILED, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
-    unused = [word for word in output if word.isidentifier()]
-    assert unused == ["window_counts_of"]  # It is for tuning, and the tests of the search run it.
+    assert [word for word in output if word.isidentifier()] == []
     paths = [f"tests/{path}" for path in TESTS.split()]
     output = run("-m", "pytest", "-q", "-x", *paths, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert "passed" in " ".join(output[-8:])
