@@ -19,15 +19,15 @@ plugins:
           options:
             show_root_heading: true
             show_source: false
-            show_if_no_docstring: true
+            show_if_no_docstring: false
             merge_init_into_class: true
-            filters: public
+            filters: ["!^_"]
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 nav:
-  - index.md
+  - Home: index.md
   - tutorial.md
   - glossary.md
   - Environments: [game.md, environments.md, states.md, sb3.md, libraries.md]

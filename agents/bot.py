@@ -165,7 +165,8 @@ class Bot:
     def save(self, path: StrPath) -> None:
         """Write the bot's network as a checkpoint."""
         if not isinstance(self._net, Checkpoint):
-            raise TypeError(f"{self!r} has no network that a checkpoint can hold")
+            hint = "one of your own needs a name: make it with create_network"
+            raise TypeError(f"{self!r} has no network that a checkpoint can hold ({hint})")
         save_checkpoint(path, self._net)
 
     def reset(self, seed: int | None = None) -> None:
@@ -178,23 +179,21 @@ class Bot:
         return self._policy.batched if isinstance(self._policy, TreePlayer) else None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A search is pickled as its settings and its random state, so its inside can change."""
-        if not isinstance(self._policy, TreePlayer):
+        """A search is pickled as plain data, so that its inside is free to change."""
+        if not isinstance(player := vars(self).get("_policy"), TreePlayer):
             return vars(self)
-        return vars(self) | {"_policy": _plain_state(self._policy)}
+        return vars(self) | {"_policy": {"version": STATE_VERSION, **player.to_plain()}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        search = state["_policy"]
+        search = state.get("_policy")
         if isinstance(search, TreePlayer):  # Release 1 pickled all of it.
             self._source = self._net if isinstance(self._net, Ensemble) else search.evaluator
-            search = _plain_state(search)
+            search = search.to_plain()
         if isinstance(search, dict):
-            if search["version"] > STATE_VERSION:
+            if search.get("version", 1) > STATE_VERSION:
                 raise ValueError("this bot was pickled by a newer hexenv: upgrade to load it")
-            player = self._search_with(self._source, None, **search["settings"])
-            for generator, stored in zip(player.generators, search["random"], strict=True):
-                generator.bit_generator.state = stored
+            self._search_with(self._source, None, **search["settings"]).load_plain(search)
 
     def __repr__(self) -> str:
         if self._net is not None and isinstance(self._policy, TreePlayer):
@@ -234,11 +233,6 @@ class Bot:
     def _spec(self) -> str | None:
         """A spec that makes the same bot, if there is one."""
         return None if isinstance(self._policy, TreePlayer) else repr(self._policy)
-
-
-def _plain_state(player: TreePlayer) -> dict[str, Any]:
-    random = [generator.bit_generator.state for generator in player.generators]
-    return {"version": STATE_VERSION, "settings": player.settings, "random": random}
 
 
 def _snapshot(net: Any) -> Checkpoint | OnnxModel | Ensemble | None:

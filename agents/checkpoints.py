@@ -21,6 +21,7 @@ from agents.nets.registry import (
     admit_network,
     blank_network,
     checked_architecture,
+    network_sizes,
     outline_of,
 )
 from hexenv import checks
@@ -98,13 +99,16 @@ class Checkpoint:
         """Overwrite the weights of `net`, which must have the same architecture."""
         import torch
 
-        if (wanted := _architecture_of(net)) != self.architecture:
+        wanted, (name, sizes) = _architecture_of(net), checked_architecture(self.architecture)
+        if name == wanted["name"] and sizes.keys() < wanted["sizes"].keys():
+            sizes = json.loads(json.dumps(network_sizes(name))) | sizes  # It predates some.
+        if wanted != {"name": name, "sizes": sizes}:
             raise ValueError(
                 f"{self._label} holds the network {_described(self.architecture)}, "
                 f"not {_described(wanted)}"
             )
         self._check_shapes(_shapes_of(net))
-        net.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        net.load_state_dict({key: torch.tensor(array) for key, array in self.weights.items()})
 
     @property
     def _parameters(self) -> int:

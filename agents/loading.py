@@ -15,7 +15,7 @@ from agents.checkpoints import (
 )
 from agents.hexline.model import heuristic_model
 from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator
-from agents.nets.family import FamilyEvaluator, family_of
+from agents.nets.family import Family, FamilyEvaluator, family_of
 from agents.nets.registry import BUILT_IN, is_torch_module, outline_of
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
 from hexenv import checks
@@ -85,7 +85,9 @@ def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
         from agents.nets.inference import frozen
 
         (family := family_of(net)).check(net)
-        return family.compile(weights_of(net)) or FamilyEvaluator(frozen(net, device), family)
+        compiles = type(family).compile is not Family.compile  # Not all modules' state is arrays.
+        compiled = family.compile(weights_of(net)) if compiles else None
+        return compiled or FamilyEvaluator(frozen(net, device), family)
     if callable(net):
         return WindowEvaluator(net)
     raise TypeError(f"net must be a network, a checkpoint or a function, not {quote(net)}")
@@ -109,11 +111,12 @@ def portable(net: Any) -> Any:
 def _is_built_in(net: Any) -> bool:
     """Whether its name, sizes and weights say all that it computes."""
     architecture = getattr(net, "architecture", None)
-    if not isinstance(architecture, dict) or architecture["name"] not in BUILT_IN:
+    if not isinstance(architecture, dict) or architecture.get("name") not in BUILT_IN:
         return False
     usual, layers = outline_of(architecture), list(net.modules())
     is_altered = any(each._forward_hooks or each._forward_pre_hooks for each in layers)
     is_altered |= any("forward" in vars(each) or "family" in vars(each) for each in layers)
+    is_altered |= net.state_dict().keys() != usual.state_dict().keys()
     return type(net) is type(usual) and repr(net) == repr(usual) and not is_altered
 
 

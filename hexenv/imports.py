@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from functools import partial
 from pathlib import Path
+from traceback import walk_tb
 from types import ModuleType
 from typing import Any
 
@@ -76,6 +77,16 @@ def brought_in(place: str, name: str, origin: object) -> Any:
     return found
 
 
+def place_in_users_code(error: BaseException) -> str | None:
+    """The innermost file and line of the user's own that `error` passed through."""
+    places = [
+        f"{Path(frame.f_code.co_filename).name}, line {line}"
+        for frame, line in walk_tb(error.__traceback__)
+        if _is_named(frame.f_globals.get("__name__", ""))
+    ]
+    return places[-1] if places else None
+
+
 def _import_script(file: str) -> None:
     path = Path(file)
     if not path.is_file():
@@ -100,9 +111,13 @@ def _file_of(module: Any) -> Path | None:
     return Path(file) if isinstance(file, str) else None
 
 
+def _is_named(module: str) -> bool:
+    return any(f"{module}.".startswith(f"{named}.") for named in _named)
+
+
 def _is_the_users(module: str) -> bool:
     """Whether the user named it or its package, or it is imported and is no library's."""
-    if any(f"{module}.".startswith(f"{named}.") for named in _named):
+    if _is_named(module):
         return True
     if (file := _file_of(sys.modules.get(module))) is None:
         return module == "__main__"

@@ -15,7 +15,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from agents.arena.referee import seeded_globals
 from agents.bot import Bot
-from agents.checkpoints import StrPath, load_checkpoint
+from agents.checkpoints import Checkpoint, StrPath, load_checkpoint
 from agents.loading import CHAMPION, SB3_SUFFIX, path_of
 from agents.onnx.model import ONNX_SUFFIX
 from hexenv import Policy, checks, imports, make_policy
@@ -106,7 +106,10 @@ class Lineup:
         return buffer.getvalue()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _copy, (_Imports(), self._bots, self._seed, self.players)
+        """A worker opens a model's file itself, unless it may not know the network's code."""
+        pairs = zip(self._bots, self.policies, strict=True)
+        bots = [policy if _names_own_network(bot, policy) else bot for bot, policy in pairs]
+        return _copy, (_Imports(), bots, self._seed, self.players)
 
 
 def names_of(bots: Sequence[Any]) -> list[str]:
@@ -202,6 +205,11 @@ def _way_to(path: str, folder: Path) -> str:
     if shared is None or shared in Path.home().resolve().parents:
         return _ELSEWHERE + last_part(path)
     return _HERE + Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _names_own_network(bot: Any, policy: Any) -> bool:
+    is_own = isinstance(policy, Bot) and not isinstance(policy._source, Checkpoint | None)
+    return is_own and _is_spec(bot) and _file_of(os.fspath(bot)) is not None
 
 
 def _copy(_: None, bots: list[Any], seed: int, players: list[Player]) -> Lineup:

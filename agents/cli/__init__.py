@@ -12,6 +12,7 @@ from agents.cli.terminal import FAILED, INTERRUPTED, describe, note
 from agents.cluster.signals import interrupt, on_interrupt
 
 __all__ = ["main"]
+from hexenv.imports import place_in_users_code
 
 _app = typer.Typer(
     help="Hex Connect-6: train and rate bots, play, study games, and serve them.",
@@ -44,5 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (Exception, SystemExit) as error:  # A bot's file may exit, even with 0.
         is_unread = isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError)
         if not is_unread:  # As after `| head`, where Typer exits.
-            note(f"hexenv: error: {describe(error)}")
+            place = place_in_users_code(error)
+            note(f"hexenv: error: {describe(error)}" + (f" (in {place})" if place else ""))
         return getattr(error, "exit_code", FAILED)

@@ -15,6 +15,7 @@ from agents import Bot, Ensemble, create_network
 from agents.analysis import Analyst
 from agents.cli.terminal import note
 from agents.loading import CHAMPION
+from agents.mcts.evaluators import playable
 from agents.nets.family import family_of
 from hexenv import GameBatch, HexGame, checks, compiled
 from hexenv.engine.jit import cache
@@ -101,6 +102,7 @@ def _use_agents() -> None:
         bot.best_move(game)
         gymnasium.make("HexConnect6-v0", opponent=bot, seat=1).reset(seed=0)
     pair.evaluate(game)
+    playable(GameBatch([game]), [_OPENING], np.ones((1, len(_OPENING)), bool))
 
 
 def _use_training() -> None:

@@ -71,6 +71,8 @@ class Ensemble:
     def best_move(self, game: HexGame) -> Cell:
         """The likeliest cell of the mean policy."""
         policy = self.evaluate(game).policy
+        if not policy:
+            raise ValueError("no member of the ensemble offers a legal cell")
         return max(policy, key=policy.__getitem__)
 
     def __len__(self) -> int:

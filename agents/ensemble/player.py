@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from agents.ensemble.ensemble import Ensemble
 from agents.mcts import Searcher, SearchResult
 from agents.mcts.player import TreePlayer
@@ -31,14 +29,9 @@ class EnsemblePlayer(TreePlayer):
             deeper = replace(usual, solver_nodes=leaf, root_solver_nodes=root)
             self._deeper = Searcher(self.evaluator, deeper, seed)
 
-    def reset(self, seed: int | None = None) -> None:
-        super().reset(seed)
-        if self._deeper:
-            self._deeper.reset(seed)
-
     @property
-    def generators(self) -> list[np.random.Generator]:
-        return super().generators + ([self._deeper._random] if self._deeper else [])
+    def _searchers(self) -> list[Searcher]:
+        return [self._searcher, self._deeper] if self._deeper else [self._searcher]
 
     def analyse(self, game: HexGame) -> SearchResult:
         if not (self._ensemble._has_boost and self._ensemble._disagrees(game)):

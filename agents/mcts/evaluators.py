@@ -16,8 +16,9 @@ from agents.mcts.stack import LEAST_SHARE, stacked
 from agents.mcts.tree import MOST_MOVES
 from hexenv import GameBatch
 from hexenv.checks import quote
-from hexenv.engine.cells import ORIGIN, Integers, pack, unpack
-from hexenv.engine.jit import kernel
+from hexenv.engine.bits import mix
+from hexenv.engine.cells import NO_CELL, ORIGIN, Integers, pack, unpack
+from hexenv.engine.jit import kernel, threaded_kernel
 from hexenv.engine.jit.memory import aligned_zeros, scratch
 from hexenv.engine.state import Board, Boards, capacity_of
 from hexenv.engine.view.placement import DEFAULT_WIDTH
@@ -34,37 +35,32 @@ class Evaluator(ABC):
 
     Attributes:
         window: The width of the leaves' views.
-        takes_batches: False if the search evaluates its leaves one by one, in compiled code.
     """
 
     window = DEFAULT_WIDTH
-    takes_batches = True
-    _may_change_leaves = True
-    _offers_legal_cells = False  # Checking that takes longer than all else that a leaf needs.
+    # Ours offer each legal cell once, and leave their batch as it was. Checking would take long.
+    _is_trusted = False
 
     @abstractmethod
     def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
         """For `B` games that are still on: cells `(B, K, 2)`, logits `(B, K)` and values `(B,)`.
 
-        Values are for the player to move, from -1 to 1. Cells that are illegal, or whose logit is
-        `-inf`, are left out. The batch is the evaluator's own to change. Threads may call at once.
+        Values are for the player to move, from -1 to 1. A cell is left out if it is illegal,
+        a repeat, or has the logit `-inf`. The batch is a copy. Threads may call at once.
         """
 
 
-def answer_of(evaluator: Evaluator, leaves: GameBatch, is_shared: bool = False) -> Answer:
-    """The evaluator's answer, checked, since kernels would take a wrong one on trust.
-
-    It is given a copy of `leaves` if they are needed afterwards, and it might change them.
-    """
+def answer_of(evaluator: Evaluator, leaves: GameBatch) -> Answer:
+    """The evaluator's answer, checked, since kernels would take a wrong one on trust."""
     count, given = len(leaves), leaves
     if leaves.window != evaluator.window:
         given = GameBatch(leaves, evaluator.window)
-    elif not evaluator._offers_legal_cells or (is_shared and evaluator._may_change_leaves):
+    elif not evaluator._is_trusted:
         given = leaves.take(np.arange(count))
     answer = evaluator.evaluate(given)
     if not isinstance(answer, tuple | list) or len(answer) != 3:
         raise TypeError(f"an evaluator must return (cells, logits, values), not {quote(answer)}")
-    logits, values = (np.array(part, np.float32, order="C") for part in answer[1:])
+    logits, values = (np.asarray(part, np.float32).copy() for part in answer[1:])
     if np.shape(answer[0]) != (*logits.shape, 2) or logits.shape[:-1] != (count,):
         raise ValueError(
             f"cells and logits must have shapes ({count}, K, 2) and ({count}, K), "
@@ -72,8 +68,8 @@ def answer_of(evaluator: Evaluator, leaves: GameBatch, is_shared: bool = False) 
         )
     if values.size != count:
         raise ValueError(f"a network must return {count} values, not shape {values.shape}")
-    if not evaluator._offers_legal_cells:
-        logits[~leaves.is_legal(answer[0], logits != -np.inf)] = -np.inf
+    if not evaluator._is_trusted:
+        logits[~playable(leaves, answer[0], logits != -np.inf)] = -np.inf
     if not ((logits < np.inf).all() and np.isfinite(values).all()):
         raise ValueError("the network's output is not finite")
     cells = np.require(answer[0], np.int64, ["C", "W"])
@@ -81,6 +77,28 @@ def answer_of(evaluator: Evaluator, leaves: GameBatch, is_shared: bool = False) 
         best = np.arange(count)[:, None], np.argsort(-logits)[:, :MOST_MOVES]
         cells, logits = np.ascontiguousarray(cells[best]), np.ascontiguousarray(logits[best])
     return cells, logits, values.ravel().clip(-1, 1)
+
+
+def playable(games: GameBatch, cells: Any, where: np.ndarray) -> np.ndarray:
+    """`games.is_legal(cells, where)`, for each cell only where it first stands."""
+    marks = games.is_legal(cells, where)
+    table = np.empty(2 << marks.shape[1].bit_length(), np.int64)
+    _drop_repeats(np.require(cells, np.int64, ["C", "W"]), marks, table)
+    return marks
+
+
+@threaded_kernel
+def _drop_repeats(cells: Integers, marks: np.ndarray, table: Integers) -> None:
+    for game in range(len(marks)):
+        for slot in range(len(table)):
+            table[slot] = NO_CELL
+        for index in range(marks.shape[1]):
+            if marks[game, index]:
+                cell = pack(cells[game, index, 0], cells[game, index, 1])
+                slot = mix(cell) & len(table) - 1
+                while table[slot] != NO_CELL and table[slot] != cell:
+                    slot = slot + 1 & len(table) - 1
+                marks[game, index], table[slot] = table[slot] == NO_CELL, cell
 
 
 # Networks, as NumPy functions
@@ -91,7 +109,8 @@ class Encoding(NamedTuple):
 
     Attributes:
         inputs: The network's arguments, as NumPy arrays.
-        cells: Integers `(B, K, 2)`: the cells that it scores. Illegal ones may be among them.
+        cells: Integers `(B, K, 2)`: the cells that it scores, as `(q, r)` on the board. Illegal
+            ones and repeats are ignored.
         mask: Booleans `(B, K)`, false for padding. The network gives logits of this shape, or
             else one for each true entry, in their order.
     """
@@ -115,6 +134,12 @@ class Encoding(NamedTuple):
         return logits[self.mask] if self.is_padded(logits) else logits
 
 
+def checked_outputs(outputs: Any) -> tuple[Any, ...]:
+    if not isinstance(outputs, tuple | list) or len(outputs) < 2:
+        raise TypeError(f"a network must return (logits, value, ...), not {quote(outputs)}")
+    return tuple(outputs)
+
+
 def encode_view(games: GameBatch) -> Encoding:
     """The observation, and a logit for each action."""
     observations, masks = games.observe()
@@ -132,9 +157,7 @@ class NetworkEvaluator(Evaluator):
 
     def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
         encoding = self.encode(leaves)
-        outputs = self.function(*encoding.inputs)
-        if not isinstance(outputs, tuple | list) or len(outputs) < 2:
-            raise TypeError(f"a network must return (logits, value), not {quote(outputs)}")
+        outputs = checked_outputs(self.function(*encoding.inputs))
         given = np.maximum(np.asarray(outputs[0], np.float32), _LOWEST_LOGIT)  # -inf: a last resort
         logits = np.full(encoding.mask.shape, -np.inf, np.float32)
         if encoding.is_padded(given):
@@ -147,7 +170,7 @@ class NetworkEvaluator(Evaluator):
 class WindowEvaluator(NetworkEvaluator):
     """Any function from observations `(B, 7, 19, 19)` to logits `(B, 361)` and values `(B,)`."""
 
-    _offers_legal_cells, _may_change_leaves = True, False
+    _is_trusted = True
 
     def encode(self, games: GameBatch) -> Encoding:
         return encode_view(games)
@@ -161,8 +184,7 @@ class LineEvaluator(Evaluator):
     """`hex-line`, which the search runs inside its kernel: one model, or a stack of them."""
 
     model: Model
-    takes_batches = False
-    _offers_legal_cells, _may_change_leaves = True, False
+    _is_trusted = True
 
     @cached_property
     def members(self) -> tuple[Evaluator, ...]:
@@ -218,15 +240,16 @@ def _evaluate_each(
 class LineMemory:
     """What one thread needs to evaluate one model. No result depends on what it holds."""
 
-    _room = 0  # in stones
+    _kept: tuple[Any, ...] = (0,)  # the stones that it has room for, and then the arrays
 
     def network(self, board: Board, model: Model) -> tuple[Accumulator, Layers, Model]:
         """The kernels' arguments. A stack has a row of layers for each of its models."""
-        if self._room <= (capacity := capacity_of(board)):
+        kept, capacity = self._kept, capacity_of(board)
+        if kept[0] <= capacity:
             layers = new_layers(2 * capacity)
             layers = aligned_zeros((*model.shape[:-2], len(layers)), layers.dtype)
-            self._arrays, self._room = (new_accumulator(2 * capacity), layers), 2 * capacity
-        return *self._arrays, model
+            self._kept = kept = 2 * capacity, new_accumulator(2 * capacity), layers
+        return kept[1], kept[2], model
 
 
 # Several as one
@@ -237,7 +260,7 @@ class MeanEvaluator(Evaluator):
     """The mean of its members' values, and of their policies over the legal cells."""
 
     members: tuple[Evaluator, ...]
-    _offers_legal_cells = True
+    _is_trusted = True
 
     @property
     def window(self) -> int:  # type: ignore[override]
@@ -266,8 +289,7 @@ def opinions(members: Sequence[Evaluator], games: GameBatch) -> Answer:
 
     A probability is -1 where that member does not offer the cell.
     """
-    answers = (answer_of(member, games, is_shared=True) for member in members)
-    cells, given, values = zip(*answers, strict=True)
+    cells, given, values = zip(*(answer_of(member, games) for member in members), strict=True)
     if all(np.array_equal(each, cells[0]) for each in cells[1:]):
         union, logits = cells[0], np.stack(given)
     else:

@@ -55,21 +55,29 @@ class TreePlayer:
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        self._searcher.reset(seed)
+        for searcher in self._searchers:
+            searcher.reset(seed)
         self._random, self._turns = np.random.default_rng(seed), TurnKeeper()
         if self.time:
             _load_kernels(getattr(self._searcher.model, "ndim", 0))
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The arguments that make a player like this one, with its evaluator and a seed."""
-        manner = {"temperature": self._temperature, "oversight": self._oversight}
-        return {"sims": self.sims, "time": self.time, "solver_nodes": self.solver_nodes, **manner}
+    def to_plain(self) -> dict[str, Any]:
+        """Its `settings`, which make a player like it, and what `load_plain` then takes."""
+        settings = {"sims": self.sims, "time": self.time, "solver_nodes": self.solver_nodes}
+        return {
+            "settings": settings | {"temperature": self._temperature, "oversight": self._oversight},
+            "random": self._random.bit_generator.state,
+            "searchers": [searcher.to_plain() for searcher in self._searchers],
+        }
+
+    def load_plain(self, state: dict[str, Any]) -> None:
+        self._random.bit_generator.state = state["random"]
+        for searcher, stored in zip(self._searchers, state["searchers"], strict=True):
+            searcher.load_plain(stored)
 
     @property
-    def generators(self) -> list[np.random.Generator]:
-        """All that its choices are drawn from."""
-        return [self._random, self._searcher._random]
+    def _searchers(self) -> list[Searcher]:
+        return [self._searcher]
 
     def best_move(self, game: HexGame) -> Cell:
         if self.time:

@@ -84,13 +84,25 @@ class Searcher:
                 self._trees.clear()  # They may be halfway through a simulation.
                 raise
 
+    def to_plain(self) -> dict[str, Any]:
+        """What a searcher with the same evaluator and settings needs, to go on as this one."""
+        trees = [tree.to_plain() for tree in self._trees.values()]
+        return {"random": self._random.bit_generator.state, "trees": trees}
+
+    def load_plain(self, state: dict[str, Any]) -> None:
+        self._random.bit_generator.state = state["random"]
+        self._trees = {index: Tree(self.settings) for index in range(len(state["trees"]))}
+        for tree, stored in zip(self._trees.values(), state["trees"], strict=True):
+            tree.load_plain(*stored)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("evaluator", "settings", "_random")}
+        return {"evaluator": self.evaluator, "settings": self.settings, "plain": self.to_plain()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Trees are not kept, so that their layout is free to change."""
-        vars(self).update(vars(Searcher(state["evaluator"], state["settings"])))
-        self._random = state["_random"]
+        vars(self).update(state)
+        plain = state.get("plain") or self.to_plain()  # Release 1 pickled all its attributes.
+        self.__dict__ = vars(Searcher(self.evaluator, self.settings))
+        self.load_plain(plain)
 
     def _trees_for(self, games: Sequence[HexGame]) -> list[Tree]:
         """Each game's own tree, or else a spare one, which may be that of a copy of the game."""

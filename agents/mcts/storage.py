@@ -30,6 +30,10 @@ def new_state(settings: SearchSettings) -> Trees:
     return state
 
 
+def _layout(node: np.dtype) -> str:
+    return " ".join(node[name].str for name in node.names or ())
+
+
 class Tree:
     """One game's `TREE` and nodes, and the working copy of its board."""
 
@@ -63,6 +67,19 @@ class Tree:
         if used > MOST_NODES // 2 or not self.make_room(used, 1):  # It leaves too little room.
             state["used"] = 0
             self.open(game, budget, solver, random)
+
+    def to_plain(self) -> tuple[str, int, int, bytes]:
+        """What the next search can reuse, and the layout that it is in."""
+        state = self.state[0]
+        nodes = self.nodes[: state["used"]].tobytes()
+        return _layout(self.nodes.dtype), int(state["root_stones"]), int(state["root_key"]), nodes
+
+    def load_plain(self, layout: str, root_stones: int, root_key: int, nodes: bytes) -> None:
+        """Nodes of another layout are dropped: a search can do without them."""
+        used, state = len(nodes) // NODE.itemsize, self.state[0]
+        if layout == _layout(NODE) and self.make_room(used, 0):
+            self.nodes.view(np.uint8)[: len(nodes)] = np.frombuffer(nodes, np.uint8)
+            state["used"], state["root_stones"], state["root_key"] = used, root_stones, root_key
 
     def make_room(self, used: int, leaves: int) -> bool:
         """Whether so many more leaves fit, after growing if need be."""

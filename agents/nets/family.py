@@ -60,7 +60,10 @@ class Family(ABC):
 
     @abstractmethod
     def encode(self, games: GameBatch) -> Encoding:
-        """Games that are still on, as its networks read them. Threads may call at once."""
+        """Games that are still on, as its networks read them.
+
+        The batch is a copy, which it may change. Threads may call at once.
+        """
 
     def extra_losses(self, outputs: tuple[Any, ...], batch: TrainingBatch) -> "dict[str, Tensor]":
         """Scalars that are added to the loss. One named `x` is the metric `x_loss`."""
@@ -107,6 +110,11 @@ class ViewFamily(Family):
         return encoding._replace(inputs=(planes,))
 
 
+def reads_view(family: Family) -> bool:
+    """Whether its one input is planes, and its cells are the view's."""
+    return type(family).encode is ViewFamily.encode
+
+
 def family_of(net: Any) -> Family:
     family = getattr(net, "family", None)
     if isinstance(family, type) and issubclass(family, Family):
@@ -115,8 +123,9 @@ def family_of(net: Any) -> Family:
 
 
 def encoded(family: Family, games: GameBatch) -> Encoding:
-    """`family.encode(games)`, checked, with arrays that torch and kernels can take."""
-    encoding, name = family.encode(games), f"{type(family).__name__}.encode"
+    """`family.encode` of a copy, checked, with arrays that torch and kernels can take."""
+    encoding = family.encode(games.take(np.arange(len(games))))
+    name = f"{type(family).__name__}.encode"
     if not isinstance(encoding, Encoding) or not isinstance(encoding.inputs, tuple | list):
         raise TypeError(f"{name} must return an Encoding, whose inputs are a tuple of arrays")
     cells, mask = np.asarray(encoding.cells), np.asarray(encoding.mask, bool)
@@ -145,8 +154,8 @@ class FamilyEvaluator(NetworkEvaluator):
         return self.family.window
 
     @property
-    def _offers_legal_cells(self) -> bool:  # type: ignore[override]
-        return type(self.family).encode is ViewFamily.encode
+    def _is_trusted(self) -> bool:  # type: ignore[override]
+        return reads_view(self.family)
 
     def encode(self, games: GameBatch) -> Encoding:
         return encoded(self.family, games)

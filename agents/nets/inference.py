@@ -12,8 +12,9 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from agents.mcts.evaluators import checked_outputs
 from agents.nets.base import WIDTH, Network
-from agents.nets.family import ViewFamily, family_of
+from agents.nets.family import family_of, reads_view
 from agents.nets.layers import Normalised
 from agents.nets.resnet import SIDE, HexConv
 from agents.nets.winograd import WinogradConv
@@ -38,7 +39,7 @@ def as_callable(
     It runs a copy of `net` as it is now, which later training does not change. Unless told, it
     uses `bfloat16` for the built-in networks on hardware that has it.
     """
-    if not isinstance(family := family_of(net), ViewFamily):
+    if not reads_view(family := family_of(net)):
         raise TypeError(f"a network of {type(family).__name__} reads no observations: use a Bot")
     return frozen(net, device, bfloat16)
 
@@ -57,7 +58,7 @@ class _Frozen:
     def __init__(self, net: nn.Module, device: torch.device, bfloat16: bool) -> None:
         self._device, self._bfloat16 = device, bfloat16
         chunk = CPU_CHUNK if device.type == "cpu" else GPU_CHUNK
-        self._chunk = chunk if isinstance(family_of(net), ViewFamily) else None
+        self._chunk = chunk if reads_view(family_of(net)) else None
         self._net = copy.deepcopy(net).to(device, torch.float32).eval()
         self._net = self._tuned(self._net)
 
@@ -76,7 +77,7 @@ class _Frozen:
         )
         for start in range(0, len(planes), self._chunk):
             part = slice(start, start + self._chunk)
-            own_logits, own_values = self._evaluate(planes[part], *(x[part] for x in inputs[1:]))
+            own_logits, own_values = self._evaluate(planes[part])
             if (own_logits.size, own_values.size) != (logits[part].size, values[part].size):
                 raise ValueError(
                     f"the network must return logits of shape {logits[part].shape} and values of "
@@ -115,12 +116,6 @@ class _Frozen:
             return WinogradConv(conv)
         conv.weight.data = conv.weight.data.contiguous(memory_format=self._memory_format)
         return conv.bfloat16() if self._bfloat16 else conv
-
-
-def checked_outputs(outputs: Any) -> tuple[Any, ...]:
-    if not isinstance(outputs, tuple | list) or len(outputs) < 2:
-        raise TypeError(f"a network must return (logits, value, threats), not {quote(outputs)}")
-    return tuple(outputs)
 
 
 def _floats(tensor: torch.Tensor) -> Floats:

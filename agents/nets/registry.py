@@ -45,7 +45,6 @@ BUILT_IN = {
     "hex-line": BuiltIn("agents.nets.lines.network:HexLine", LineFamily()),
 }
 _factories: dict[str, Factory] = {}  # the user's
-_PLAIN = (bool, int, float, str)
 
 
 def create_network(name: str, **sizes: Any) -> "nn.Module":
@@ -55,7 +54,9 @@ def create_network(name: str, **sizes: Any) -> "nn.Module":
     """
     factory = _factory(name)
     sizes = _completed(name, factory, sizes)
-    net: Any = factory(**sizes)
+    tuples = {size for size, usual in _defaults(factory).items() if isinstance(usual, tuple)}
+    as_tuples = {size: tuple(sizes[size]) for size in tuples if isinstance(sizes[size], list)}
+    net: Any = factory(**sizes | as_tuples)
     if not is_torch_module(net):
         raise TypeError(f"the factory of {name!r} must give a torch.nn.Module, not {quote(net)}")
     vars(net)["architecture"] = {"name": name, "sizes": sizes}
@@ -159,6 +160,8 @@ def _imported(name: str, place: str) -> Factory:
     if ":" not in place:
         known = ", ".join(network_names())
         raise ValueError(f"unknown network {quote(name)}: choose {known} or module:factory")
+    if ".py:" in place:
+        raise ValueError(f"name a network by its module, as {place.replace('.py:', ':')}")
     try:
         imports.import_named(place.partition(":")[0])
         return pkgutil.resolve_name(place)
@@ -171,8 +174,13 @@ def _defaults(factory: Factory) -> dict[str, Any]:
     return {
         size: parameter.default
         for size, parameter in inspect.signature(factory).parameters.items()
-        if isinstance(parameter.default, _PLAIN) and parameter.kind != parameter.POSITIONAL_ONLY
+        if _is_plain(parameter.default) and parameter.kind != parameter.POSITIONAL_ONLY
     }
+
+
+def _is_plain(default: Any) -> bool:
+    parts = default if isinstance(default, tuple | list) else [default]
+    return all(isinstance(part, bool | int | float | str) for part in parts)
 
 
 def _completed(name: str, factory: Factory, sizes: dict[str, Any]) -> dict[str, Any]:
@@ -183,7 +191,9 @@ def _completed(name: str, factory: Factory, sizes: dict[str, Any]) -> dict[str, 
         if size not in parameters and not takes_any:
             known = f"its sizes are {', '.join(parameters)}" if parameters else "it has none"
             raise ValueError(f"the network {name!r} has no size {quote(size)}: {known}")
-    return _defaults(factory) | {size: plain_size(size, value) for size, value in sizes.items()}
+    usual = _defaults(factory)
+    usual |= {size: list(value) for size, value in usual.items() if isinstance(value, tuple | list)}
+    return usual | {size: plain_size(size, value) for size, value in sizes.items()}
 
 
 def plain_size(size: str, value: Any) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from agents.checkpoints import ENCODING_VERSION, Checkpoint, StrPath, load_checkpoint
-from agents.mcts.evaluators import Encoding, encode_view
+from agents.mcts.evaluators import Encoding, checked_outputs, encode_view
 from agents.nets.family import encoded, family_of
 from agents.nets.registry import is_torch_module
 from agents.onnx import contract
@@ -81,8 +81,6 @@ def _metadata(module: Any, games: GameBatch, encoding: Encoding) -> dict[str, st
 def _answers(module: Any, encoding: Encoding) -> list[np.ndarray]:
     """The logits, the value, and the threats if it gives any."""
     import torch
-
-    from agents.nets.inference import checked_outputs
 
     with torch.no_grad():
         outputs = checked_outputs(module(*map(torch.from_numpy, encoding.inputs)))

@@ -53,7 +53,9 @@ class Learner:
         """Learn from one batch, and give its metrics."""
         losses = self._losses(positions, generator)
         total = torch.stack([self._weights.get(name, 1) * losses[name] for name in losses]).sum()
-        _require_finite("loss", total.item())
+        if not total.isfinite():
+            faulty = [name for name, loss in losses.items() if not loss.isfinite()]
+            _require_finite(f"{' and '.join(faulty) or 'total'} loss", total.item())
         self._optimiser.zero_grad()
         self._scaler.scale(total).backward()
         self._scaler.unscale_(self._optimiser)
@@ -129,6 +131,8 @@ def check_trainable(net: nn.Module) -> None:
     buffer.push(HexGame.from_moves(_PROBE_GAME))
     positions, symmetries = buffer.draw(_PROBE_BATCH, 0), np.zeros(_PROBE_BATCH, np.int64)
     batch = training_batch(family, positions, symmetries, torch.device("cpu"))
+    if not batch.legal.any():
+        raise ValueError(f"{type(family).__name__}.encode gives no legal (q, r) of the board")
     losses_of(net.eval(), family, batch)
 
 

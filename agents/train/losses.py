@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.mcts.evaluators import checked_outputs, playable
 from agents.nets.family import THREAT_COUNTS, Family, TrainingBatch, encoded
-from agents.nets.inference import checked_outputs
 from agents.train.replay import Positions
-from hexenv import GameBatch
+from hexenv import GameBatch, checks
 from hexenv.checks import quote
 from hexenv.engine.cells import Integers
 from hexenv.engine.jit import threaded_kernel
@@ -35,7 +35,7 @@ def training_batch(
     threats = np.empty((len(games), THREAT_COUNTS), np.float32)
     _count_threats(games._boards, threats)
     encoding = encoded(family, games)
-    legal = games.is_legal(encoding.cells, encoding.mask)
+    legal = playable(games, encoding.cells, encoding.mask)
     policy, starts = np.zeros(legal.shape, np.float32), np.cumsum([0, *map(len, targets)])
     target = np.concatenate(targets), np.concatenate(positions.policies), starts
     _share_out(*target, np.ascontiguousarray(encoding.cells, np.int64), legal, policy)
@@ -57,7 +57,8 @@ def losses_of(net: nn.Module, family: Family, batch: TrainingBatch) -> dict[str,
         "value": _value_loss(values.reshape(count), batch.values),
         "threat": _threat_loss(threats, batch.threats),
     }
-    for name, loss in family.extra_losses(outputs, batch).items():
+    checks.has_keys("what extra_losses returns", extra := family.extra_losses(outputs, batch))
+    for name, loss in extra.items():
         if name in losses or not (isinstance(loss, Tensor) and loss.ndim == 0):
             raise ValueError(
                 f"the extra loss {quote(name)} must be a scalar tensor, "

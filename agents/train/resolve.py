@@ -10,6 +10,7 @@ from agents.checkpoints import StrPath, checkpoint_path, list_checkpoints
 from agents.cluster import address
 from agents.cluster.address import LOCAL
 from agents.loading import load_model, make_evaluator
+from agents.mcts import Searcher
 from agents.nets.family import family_of
 from agents.nets.inference import resolve_device
 from agents.nets.registry import BUILT_IN, admit_network
@@ -146,9 +147,13 @@ def workers_without_tasks(config: TrainConfig, workers: int) -> list[str]:
     return [f"an iteration has tasks for only {tasks} of {workers} workers: raise games_per_iter"]
 
 
+def _takes_fast_path(net: Any) -> bool:
+    return Searcher(make_evaluator(net)).model is not None
+
+
 def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...], str]]:
     name, is_symmetric = config.net_config, family_of(net).is_symmetric
-    is_compiled = "mcts_batch_size" in config.chosen and not make_evaluator(net).takes_batches
+    is_compiled = "mcts_batch_size" in config.chosen and _takes_fast_path(net)
     yield is_compiled, ("mcts_batch_size",), f"on {name}, which takes one leaf at a time"
     yield is_symmetric, ("use_augmentation",), f"on {name}, which is symmetric by construction"
     yield config.gumbel, ("dirichlet_alpha", "dirichlet_epsilon"), "with gumbel"

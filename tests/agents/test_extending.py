@@ -12,13 +12,25 @@ import numpy as np
 import pytest
 import torch
 
-from agents import ArenaResult, Bot, Ensemble, Evaluator, OrcaTrainer, create_network, nets
-from agents.checkpoints import load_checkpoint, save_checkpoint
+from agents import (
+    Arena,
+    ArenaResult,
+    Bot,
+    Ensemble,
+    Evaluator,
+    OrcaTrainer,
+    create_network,
+    nets,
+    register_network,
+)
+from agents.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
 from agents.loading import CHAMPION
 from agents.nets import Encoding, Family, ViewFamily, registry
 from agents.onnx import export_model
-from agents.train import Observer
-from hexenv import HexGame
+from agents.train import Observer, TrainingError
+from agents.train.losses import training_batch
+from agents.train.replay import Positions
+from hexenv import HexGame, observe
 from tests.agents.train.conftest import TINY
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
@@ -64,7 +76,7 @@ def test_the_pages_commands_run(hexenv):
         done = hexenv(line)
         assert done.status == 0, done.err
         forget()
-    assert load_checkpoint("runs/conv").architecture["sizes"] == {"width": 8, "depth": 1}
+    assert load_checkpoint("runs/conv").architecture["sizes"] == {"width": 8, "depth": 2}
     assert "params" in repr(Bot.load("conv.onnx"))  # It reads the observation: no code is needed.
 
 
@@ -123,6 +135,8 @@ def test_sizes_come_from_a_file_from_keywords_and_from_a_warm_start():
     ("flags", "cause"),
     [
         ("--size width", "--size must be NAME=VALUE"),
+        ("--size width=wide", "(in mynets.py, line 7)"),
+        ("--config mynets.py:Conv", "by its module, as mynets:Conv"),
         ("--size height=3", "no size 'height': its sizes are width, depth"),
         ("--size width=2026-12-29", "width must be a value that JSON can hold"),
     ],
@@ -234,6 +248,15 @@ def with_method(base, name, method):
             with_method(ViewFamily, "extra_planes", lambda games: np.zeros((3, 19, 19))),
             r"extra_planes must have shape \(3, P, 19, 19\)",
         ),
+        (with_method(ViewFamily, "extra_losses", lambda out, _: out[0]), "must be a mapping"),
+        (
+            with_method(
+                Family,
+                "encode",
+                lambda games: ViewFamily().encode(games)._replace(cells=games.view_cells() + 500),
+            ),
+            "gives no legal",
+        ),
         (with_method(ViewFamily, "extra_losses", lambda out, _: {"x": out[0]}), "must be a scalar"),
         (
             with_method(ViewFamily, "extra_losses", lambda out, _: {"value": out[0].sum()}),
@@ -246,3 +269,100 @@ def test_a_wrong_family_is_named_before_training(family, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         train("mynets:Conv")
     assert not Path("run").exists()
+
+
+def test_a_copy_of_a_bot_keeps_its_subtree():
+    bot, game = Bot(create_network("mynets:Conv"), sims=60), GAME.clone()
+    game.place(*bot.best_move(game))
+    other, fresh = copy.deepcopy(bot), copy.deepcopy(bot)
+    fresh.reset()
+    assert bot.policy(game) == other.policy(game) != fresh.policy(game)
+
+
+class Careless(Family):
+    """It offers each cell twice, and takes a stone back to see the position before."""
+
+    def encode(self, games):
+        cells = np.tile(games.view_cells(), (1, 2, 1))
+        games.undo(where=games.total_stones > 0)
+        return Encoding((games.observe("uint8")[0][:, 0].astype(int),), cells, cells[..., 0] < 99)
+
+
+class Embedding(torch.nn.Module):
+    family = Careless()
+
+    def __init__(self):
+        super().__init__()
+        self.logits = torch.nn.Embedding(256, 1)
+
+    def forward(self, planes):
+        return self.logits(planes).flatten(1).repeat(1, 2), torch.zeros(len(planes))
+
+
+def test_a_family_may_repeat_cells_and_change_its_batch():
+    legal = observe(GAME).action_mask
+    assert sum(Bot(Embedding(), sims=30).policy(GAME).values()) == pytest.approx(1)
+    assert sum(Ensemble([Embedding()]).evaluate(GAME).policy.values()) == pytest.approx(1)
+    position = Positions(
+        *([np.array(part)] for part in (GAME.moves, [(3, 3)], [1.0])), np.zeros(1), [0]
+    )
+    batch = training_batch(Careless(), position, [0], torch.device("cpu"))
+    assert batch.legal[0].tolist() == [*legal, *0 * legal] and batch.games[0].moves == GAME.moves
+
+
+def test_a_view_family_with_its_own_encoding_gets_its_inputs_as_they_are():
+    net = Embedding()
+    net.family = type("Mine", (ViewFamily,), {"encode": Careless.encode})()
+    assert Bot(net, sims=4).best_move(GAME) in GAME.legal_moves()
+
+
+@pytest.mark.parametrize("network", ["mynets:Conv", "hex-gnn"])
+def test_a_module_may_hold_more_than_its_weights(network):
+    net = create_network(network)
+    net.register_buffer("extra", torch.eye(3))
+    assert copy.deepcopy(Bot(net, sims=2)).best_move(GAME) in GAME.legal_moves()
+    net.architecture = {"of": "its own"}
+    assert Bot(net, sims=2).best_move(GAME) in GAME.legal_moves()
+
+
+def test_a_module_may_hold_what_numpy_cannot():
+    net = type(create_network("mynets:Conv"))()
+    net.register_buffer("adjacency", torch.eye(3).to_sparse())
+    assert Bot(net, sims=2).best_move(GAME) in GAME.legal_moves()
+
+
+def test_a_registered_name_reaches_the_arenas_workers():
+    register_network("mine", type(create_network("near:Near")))
+    save_checkpoint("net.safetensors", create_network("mine"))
+    results = [
+        Arena("net.safetensors:sims=2", "random", 2, seed=0, max_stones=20, workers=workers).play(
+            verbose=False
+        )
+        for workers in (1, 2)
+    ]
+    alone, apart = (
+        [(game.moves, game.metadata.get("reason")) for game in r.games] for r in results
+    )
+    assert alone == apart and results[0].names == results[1].names
+
+
+def test_a_tuple_among_the_sizes_is_stored_and_comes_back_as_one():
+    def make(hidden=(3, 4), late=1):
+        assert isinstance(hidden, tuple)
+        return torch.nn.Linear(2, hidden[0])
+
+    register_network("mine", make)
+    stored = Checkpoint.from_network(create_network("mine"))
+    assert stored.architecture["sizes"] == {"hidden": [3, 4], "late": 1}
+    assert stored.network().out_features == 3
+    del stored.architecture["sizes"]["hidden"]  # as release 1 wrote it
+    assert stored.network().out_features == 3
+    with pytest.raises(ValueError, match="holds the network"):
+        stored.load_into(create_network("mine", hidden=[3, 5]))
+
+
+def test_a_loss_that_is_not_finite_is_named():
+    nan = with_method(ViewFamily, "extra_losses", lambda out, _: {"odd": out[0].sum() * np.nan})
+    type(create_network("mynets:Conv")).family = nan
+    with pytest.raises(TrainingError, match="the odd loss became nan"):
+        train("mynets:Conv").run()

@@ -267,11 +267,23 @@ def test_distant_cells_join_the_root():
     assert [gap for gap in gaps if gap > 3] == gaps[-4:] and set(gaps[-4:]) <= {5, 6}
 
 
-def test_a_pickled_searcher_goes_on_with_its_settings_and_its_random_state():
-    tree = Searcher(make_evaluator(indifferent), SearchSettings(gumbel=True), seed=0)
-    tree.search([HexGame.triangle()], 100)
-    other, game = pickle.loads(pickle.dumps(tree)), HexGame.from_moves(QUIET)
+def test_a_pickled_searcher_continues_identically():
+    tree, game = Searcher(make_evaluator(indifferent), seed=0), HexGame.from_moves(QUIET)
+    game.place(*tree.search([game], 100)[0].best)
+    other = pickle.loads(pickle.dumps(tree))
     assert other.search([game], 50)[0].policy.tolist() == tree.search([game], 50)[0].policy.tolist()
+
+
+def test_a_subtree_of_another_layout_is_dropped():
+    (tree, other, fresh), game = (
+        (Searcher(make_evaluator(None)) for _ in "abc"),
+        HexGame.from_moves(QUIET),
+    )
+    tree.search([game], 100)
+    plain = tree.to_plain()
+    other.load_plain(plain | {"trees": [("<i8", *plain["trees"][0][1:])]})
+    kept, *policies = (each.search([game], 50)[0].policy.tolist() for each in (tree, other, fresh))
+    assert kept != policies[0] == policies[1]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_a_column_of_values_trains_as_a_row_does(train, tmp_path):
         (lambda p, v, t: (p, v.mean(), t), r"value .* not \(\)"),
         (lambda p, v, t: (p.view(-1, 19, 19), v, t), r"logits .*\(3, 361\), .* not \(3, 19, 19\)"),
         (lambda p, v, t: (p, v, t[:, :1]), r"threats .*\(3, 4\), not \(3, 1\)"),
-        (lambda p, v, t: p, r"must return \(logits, value, threats\)"),
+        (lambda p, v, t: p, r"must return \(logits, value, \.\.\.\)"),
     ],
 )
 def test_another_shape_is_named_before_training(tiny, run_dir, change, cause):
