@@ -4,14 +4,14 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 LIBRARIES := .venv-libraries
 # The files of tests that take a few seconds at most.
 QUICK := tests/test_game.py tests/test_batch.py tests/test_atomic.py tests/records tests/render \
-	$(addprefix tests/envs/test_,aec.py first_and_last.py release_1.py vector_env.py) \
+	$(addprefix tests/envs/test_,aec.py first_and_last.py release_1.py) \
 	$(addprefix tests/release_1/test_,pickles.py stored_files.py) tests/policies/test_specs.py \
 	tests/search/test_alphabeta.py tests/agents/mcts tests/agents/zoo/test_zoo.py \
 	$(addprefix tests/agents/test_,analysis.py checkpoints.py cli.py ensemble.py) \
 	$(addprefix tests/agents/nets/test_,hex_line.py inference.py registry.py) \
 	$(addprefix tests/agents/train/test_,config.py games.py learner.py replay.py schedule.py) \
 	$(addprefix tests/agents/arena/test_,openings.py statistics.py) \
-	$(addprefix tests/agents/server/test_,htttx_api.py study.py tables.py)
+	$(addprefix tests/agents/server/test_,htttx_api.py study.py)
 
 .PHONY: test check lint kernels test-slow docs demo bench chromium
 
