@@ -13,11 +13,11 @@ QUICK := tests/test_game.py tests/test_batch.py tests/test_atomic.py tests/recor
 	$(addprefix tests/agents/arena/test_,openings.py statistics.py) \
 	$(addprefix tests/agents/server/test_,htttx_api.py study.py)
 
-.PHONY: test check lint kernels test-slow docs demo bench chromium
+.PHONY: test check lint kernels checked-kernels test-slow docs demo bench chromium
 
 # mypy and the compiler each use one core, so they run side by side.
 test: .venv/installed chromium
-	$(MAKE) --jobs 2 lint kernels
+	$(MAKE) --jobs 3 lint kernels checked-kernels
 	$(BIN)/pytest --numprocesses auto
 
 check: lint
@@ -31,6 +31,9 @@ lint: .venv/installed
 
 kernels: .venv/installed
 	$(BIN)/hexenv compile > /dev/null
+
+checked-kernels: .venv/installed
+	NUMBA_BOUNDSCHECK=1 $(BIN)/hexenv compile > /dev/null
 
 # Ray writes a fatal error to the stderr descriptor and exits, so pytest must not capture that.
 test-slow: .venv/installed $(LIBRARIES)/installed

@@ -1,5 +1,6 @@
 """Set-up for the whole suite."""
 
+import gc
 import io
 import os
 import shlex
@@ -25,6 +26,14 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 def pytest_collection_modifyitems(items):
     """The longest test goes first, so that no worker is left waiting for it at the end."""
     items.sort(key=lambda item: item.path.name != "test_bounds.py")
+    gc.freeze()  # The collector need not walk the libraries again and again.
+
+
+@pytest.fixture(autouse=True)
+def no_plot(request, monkeypatch):
+    """A plot takes longer than a tiny training. A test that looks at it is marked `plots`."""
+    if "agents.train.loop" in sys.modules and not request.node.get_closest_marker("plots"):
+        monkeypatch.setattr("agents.train.loop.draw_progress", lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -50,8 +50,7 @@ def test_the_manual_gives_the_ratings_that_the_zoo_lists():
 
 
 def test_the_champions_weights_are_still_strong():
-    match = Arena(Orca.load(sims=48), Bot.load(TEN_MINUTES, sims=48), 60, seed=0)
-    assert match.play(verbose=False).score >= 0.6
+    assert score(Orca.load(sims=48), Bot.load(TEN_MINUTES, sims=48), 60) >= 0.6
 
 
 def test_the_champions_search_is_still_strong():

@@ -22,7 +22,6 @@ TESTS = """
 
 
 def test_the_compile_command_runs_every_kernel_and_no_index_is_out_of_bounds():
-    """One test, so that two workers do not compile the same kernels."""
     output = run("-c", UNCOMPILED, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert [word for word in output if word.isidentifier()] == []
     paths = [f"tests/{path}" for path in TESTS.split()]

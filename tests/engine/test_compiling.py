@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import hexenv
 
 ROOT = Path(__file__).parents[2]
@@ -96,15 +94,16 @@ def test_an_edit_to_a_constant_a_table_or_a_helper_in_any_folder_is_seen(tmp_pat
     assert result() == ["10", "0"]
 
 
-@pytest.mark.parametrize(
-    "damaged", [lambda _: b"", lambda data: data[:-9], lambda data: data[:999] + b"?" + data[1000:]]
-)
-def test_a_damaged_cache_heals(tmp_path, damaged):
+DAMAGE = [lambda _: b"", lambda data: data[:-9], lambda data: data[:999] + b"?" + data[1000:]]
+
+
+def test_a_damaged_cache_heals(tmp_path):
     folders = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "XDG_CACHE_HOME": str(tmp_path)}
     run("-c", PLACE, cwd=ROOT, **folders)
-    for file in (tmp_path / "cache").iterdir():
-        file.write_bytes(damaged(file.read_bytes()))
-    assert [run("-c", PLACE, cwd=ROOT, **folders)[1] for _ in range(2)] == ["0", "1"]
+    for damaged in DAMAGE:
+        for file in (tmp_path / "cache").iterdir():
+            file.write_bytes(damaged(file.read_bytes()))
+        assert [run("-c", PLACE, cwd=ROOT, **folders)[1] for _ in range(2)] == ["0", "1"]
 
 
 # Permissions would not stop root.

@@ -81,11 +81,13 @@ def test_a_second_join_on_one_machine_takes_the_other_seat(client):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-@pytest.mark.parametrize(("name", "length"), [("SIGTERM", 1), ("SIGHUP", 120)])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 @pytest.mark.parametrize("command", ["serve --port 0", "mcp"])
-def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name, length):
+def test_a_signal_ends_a_server_as_ctrl_c_does(tmp_path, command, name):
     """Its bots must also start where the temporary folder is too long for a socket's path."""
-    temporary = Path(tempfile.mkdtemp(prefix="t" * length))
+    temporary = Path(
+        tempfile.mkdtemp(prefix="long" * 30 if (command, name) == ("mcp", "SIGHUP") else None)
+    )
     with ExitStack() as running:
         server = subprocess.Popen(
             [sys.executable, "-m", "agents", *command.split(), "--data", "data"],

@@ -48,6 +48,7 @@ def logged(run_dir):
     return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.plots
 def test_the_folder_explains_the_run(train, run_dir, recorder):
     result = train(elo_every=2, elo_games=2, elo_baseline_games=2)
     assert (result.iterations, result.games, result.interrupted) == (2, 8, False)
@@ -282,7 +283,7 @@ def test_a_nan_loss_is_reported_and_spoils_no_checkpoint(train, run_dir, monkeyp
     train(iterations=1)
     before = contents(run_dir)
     monkeypatch.setattr("agents.train.losses._threat_loss", lambda *_: torch.tensor(math.nan))
-    with pytest.raises(TrainingError, match="the loss became nan"):
+    with pytest.raises(TrainingError, match="the threat loss became nan"):
         train()
     assert contents(run_dir) == before
 
