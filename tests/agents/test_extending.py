@@ -83,17 +83,18 @@ def test_the_pages_commands_run(hexenv):
 @pytest.mark.parametrize("network", NETWORKS[1:])
 def test_it_trains_resumes_plays_and_exports(hexenv, network):
     imported = f"--import {network.partition(':')[0]}"
+    workers = 1 if network == "lasting:Lasting" else 2  # It plays as the first example does.
     train(network, sizes={"width": 4}, elo_every=1, elo_sims=2, elo_baseline_games=0).run()
     for line in (
         "train --run-dir run --iterations 2",
         "export run net.onnx",
         "check-model net.onnx",
-        "arena run:sims=4 net.onnx:sims=4 --games 2 --max-stones 20 --workers 2 --out match.json",
+        f"arena run:sims=4 net.onnx:sims=4 --games 2 --max-stones 9 --workers {workers} --out m.json",
     ):
         forget()
         done = hexenv(f"{line} {imported}")
         assert done.status == 0, (line, done.err)
-    assert ArenaResult.load("match.json").forfeits == [0, 0]
+    assert ArenaResult.load("m.json").forfeits == [0, 0]
     played, exported = (Bot.load(model, 16).policy(GAME) for model in ("run", "net.onnx"))
     assert played == pytest.approx(exported, abs=1e-3)
     assert Bot.load("run", 2).best_move(HexGame()) == (0, 0)

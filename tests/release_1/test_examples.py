@@ -11,6 +11,7 @@ import typer
 from agents import create_network
 from agents.checkpoints import checkpoint_path, save_checkpoint
 from agents.cli import _app
+from tests import test_docs
 
 HERE = Path(__file__).parent
 _, *PARTS = re.split(r"^## (.*)$", (HERE / "examples.md").read_text("utf-8"), flags=re.MULTILINE)
@@ -32,7 +33,12 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HEXENV_ZOO_CACHE", str(tmp_path / "cache"))
 
 
-@pytest.mark.parametrize("page", list(filter(programs, PAGES)))
+def has_changed(page):
+    """The tests of today's manual run the programs of any other page."""
+    return programs(page) not in ([], *map(test_docs.examples, test_docs.PAGES))
+
+
+@pytest.mark.parametrize("page", list(filter(has_changed, PAGES)))
 def test_programs_run(page):
     names = {}
     for program in programs(page):

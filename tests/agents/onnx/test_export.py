@@ -14,7 +14,8 @@ from agents.onnx import check_model, export_model
 from agents.onnx.model import OnnxModel
 
 SMALL = {"filters": 8, "blocks": 1, "layers": 1, "heads": 2, "feedforward": 8}
-NETWORKS = [(name, {}) for name in network_names() if name != "hex-line"]
+# At these sizes, `standard` and `large` are the same network as `fast`.
+NETWORKS = [(name, {}) for name in network_names() if name not in ("hex-line", "standard", "large")]
 NETWORKS += [("hex-gnn", {"aggregation": "max"})]
 
 
