@@ -83,13 +83,13 @@ def test_the_pages_commands_run(hexenv):
 @pytest.mark.parametrize("network", NETWORKS[1:])
 def test_it_trains_resumes_plays_and_exports(hexenv, network):
     imported = f"--import {network.partition(':')[0]}"
-    workers = 1 if network == "lasting:Lasting" else 2  # It plays as the first example does.
+    workers = "" if network == "lasting:Lasting" else "--workers 2"  # It plays as `Conv` does.
     train(network, sizes={"width": 4}, elo_every=1, elo_sims=2, elo_baseline_games=0).run()
     for line in (
         "train --run-dir run --iterations 2",
         "export run net.onnx",
         "check-model net.onnx",
-        f"arena run:sims=4 net.onnx:sims=4 --games 2 --max-stones 9 --workers {workers} --out m.json",
+        f"arena run:sims=4 net.onnx:sims=4 --games 2 --max-stones 9 {workers} --out m.json",
     ):
         forget()
         done = hexenv(f"{line} {imported}")
