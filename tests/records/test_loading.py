@@ -75,7 +75,7 @@ def test_a_damaged_first_game_is_not_taken_for_a_title(refusal, text):
         ("\nDear Ann,\nthe games follow.", "line 2: expected a game"),
         ("Title\n" * 21 + "0,0", "line 1: expected a game"),
         (b"PK\x03\x04...", "line 1: the file is a zip archive or a workbook"),
-        (gzip.compress(b"0,0"), "line 1: the file is compressed with gzip"),
+        (gzip.compress(b"0,0", mtime=0), "line 1: the file is compressed with gzip"),
         (b"0,0 1,0\n0,0\x00\x00", "line 2: a zero byte"),
     ],
 )
