@@ -209,7 +209,7 @@ def _way_to(path: str, folder: Path) -> str:
 
 def _names_own_network(bot: Any, policy: Any) -> bool:
     is_own = isinstance(policy, Bot) and not isinstance(policy._source, Checkpoint | None)
-    return is_own and _is_spec(bot) and _file_of(os.fspath(bot)) is not None
+    return is_own and _is_spec(bot) and not Spec.parse(bot).code and _file_of(bot) is not None
 
 
 def _copy(_: None, bots: list[Any], seed: int, players: list[Player]) -> Lineup:

@@ -78,6 +78,22 @@ def test_a_script_needs_no_main_guard(tmp_path):
     assert (done.stdout, done.stderr) == ("started\n2 [0, 0]\n", "")
 
 
+@pytest.mark.parametrize("spec", ["own_bot:bot", "own_bot.py:bot"])
+def test_workers_import_a_bot_that_a_spec_names_as_code(tmp_path, monkeypatch, spec):
+    (tmp_path / "own_bot.py").write_text(
+        dedent("""
+        import numpy as np
+        from agents import Bot
+
+        bot = Bot(lambda views: (np.zeros((len(views), 361)), np.zeros(len(views))), sims=2)
+        """)
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    result = Arena(spec, "random", 2, seed=0, max_stones=9, workers=2).play(verbose=False)
+    assert (result.total_games, result.forfeits) == (2, [0, 0])
+
+
 def test_a_bot_file_that_starts_workers_does_not_multiply(tmp_path):
     (tmp_path / "bot.py").write_text(
         dedent("""
