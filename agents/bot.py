@@ -91,14 +91,13 @@ class Bot:
         solver_nodes: int = DEFAULT_SOLVER_NODES,
         seed: int | None = None,
     ) -> None:
-        self._net = _snapshot(net)
         if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
             manner = {"temperature": temperature, "solver_nodes": solver_nodes}
-            self._search_with(portable(net), seed, sims=sims, time=time, **manner)
+            self._search_with(self._take(net), seed, sims=sims, time=time, **manner)
         elif temperature or solver_nodes != DEFAULT_SOLVER_NODES:
             raise ValueError("temperature and solver_nodes are options of search='mcts'")
         else:
-            self._policy = AlphaBeta(None if time else depth, time, seed)
+            self._net, self._policy = _snapshot(net), AlphaBeta(None if time else depth, time, seed)
 
     @classmethod
     def random(cls, *, seed: int | None = None) -> Self:
@@ -210,9 +209,15 @@ class Bot:
     def _at_level(cls, net: Any, level: Level, seed: int | None = None) -> Self:
         bot = object.__new__(cls)
         names = "sims", "temperature", "solver_nodes", "oversight"
-        bot._net, settings = _snapshot(net), {name: getattr(level, name) for name in names}
-        bot._search_with(portable(net), seed, time=None, **settings)
+        settings = {name: getattr(level, name) for name in names}
+        bot._search_with(bot._take(net), seed, time=None, **settings)
         return bot
+
+    def _take(self, net: Any) -> Any:
+        """Set `_net`, and give the search's source. As checkpoints, they share their weights."""
+        source = portable(net)
+        self._net = _snapshot(source if isinstance(source, Checkpoint) else net)
+        return source
 
     def _search_with(self, source: Any, seed: int | None, **settings: Any) -> TreePlayer:
         if isinstance(source, Ensemble):

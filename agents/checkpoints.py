@@ -80,7 +80,7 @@ class Checkpoint:
     @classmethod
     def from_network(cls, net: "nn.Module") -> "Checkpoint":
         """A copy of the weights that `net` has now."""
-        return cls(_architecture_of(net), weights_of(net))
+        return cls(architecture_of(net), weights_of(net))
 
     def network(self, device: "str | torch.device" = "cpu") -> "nn.Module":
         """The PyTorch module with these weights, in eval mode."""
@@ -99,7 +99,7 @@ class Checkpoint:
         """Overwrite the weights of `net`, which must have the same architecture."""
         import torch
 
-        wanted, (name, sizes) = _architecture_of(net), checked_architecture(self.architecture)
+        wanted, (name, sizes) = architecture_of(net), checked_architecture(self.architecture)
         if name == wanted["name"] and sizes.keys() < wanted["sizes"].keys():
             sizes = json.loads(json.dumps(network_sizes(name))) | sizes  # It predates some.
         if wanted != {"name": name, "sizes": sizes}:
@@ -225,7 +225,7 @@ def checkpoint_from_bytes(data: bytes, label: StrPath) -> Checkpoint:
     return checkpoint
 
 
-def _architecture_of(net: "nn.Module") -> dict[str, Any]:
+def architecture_of(net: "nn.Module") -> dict[str, Any]:
     architecture = getattr(net, "architecture", None)
     if not isinstance(architecture, dict):
         raise TypeError(

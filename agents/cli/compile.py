@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from typing import Annotated, Any
 
 import gymnasium
-import numpy as np
 import typer
 
 import hexenv
@@ -15,7 +14,7 @@ from agents import Bot, Ensemble, create_network
 from agents.analysis import Analyst
 from agents.cli.terminal import note
 from agents.loading import CHAMPION
-from agents.mcts.evaluators import playable
+from agents.mcts.player import uniform
 from agents.nets.family import family_of
 from hexenv import GameBatch, HexGame, checks, compiled
 from hexenv.engine.jit import cache
@@ -98,11 +97,11 @@ def _use_compiled(game: HexGame) -> None:
 def _use_agents() -> None:
     game, pair = HexGame.from_moves(_OPENING), Ensemble.from_checkpoints([CHAMPION] * 2)
     Analyst(sims=2).defend(HexGame.triangle())
-    for bot in (Bot.orca(level=1), Bot(pair, sims=2), Bot(_uniform, sims=2), Bot.alphabeta(2)):
+    for bot in (Bot.orca(level=1), Bot(pair, sims=2), Bot(uniform, sims=2), Bot.alphabeta(2)):
         bot.best_move(game)
         gymnasium.make("HexConnect6-v0", opponent=bot, seat=1).reset(seed=0)
     pair.evaluate(game)
-    playable(GameBatch([game]), [_OPENING], np.ones((1, len(_OPENING)), bool))
+    Bot(uniform, time=1)  # A timed bot loads all that any evaluator needs.
 
 
 def _use_training() -> None:
@@ -117,10 +116,6 @@ def _use_training() -> None:
     net(*map(torch.from_numpy, inputs))[0].sum().backward()
     conv = WinogradConv(torch.nn.Conv2d(FEWEST_FILTERS, FEWEST_FILTERS, 3))
     conv(torch.zeros(1, FEWEST_FILTERS, DEFAULT_WIDTH, DEFAULT_WIDTH))
-
-
-def _uniform(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.zeros((len(observations), DEFAULT_WIDTH**2)), np.zeros(len(observations))
 
 
 _USES = {

@@ -68,9 +68,8 @@ def _parameter(option: Option) -> inspect.Parameter:
         help=option.help + (option.shown_default and f" [default: {option.shown_default}]"),
         show_default=False,
     )
-    kind: Any = (
-        list[str] if option.kind in (Texts, Sizes) else option.kind
-    )  # Those may be repeated.
+    may_repeat = option.kind in (Texts, Sizes)
+    kind: Any = list[str] if may_repeat else option.kind
     return inspect.Parameter(
         option.name.lower(),
         inspect.Parameter.KEYWORD_ONLY,

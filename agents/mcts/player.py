@@ -118,13 +118,20 @@ class TreePlayer:
 @cache
 def _load_kernels(model_axes: int) -> None:
     """Now, so that no turn's time goes on it. They differ for no model, one model and a stack."""
-    evaluator: Evaluator = LineEvaluator(heuristic_model())
-    if model_axes != _MODEL_AXES:
-        evaluator = mean_of([evaluator]) if model_axes else WindowEvaluator(_indifferent)
+    evaluator: Evaluator = LineEvaluator(heuristic_model()) if model_axes else _Checked(uniform)
+    if model_axes > _MODEL_AXES:
+        evaluator = mean_of([evaluator])
     game = HexGame.from_moves([(0, 0)])
     draw(Searcher(evaluator).search([game], sims=2)[0].policy, 1.0, 0)
     TurnKeeper().next_stone(game, lambda _: [(0, 1), (0, 2)])
 
 
-def _indifferent(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+class _Checked(WindowEvaluator):
+    """Uses the view's kernels, and also those that check the answers of a user's evaluator."""
+
+    _is_trusted = False
+
+
+def uniform(observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A network that prefers no cell and no player."""
     return np.zeros((len(observations), observations[0, 0].size)), np.zeros(len(observations))

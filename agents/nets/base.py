@@ -1,4 +1,4 @@
-"""What the built-in networks share: its outputs, and a description from which it can be rebuilt."""
+"""What the built-in networks share: their outputs, and a description to rebuild them from."""
 
 from collections.abc import Callable
 from functools import cached_property, partial

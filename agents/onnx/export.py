@@ -11,7 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from agents.checkpoints import ENCODING_VERSION, Checkpoint, StrPath, load_checkpoint
+from agents.checkpoints import (
+    ENCODING_VERSION,
+    Checkpoint,
+    StrPath,
+    architecture_of,
+    load_checkpoint,
+)
 from agents.mcts.evaluators import Encoding, checked_outputs, encode_view
 from agents.nets.family import encoded, family_of
 from agents.nets.registry import is_torch_module
@@ -73,9 +79,7 @@ def _metadata(module: Any, games: GameBatch, encoding: Encoding) -> dict[str, st
     own, usual = ([*each.inputs, each.cells, each.mask] for each in (encoding, plain))
     if len(own) == len(usual) and all(map(np.array_equal, own, usual)):
         return metadata
-    return metadata | {
-        contract.NETWORK_KEY: json.dumps(Checkpoint.from_network(module).architecture)
-    }
+    return metadata | {contract.NETWORK_KEY: json.dumps(architecture_of(module))}
 
 
 def _answers(module: Any, encoding: Encoding) -> list[np.ndarray]:

@@ -17,7 +17,7 @@ MOST_SIMS = 400
 _SECONDS_PER_HOUR = 3600
 _SIMS_AND_GAMES_FROM_HOUR = {0.0: (50, 60), 0.5: (100, 50), 1.5: (150, 40), 3.0: (200, 30)}
 
-WINDOW = 5
+_TUNING_ITERATIONS = 5
 
 _WATCHED = ("repeated_share", "cut_off_share", "reuse", "loss")
 
@@ -126,7 +126,7 @@ def tune(config: TrainConfig, state: RunState, metrics: Metrics) -> list[str]:
     """Take note of an iteration that ran with `config`. Apply the rules, and say what changed."""
     if all(name in metrics for name in _WATCHED):
         state.recent.append({name: metrics[name] for name in _WATCHED})
-    if len(state.recent) < WINDOW:
+    if len(state.recent) < _TUNING_ITERATIONS:
         return []
     signs = {name: fmean(each[name] for each in state.recent) for name in _WATCHED}
     signs["loss_rise"] = state.recent[-1]["loss"] / state.recent[0]["loss"] - 1

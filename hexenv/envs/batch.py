@@ -70,7 +70,7 @@ SOME_WAIT = 1 << WAITING  # in an outcome
 _BYTE = np.dtype(np.int8)
 _FIRST_CAPACITY = 255
 _UNKNOWN = -1  # An outcome with every bit set, for a run that may have been interrupted.
-_NEEDS_LOCK = CRAMPED | SOME_WAIT  # The boards will grow, or a search may be using them.
+_NEEDS_LOCK = CRAMPED | SOME_WAIT  # The boards will grow, or a step is still under way.
 _CENTRAL_OPENING = 4  # So many stones of an opening cannot leave the centre's line table.
 
 
