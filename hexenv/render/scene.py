@@ -24,12 +24,14 @@ class Scene:
         last: The latest turn's stones.
         winning: The winning run, in order.
         caption: One line of plain text. It may come from an untrusted file.
+        board_radius: That of a bounded board, which is shown whole and with nothing beyond it.
     """
 
     stones: Mapping[Cell, int]
     last: Sequence[Cell] = ()
     winning: Sequence[Cell] = ()
     caption: str = ""
+    board_radius: int | None = None
 
 
 @dataclass(frozen=True)
