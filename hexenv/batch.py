@@ -10,7 +10,7 @@ from hexenv import checks, view
 from hexenv.checks import quote
 from hexenv.engine import batched
 from hexenv.engine.batched import Flags, direct
-from hexenv.engine.board import with_room
+from hexenv.engine.board import bounded, with_room
 from hexenv.engine.calls import NO_ROOM
 from hexenv.engine.cells import AXES, COORDINATE_LIMIT, Cells, Integers, pack, unpack
 from hexenv.engine.jit.memory import CACHE_LINE, aligned_empty
@@ -27,9 +27,8 @@ from hexenv.engine.state import (
     new_boards,
 )
 from hexenv.engine.view.cache import VIEW_CACHE, ViewCaches, new_view_caches, view_cache_rows
-from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import PLANES, Mask, Planes
-from hexenv.game import HexGame, IllegalMoveError
+from hexenv.game import HexGame, IllegalMoveError, checked_board_radius
 
 # A new batch has room for so many more. Every copy copies all of its slots.
 _SPARE_STONES, _SPARE_SLOTS = 16, 3 * SLOTS_PER_STONE
@@ -43,21 +42,33 @@ class GameBatch:
 
     Args:
         games: A number of empty boards, or `HexGame`s, which are copied with their rules.
-        window: The width of the view that actions and observations refer to.
+        window: The width of the view that actions and observations refer to. By default 19, or
+            the width of the largest board if all are bounded.
+        board_radius: That of the empty boards.
     """
 
     _boards: Boards
     _view_caches: ViewCaches
     _games: np.ndarray  # For each, `max_stones` as it was given or 0, and whether it is a set-up.
 
-    def __init__(self, games: int | Iterable[HexGame], window: int = DEFAULT_WIDTH) -> None:
-        self._width = view.checked_window(window)
+    def __init__(
+        self,
+        games: int | Iterable[HexGame],
+        window: int | None = None,
+        board_radius: int | None = None,
+    ) -> None:
+        board_radius = checked_board_radius(board_radius)
         if isinstance(games, int | np.integer):
-            self._allocate(checks.integer("games", games, 0), 0, 0)
+            self._width = _width_for(window, {board_radius})
+            self._allocate(checks.integer("games", games, 0), 0, 0, board_radius)
         else:
             given = list(games) if isinstance(games, Iterable) else [None]
             if not all(isinstance(game, HexGame) for game in given):
                 raise TypeError(f"games must be a number or a list of HexGames, not {quote(games)}")
+            radii = {game.board_radius for game in given}
+            if board_radius and radii - {board_radius}:
+                raise ValueError("board_radius is for empty boards: each HexGame keeps its own")
+            self._width = _width_for(window, radii or {board_radius})
             stones = max((game.total_stones for game in given), default=0)
             slots = max((game._board["used_slots"][game.total_stones] for game in given), default=0)
             self._allocate(len(given), stones, int(slots))
@@ -67,12 +78,17 @@ class GameBatch:
         direct.place_views(self._boards, self._width)
 
     @classmethod
-    def from_moves(cls, games: Iterable[npt.ArrayLike], window: int = DEFAULT_WIDTH) -> Self:
+    def from_moves(
+        cls,
+        games: Iterable[npt.ArrayLike],
+        window: int | None = None,
+        board_radius: int | None = None,
+    ) -> Self:
         """A game with the default rules for each list of `(q, r)`, or each array `(n, 2)`."""
         lists = [_pairs("a game's moves", moves, 2) for moves in games]
         lengths = np.array(list(map(len, lists)), np.int64)
-        batch = cls(0, window)
-        batch._allocate(len(lists), int(lengths.max(initial=0)), 0)
+        batch = cls(0, window, board_radius)
+        batch._allocate(len(lists), int(lengths.max(initial=0)), 0, board_radius)
         direct.place_views(batch._boards, batch._width)
         ends = lengths.cumsum()
         batch._play(np.concatenate([np.empty((0, 2), np.int64), *lists]), ends - lengths, ends)
@@ -100,7 +116,7 @@ class GameBatch:
     # Moves
 
     def step(self, actions: npt.ArrayLike, where: npt.ArrayLike | None = None) -> None:
-        """Place a stone in each game that is still on. On an empty board, any action is (0, 0)."""
+        """Place a stone in each game that is still on. An infinite one opens at (0, 0)."""
         actions, chosen = checks.integers("actions", actions, (len(self),)), self._chosen(where)
         cells = np.empty(len(self), np.int64)
         if (game := direct.cells_of_actions(self._boards, chosen, actions, cells)) >= 0:
@@ -140,7 +156,10 @@ class GameBatch:
         size, dtype = self._width, view.checked_dtype(dtype)
         planes = np.empty((len(self), PLANES, size, size), dtype)
         masks = np.empty((len(self), size * size), np.int8)
-        batched.bound_observe(dtype)(self._boards, self._view_caches, planes, masks)
+        if too_large := batched.bound_observe(dtype)(
+            self._boards, self._view_caches, planes, masks
+        ):
+            view.window_for(size, too_large)
         return planes, masks
 
     def actions_to_cells(self, actions: npt.ArrayLike) -> Cells:
@@ -193,6 +212,11 @@ class GameBatch:
         return self._boards["stones"][:, 0].astype(np.int64)
 
     @property
+    def board_radius(self) -> Integers:
+        """Each board's radius, or 0 if it is infinite."""
+        return self._boards["board_radius"][:, 0].astype(np.int64)
+
+    @property
     def window(self) -> int:
         """The width of the view."""
         return self._width
@@ -214,7 +238,7 @@ class GameBatch:
 
     @property
     def is_over(self) -> Flags:
-        """Whether someone has won, or the stone limit is reached."""
+        """Whether someone has won, the stone limit is reached, or the board is full."""
         return self._status(batched.IS_OVER) != 0
 
     @property
@@ -249,12 +273,15 @@ class GameBatch:
                 raise self._refusal(fault[0], moves[starts[fault[0]]].tolist())
             self._boards = with_room(self._boards, int((ends - starts).max()))
 
-    def _allocate(self, count: int, stones: int, used_slots: int) -> None:
+    def _allocate(
+        self, count: int, stones: int, used_slots: int, board_radius: int | None = None
+    ) -> None:
         capacity = min(stones + _SPARE_STONES, STONE_LIMIT)
         slots = _SPARE_SLOTS + used_slots * SLOTS_PER_STONE // AXES
         rows = board_rows(capacity, slots) + view_cache_rows(self._width)
         checks.fits_in_memory(count, "games", rows * CACHE_LINE)
-        self._boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)
+        boards = new_boards(count, capacity, STONE_LIMIT, DEFAULT_RADIUS, slots)
+        self._boards = bounded(boards, board_radius)
         self._view_caches = new_view_caches(count, self._width)
         self._games = np.zeros((count, 2), np.int32)
 
@@ -285,6 +312,13 @@ class GameBatch:
         except IllegalMoveError as error:
             return IllegalMoveError(f"game {game}: {error}")
         raise AssertionError("a game accepted what its batch refused")
+
+
+def _width_for(window: int | None, radii: set[int | None]) -> int:
+    """A batch that is never observed may have any width, so only `observe` asks that it fits."""
+    if window is not None:
+        return view.checked_window(window)
+    return max(view.window_for(None, radius) for radius in radii)
 
 
 def _no_such_game(index: int, count: int) -> IndexError:

@@ -60,7 +60,7 @@ def place(board: Words, q: int, r: int) -> None:
     _check(rows)
     if not _is_legal(rows, q, r):
         raise IllegalMoveError(
-            "cannot place: the cell is taken or out of reach, or the game is over"
+            "cannot place: the cell is taken, out of reach or off the board, or the game is over"
         )
     if stone_count(rows) == rows[0].capacity:
         raise IndexError("the board is out of room: give board_of a larger room")
@@ -103,7 +103,7 @@ def winner(board: Words) -> int:
 
 @public_kernel
 def is_over(board: Words) -> bool:
-    """Whether someone has won, or the game's `max_stones` is reached."""
+    """Whether someone has won, the game's `max_stones` is reached, or the board is full."""
     rows = _rows_of(board)
     _check(rows)
     return state.is_over(rows)
@@ -157,14 +157,19 @@ def threats(board: Words, player: int) -> Cells:
 
 
 @public_kernel
-def observe(
-    board: Words, window: int = DEFAULT_WIDTH, dtype: Any = np.float32
-) -> tuple[Planes, Mask, Cell]:
-    """`hexenv.observe`: the observation, the mask and the origin. `dtype` may be `np.uint8`."""
+def observe(board: Words, window: int = 0, dtype: Any = np.float32) -> tuple[Planes, Mask, Cell]:
+    """`hexenv.observe`: the observation, the mask and the origin. `dtype` may be `np.uint8`.
+
+    A `window` of 0 is the default one: 19, or a bounded board's own width.
+    """
     rows = _rows_of(board)
     _check(rows)
+    width = 2 * rows[0].board_radius + 1
+    window = window or (width if state.is_bounded(rows) else DEFAULT_WIDTH)
     if not SMALLEST_WIDTH <= window <= LARGEST_WIDTH or window % 2 == 0:
         raise ValueError("window must be an odd number from 7 to 47")
+    if window < width:
+        raise ValueError("the board does not fit the window")
     view_cache = np.zeros(view_cache_rows(window), VIEW_CACHE)
     open_view_cache(view_cache, window)
     planes, mask = np.empty((PLANES, window, window), dtype), np.empty(window * window, np.int8)

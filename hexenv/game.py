@@ -14,12 +14,21 @@ import numpy as np
 from hexenv import checks, render
 from hexenv.checks import Cell, quote
 from hexenv.engine import calls
-from hexenv.engine.board import with_room
+from hexenv.engine.board import bounded, with_room
 from hexenv.engine.calls import GAME_OVER, MOVER, NO_ROOM, direct
-from hexenv.engine.cells import BIAS, COORDINATE_LIMIT, NEAR, Cells, unpack
+from hexenv.engine.cells import (
+    BIAS,
+    COORDINATE_LIMIT,
+    NEAR,
+    ORIGIN,
+    Cells,
+    cells_within,
+    steps_within,
+    unpack,
+)
 from hexenv.engine.listing import room_for_near
 from hexenv.engine.patterns import ARM, THREAT, WIN_LENGTH
-from hexenv.engine.reach import OCCUPIED, OUT_OF_REACH, PAST_LIMIT
+from hexenv.engine.reach import OCCUPIED, OFF_BOARD, OUT_OF_REACH, PAST_LIMIT
 from hexenv.engine.state import (
     DEFAULT_RADIUS,
     FEW_SLOTS,
@@ -31,16 +40,19 @@ from hexenv.engine.state import (
     new_boards,
 )
 from hexenv.engine.symmetry import SYMMETRIES, transform
+from hexenv.engine.view.placement import LARGEST_WIDTH, SMALLEST_WIDTH
 from hexenv.search.alphabeta import MOST_DEPTH, Result, search
 from hexenv.search.proof import MOST_PROOF_TURNS
 from hexenv.search.solver import Solution, solve
 from hexenv.setups import setup_arrays, setup_from_dict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_INFINITE_VERSION = 1  # It holds all but a bounded board, and older releases read it.
 _FIRST_CAPACITY = 63
 _LARGEST_RADIUS = 4 * COORDINATE_LIMIT  # from one corner of the coordinate limit to the other
 _MOST_CELLS_TO_LIST = 20_000_000
 _USUAL_GAPS = 64
+_RULES = ("max_stones", "radius", "board_radius")
 
 _STONES, _MOVER, _STONES_LEFT, _WINNER, _IS_OVER = range(5)  # the fields of `status`
 _NO_CELLS = np.empty(0, np.int64)
@@ -52,7 +64,7 @@ class IllegalMoveError(ValueError):
 
 
 class HexGame:
-    """A game of hex Connect-6 on the infinite grid, in axial coordinates `(q, r)`.
+    """A game of hex Connect-6, in axial coordinates `(q, r)`.
 
     Player 0 opens with one stone, every later turn is two, and six in a line wins.
 
@@ -60,6 +72,8 @@ class HexGame:
         max_stones: The game is a draw once the board holds this many. At most 10,000, which
             is also the limit when it is `None`.
         radius: A stone must lie within this distance of another. At least 5.
+        board_radius: Only cells within this distance of (0, 0) exist, and a full board is a draw.
+            From 3 to 23, or `None` for the infinite grid.
     """
 
     _board: Board
@@ -67,12 +81,18 @@ class HexGame:
     _max_stones: int | None
     _is_set_up: bool = False
 
-    def __init__(self, max_stones: int | None = None, radius: int = DEFAULT_RADIUS) -> None:
+    def __init__(
+        self,
+        max_stones: int | None = None,
+        radius: int = DEFAULT_RADIUS,
+        board_radius: int | None = None,
+    ) -> None:
         if max_stones is not None:
             max_stones = checks.integer("max_stones", max_stones, 1, STONE_LIMIT)
         radius = checks.integer("radius", radius, ARM, _LARGEST_RADIUS)
         self._max_stones, self._moves = max_stones, []
-        self._board = copy_of(_empty_board(max_stones or STONE_LIMIT, radius))
+        rules = max_stones or STONE_LIMIT, radius, checked_board_radius(board_radius)
+        self._board = copy_of(_empty_board(*rules))
 
     # Other ways to start
 
@@ -94,7 +114,7 @@ class HexGame:
         game = cls(**options)
         to_move = checks.integer("to_move", to_move, 0, 1)
         stones_left = checks.integer("stones_left", stones_left, 1, STONES_PER_TURN)
-        cells, owners = setup_arrays(stones, game._max_stones or STONE_LIMIT)
+        cells, owners = setup_arrays(stones, game._max_stones or STONE_LIMIT, game.board_radius)
         game._reserve(len(cells))
         six = calls.set_up(game._board, cells, owners, to_move, stones_left)
         if six >= 0:
@@ -134,6 +154,11 @@ class HexGame:
     # State
 
     @property
+    def board_radius(self) -> int | None:
+        """How far the board reaches from (0, 0); `None` if it is infinite."""
+        return int(self._board["board_radius"][0]) or None
+
+    @property
     def current_player(self) -> int:
         """Who places the next stone: 0 or 1."""
         return direct.status(self._board)[_MOVER]
@@ -168,7 +193,7 @@ class HexGame:
 
     @property
     def is_over(self) -> bool:
-        """Whether someone has won, or the stone limit is reached."""
+        """Whether someone has won, the stone limit is reached, or the board is full."""
         return direct.status(self._board)[_IS_OVER]
 
     @property
@@ -190,7 +215,9 @@ class HexGame:
     # Cells to play
 
     def legal_moves(self) -> list[Cell]:
-        """Every cell that `place` accepts. On the empty board `[(0, 0)]` stands for any cell."""
+        """Every cell that `place` accepts. On the empty infinite board, (0, 0) stands for all."""
+        if self.total_stones == 0 and self.board_radius:
+            return _coordinates(ORIGIN + np.sort(np.append(steps_within(self.board_radius), 0)))
         return _coordinates(self._empty_cells_within(self._radius))
 
     def candidate_moves(self) -> list[Cell]:
@@ -230,7 +257,7 @@ class HexGame:
         return len(self._gaps(direct.winning_cells, player))
 
     def max_line(self, q: int, r: int, player: int | None = None) -> int:
-        """The longest run through `(q, r)` if `player` held that cell."""
+        """The longest run through `(q, r)` if `player` held that cell; 0 off the board."""
         limit = COORDINATE_LIMIT
         if not (type(q) is int is type(r) and -limit <= q <= limit and -limit <= r <= limit):
             q, r = checks.integer("q", q, -limit, limit), checks.integer("r", r, -limit, limit)
@@ -306,11 +333,13 @@ class HexGame:
     def to_dict(self) -> dict[str, Any]:
         """The game as plain data, fit for JSON."""
         data: dict[str, Any] = {
-            "version": FORMAT_VERSION,
+            "version": _INFINITE_VERSION,
             "moves": list(map(list, self._moves)),
             "max_stones": self._max_stones,
             "radius": self._radius,
         }
+        if board_radius := self.board_radius:
+            data |= {"version": FORMAT_VERSION, "board_radius": board_radius}
         if self._is_set_up:
             start = self._board[self._setup_stones]
             stones = islice(self.stones.items(), self._setup_stones)
@@ -328,7 +357,7 @@ class HexGame:
         version = checks.integer("version", data.get("version", FORMAT_VERSION), 1)
         if version > FORMAT_VERSION:
             raise ValueError(f"this game has format version {version}: upgrade hexenv to read it")
-        options = {name: data[name] for name in ("max_stones", "radius") if name in data}
+        options = {name: data[name] for name in _RULES if name in data}
         if data.get("setup") is None:
             return cls.from_moves(data["moves"], **options)
         game = cls.from_position(*setup_from_dict(data["setup"]), **options)
@@ -382,8 +411,9 @@ class HexGame:
         while (kept := direct.try_follow(self._board, leader, symmetry)) < 0:
             self._moves = []
             self._reserve(int(leader["stones"][0]) - self.total_stones)
-        kept = min(kept, len(self._moves))
-        self._moves[kept:] = map(unpack, self._cells()[kept:].tolist())
+        first = self._setup_stones if self._is_set_up else 0
+        kept = min(kept - first, len(self._moves))
+        self._moves[kept:] = map(unpack, self._cells()[first + kept :].tolist())
 
     def _replay(self, moves: Any) -> None:
         if not isinstance(moves, Iterable) or isinstance(moves, str | bytes | Mapping):
@@ -401,6 +431,7 @@ class HexGame:
         cause = {
             OCCUPIED: "the cell is occupied",
             OUT_OF_REACH: f"the cell is out of reach, more than {self._radius} from every stone",
+            OFF_BOARD: f"the cell is off the board, more than {self.board_radius} from (0, 0)",
             PAST_LIMIT: f"coordinates must lie within ±{COORDINATE_LIMIT:,}",
             GAME_OVER: f"the game is over ({self._summary()})",
         }[verdict]
@@ -410,6 +441,8 @@ class HexGame:
         stones, _, _, _, is_over = direct.status(self._board)
         if is_over or stones == 0:
             radius = NEAR  # Any will do.
+        if radius > DEFAULT_RADIUS and self.board_radius:
+            radius = min(radius, 2 * self.board_radius)
         if stones * 3 * radius**2 > _MOST_CELLS_TO_LIST:
             raise ValueError(f"radius {radius:,} allows too many moves to list")
         cells = np.empty(room_for_near(stones, radius), np.int64)
@@ -427,6 +460,8 @@ class HexGame:
         stones = f"{count} stone{'' if count == 1 else 's'}"
         if winner != NOBODY:
             return f"{'XO'[winner]} won, {stones}"
+        if self.board_radius and count == cells_within(self.board_radius):
+            return f"drawn on a full board of {stones}"
         if is_over:
             return f"drawn at the limit of {stones}"
         return f"{'XO'[mover]} to place {stones_left}, {stones}"
@@ -449,17 +484,24 @@ def checked_game(game: Any) -> HexGame:
     return game
 
 
+def checked_board_radius(board_radius: Any) -> int | None:
+    """From the least that has room for a six, to the most that a view can hold."""
+    if board_radius is None:
+        return None
+    return checks.integer("board_radius", board_radius, SMALLEST_WIDTH // 2, LARGEST_WIDTH // 2)
+
+
 def scene_of(game: HexGame) -> render.Scene:
     """What a picture of `game` shows: its stones, the latest turn and any winning line."""
     stones, moves, winner = game.stones, game.moves, game.winner
     last = [move for move in moves[-STONES_PER_TURN:] if stones[move] == stones[moves[-1]]]
     winning = [] if winner is None else _longest_run(game, moves[-1], winner)
-    return render.Scene(stones, last, winning, game._summary())
+    return render.Scene(stones, last, winning, game._summary(), board_radius=game.board_radius)
 
 
 @lru_cache(maxsize=16)
-def _empty_board(max_stones: int, radius: int) -> Board:
-    return new_boards(1, _FIRST_CAPACITY, max_stones, radius, FEW_SLOTS)[0]
+def _empty_board(max_stones: int, radius: int, board_radius: int | None) -> Board:
+    return bounded(new_boards(1, _FIRST_CAPACITY, max_stones, radius, FEW_SLOTS), board_radius)[0]
 
 
 def _seconds(time_limit: float | None) -> float:

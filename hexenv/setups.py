@@ -7,11 +7,11 @@ import numpy as np
 
 from hexenv import checks
 from hexenv.checks import Cell, quote
-from hexenv.engine.cells import COORDINATE_LIMIT, Cells, pack
+from hexenv.engine.cells import COORDINATE_LIMIT, ORIGIN, Cells, distance, pack
 from hexenv.engine.state import STONES_PER_TURN
 
 
-def setup_arrays(stones: Any, max_stones: int) -> tuple[Cells, Cells]:
+def setup_arrays(stones: Any, max_stones: int, board_radius: int | None) -> tuple[Cells, Cells]:
     """A set-up's cells and owners, the outermost first, so that the view starts at its heart."""
     if not isinstance(stones, Mapping):
         raise TypeError(f"stones must map (q, r) to a player, not {quote(stones)}")
@@ -22,6 +22,8 @@ def setup_arrays(stones: Any, max_stones: int) -> tuple[Cells, Cells]:
         cell = checks.cell("a set-up cell", key)
         if max(map(abs, cell)) > COORDINATE_LIMIT:
             raise ValueError(f"{quote(cell)}: coordinates must lie within ±{COORDINATE_LIMIT:,}")
+        if board_radius and distance(ORIGIN, pack(*cell)) > board_radius:
+            raise ValueError(f"{cell} is off the board, more than {board_radius} from (0, 0)")
         owners[cell] = checks.integer(f"the player on {cell}", owner, 0, 1)
     cells = sorted(owners)
     heart_q, heart_r = cells[len(cells) // 2] if cells else (0, 0)

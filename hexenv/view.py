@@ -11,7 +11,7 @@ from hexenv import checks
 from hexenv.checks import Cell, quote
 from hexenv.engine.calls import observe_into
 from hexenv.engine.cells import COORDINATE_LIMIT, Cells, Integers, unpack
-from hexenv.engine.state import Boards
+from hexenv.engine.state import INFINITE, Boards
 from hexenv.engine.symmetry import INVERSES, MATRICES
 from hexenv.engine.view.cache import ViewCache, new_view_caches
 from hexenv.engine.view.placement import DEFAULT_WIDTH, LARGEST_WIDTH, SMALLEST_WIDTH
@@ -45,12 +45,13 @@ class View:
         return action_of_cell(self.origin, self.observation.shape[-1], cell)
 
 
-def observe(game: HexGame, window: int = DEFAULT_WIDTH, dtype: npt.DTypeLike = "float32") -> View:
+def observe(game: HexGame, window: int | None = None, dtype: npt.DTypeLike = "float32") -> View:
     """The view of `game` that is `window` cells wide: an odd number from 7 to 47.
 
-    With `dtype="uint8"`, the observation is the float32 one times 255, rounded half up.
+    By default that is 19, or a bounded board's own width. With `dtype="uint8"`, the
+    observation is the float32 one times 255, rounded half up.
     """
-    board, window = checked_game(game)._board, checked_window(window)
+    board, window = checked_game(game)._board, window_for(window, game.board_radius)
     planes = np.empty((PLANES, window, window), checked_dtype(dtype))
     mask = np.empty(window * window, np.int8)
     return View(planes, mask, unpack(observe_into(board, _shared_view_cache(window), planes, mask)))
@@ -76,6 +77,19 @@ def checked_window(window: int) -> int:
     return window
 
 
+def window_for(window: int | None, board_radius: int | None) -> int:
+    """The width of the view, which must hold the whole of a bounded board."""
+    if board_radius is None:
+        return DEFAULT_WIDTH if window is None else checked_window(window)
+    width = 2 * board_radius + 1
+    if window is not None and checked_window(window) < width:
+        raise ValueError(
+            f"a board of radius {board_radius} is {width} cells wide, "
+            f"and does not fit a window of {window}"
+        )
+    return width if window is None else int(window)
+
+
 def cell_of_action(origin: Cell, width: int, action: int) -> Cell:
     i, j = divmod(checks.integer("action", action, 0, width * width - 1), width)
     return origin[0] + i, origin[1] + j
@@ -90,11 +104,11 @@ def action_of_cell(origin: Cell, width: int, cell: Cell) -> int | None:
 def actions_to_cells(boards: Boards, symmetries: Integers, actions: Any) -> Cells:
     """The true `(q, r)` of an action on each of `boards`, whose views are placed."""
     actions = checks.integers("actions", actions, (len(boards),))
-    corners, widths, is_empty = _views_of(boards)
+    corners, widths, opens_at_origin = _views_of(boards)
     if (outside := (actions < 0) | (actions >= widths * widths)).any():
         game = int(outside.argmax())
         checks.integer(f"the action of game {game}", actions[game], 0, int(widths[game]) ** 2 - 1)
-    seen = (corners + np.stack(np.divmod(actions, widths), axis=1)) * ~is_empty[:, None]
+    seen = (corners + np.stack(np.divmod(actions, widths), axis=1)) * ~opens_at_origin[:, None]
     return np.einsum("gij,gj->gi", MATRICES[INVERSES[symmetries]], seen)
 
 
@@ -110,4 +124,5 @@ def _views_of(boards: Boards) -> tuple[Cells, Cells, np.ndarray]:
     stones = boards["stones"][:, 0]
     present = np.arange(len(boards)), stones
     corners = np.stack(unpack(boards["corner"][present]), axis=1)
-    return corners, boards["view_size"][present].astype(np.int64), stones == 0
+    opens_at_origin = (stones == 0) & (boards["board_radius"][:, 0] == INFINITE)
+    return corners, boards["view_size"][present].astype(np.int64), opens_at_origin

@@ -295,7 +295,7 @@ def test_a_bad_move_is_named_and_changes_nothing(cell, error, message):
         (lambda: HexGame().transformed(12), ValueError, "k must"),
         (lambda: HexGame.from_moves([(LIMIT, LIMIT)]).transformed(1), ValueError, "too far"),
         (lambda: HexGame.from_dict({}), ValueError, "moves"),
-        (lambda: HexGame.from_dict({"moves": [], "version": 2}), ValueError, "version 2"),
+        (lambda: HexGame.from_dict({"moves": [], "version": 3}), ValueError, "version 3"),
         (lambda: HexGame.from_dict({"moves": [], "setup": {"stones": 1}}), ValueError, "to_move"),
         (lambda: find_winning_moves("game"), TypeError, "HexGame"),
     ],

@@ -141,7 +141,7 @@ def test_a_set_up_looks_the_same_in_any_order():
     assert not first.observation[2].any()
 
 
-@pytest.mark.parametrize("window", [5, 20, 49, -1, 19.0, "19", None])
+@pytest.mark.parametrize("window", [5, 20, 49, -1, 19.0, "19"])
 def test_a_bad_window_is_refused(window):
     with pytest.raises((TypeError, ValueError), match="window"):
         observe(position("X"), window)

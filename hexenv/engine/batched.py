@@ -16,9 +16,19 @@ from hexenv.engine.calls import GAME_OVER, NO_ROOM
 from hexenv.engine.cells import COORDINATE_LIMIT, Cells, Integers, pack, unpack
 from hexenv.engine.jit import Direct, bound, inline, kernel, threaded_kernel
 from hexenv.engine.jit.memory import words_of
-from hexenv.engine.lines import enter_stones
+from hexenv.engine.lines import enter_edge, enter_stones
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import PLY, ROW_WORDS, Board, Boards, has_room, is_over, now, stone_count
+from hexenv.engine.state import (
+    PLY,
+    ROW_WORDS,
+    Board,
+    Boards,
+    has_room,
+    is_bounded,
+    is_over,
+    now,
+    stone_count,
+)
 from hexenv.engine.view.cache import VIEW_CACHE, ViewCaches
 from hexenv.engine.view.placement import catch_up, place_view, played_cell
 from hexenv.engine.view.planes import Mask, Planes, show_view
@@ -47,7 +57,7 @@ direct = Direct(
 
 
 @cache
-def bound_observe(dtype: str) -> Callable[..., None]:
+def bound_observe(dtype: str) -> Callable[..., int]:
     return bound(observe_each, (PLY, 2), (VIEW_CACHE, 2), (dtype, 4), (np.int8, 2))
 
 
@@ -59,9 +69,11 @@ def copy_into(board: Board, source: Board) -> None:
 @inline
 def fill_from(board: Board, source: Board) -> None:
     """Fill an empty board, which has room for it, from one of any size."""
-    capacity = board[0].capacity
+    capacity, had_edge = board[0].capacity, is_bounded(board)
     _copy_rows(board, source, 0, stone_count(source) + 1)
     board[0].capacity = capacity
+    if had_edge:
+        enter_edge(board)
     enter_stones(board)
 
 
@@ -209,9 +221,13 @@ def clear_each(boards: Boards, chosen: Flags) -> None:
 
 
 @kernel
-def observe_each(boards: Boards, view_caches: ViewCaches, planes: Planes, masks: Mask) -> None:
+def observe_each(boards: Boards, view_caches: ViewCaches, planes: Planes, masks: Mask) -> int:
+    """Gives the radius of a board that is wider than its view, or 0."""
     for game in range(len(boards)):
+        if 2 * boards[game, 0].board_radius >= view_caches[game, 0].size:
+            return boards[game, 0].board_radius
         show_view(boards[game], view_caches[game], planes[game], masks[game])
+    return 0
 
 
 @kernel

@@ -7,8 +7,8 @@ of the board. Windows blocked since are still on the walk: `still_open` leaves t
 
 import numpy as np
 
-from hexenv.engine.bits import count_bits, mix
-from hexenv.engine.cells import AXES, HALF_BITS, STEPS, room_to_limit
+from hexenv.engine.bits import GOLDEN, count_bits, mix
+from hexenv.engine.cells import AXES, HALF_BITS, STEPS, cells_within, room_to_limit
 from hexenv.engine.jit import helper, inline, kernel
 from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.lines import enter_stones, flip_stone, patterns_at
@@ -41,6 +41,7 @@ from hexenv.engine.state import (
 )
 
 OWNER_SHIFT = HALF_BITS - 1  # a bit that no cell uses
+_HASH_PER_RADIUS = GOLDEN >> 6  # so that no product overflows
 
 
 @helper
@@ -81,6 +82,13 @@ def clear(board: Board) -> None:
 
 
 @inline
+def empty_out(board: Board) -> None:
+    """Take back every stone, and any set-up."""
+    board[0].setup_stones, board[0].mover, board[0].stones_left = 0, 0, 1
+    clear(board)
+
+
+@inline
 def stone_hash(cell: int, player: int) -> int:
     return mix(cell | player << OWNER_SHIFT)
 
@@ -112,7 +120,7 @@ def _effects(board: Board, cell: int, player: int) -> tuple[int, int, int]:
         shift = axis * WIN_LENGTH
         raised |= (open_by_tier(own | MIDDLE, enemy) ^ open_by_tier(own, enemy)) << shift
         blocked |= open_by_tier(enemy, own) << shift
-        six |= HAS_SIX[own | MIDDLE]
+        six |= HAS_SIX[own & ~enemy | MIDDLE]
     if room_to_limit(cell) < ARM:
         playable = _windows_within_limit(cell) * EVERY_TIER
         return raised & playable, blocked & playable, six
@@ -142,6 +150,17 @@ def _count_windows(before: Record, after: Record, ply: int, blocked: int) -> Non
         kept = open_windows(before, enemy, tier) - lost
         after.open[enemy, tier] = kept
         after.latest[enemy, tier] = before.latest[enemy, tier] if kept else 0
+
+
+def bounded(boards: Boards, board_radius: int | None) -> Boards:
+    """New `boards`, which are given an edge unless `board_radius` is `None`."""
+    if board_radius is not None:
+        first = boards[:, 0]
+        first["board_radius"] = board_radius
+        first["max_stones"] = first["max_stones"].clip(max=cells_within(board_radius))
+        first["hash"] = board_radius * _HASH_PER_RADIUS  # No cache may mix up two boards.
+        _rebuild_lines(boards)
+    return boards
 
 
 # Boards grow outside the kernels, which report when they are out of room.

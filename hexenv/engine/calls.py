@@ -16,6 +16,7 @@ from hexenv.engine.state import (
     STONES_PER_TURN,
     Board,
     has_room,
+    is_off_board,
     is_over,
     now,
     stone_count,
@@ -83,7 +84,7 @@ def hash_of(board: Board) -> int:
 def longest_run(board: Board, q: int, r: int, player: int) -> tuple[int, int, int]:
     """The longest run through a cell if `player` held it: its length, first cell and step."""
     best = 0, 0, 0
-    for axis in range(AXES):
+    for axis in range(0 if is_off_board(board, pack(q, r)) else AXES):
         behind = _run_from(board, pack(q, r), -STEPS[axis], _or_mover(board, player))
         length = behind + 1 + _run_from(board, pack(q, r), STEPS[axis], _or_mover(board, player))
         if length > best[0]:
@@ -94,7 +95,7 @@ def longest_run(board: Board, q: int, r: int, player: int) -> tuple[int, int, in
 @inline
 def _run_from(board: Board, cell: int, step: int, player: int) -> int:
     length = 0
-    while stones_along(board, cell + (length + 1) * step, 0, 1, player)[0]:
+    while stones_along(board, cell + (length + 1) * step, 0, 1, player) == (1, 0):
         length += 1
     return length
 
@@ -166,11 +167,11 @@ def observe_into(board: Board, view_cache: ViewCache, planes: Planes, mask: Mask
 
 @kernel
 def try_follow(board: Board, leader: Board, symmetry: int) -> int:
-    """Give `board` the moves of `leader` under a symmetry. Neither has a set-up.
+    """Give `board` the moves of `leader` under a symmetry. It has the same set-up already.
 
-    Gives how many of its own moves it kept; or -1 if it ran out of room on the way.
+    Gives how many of its own stones it kept; or -1 if it ran out of room on the way.
     """
-    kept, both = 0, min(stone_count(board), stone_count(leader))
+    kept, both = board[0].setup_stones + 0, min(stone_count(board), stone_count(leader))
     while kept < both and board[kept + 1].cell == transform_cell(leader[kept + 1].cell, symmetry):
         kept += 1
     while stone_count(board) > kept:

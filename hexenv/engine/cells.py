@@ -44,6 +44,12 @@ NEAR_STEPS = steps_within(NEAR)
 
 
 @inline
+def cells_within(radius: int) -> int:
+    """The cells of a hexagon, its centre included."""
+    return 3 * radius * (radius + 1) + 1
+
+
+@inline
 def pack(q: Any, r: Any) -> Any:
     return ORIGIN + q * Q_STEP + r
 

@@ -4,12 +4,16 @@ Each line is cut into *stretches* of 64 cells, and a stretch has one word for ea
 stretches around the origin, where nearly all games stay, have fixed places in the centre's table.
 Any other that holds a stone has a slot in the outer table: the two words, and its key. A slot with
 no stones is free. Stones are only removed newest first, so that never breaks a chain of probes.
+
+On a bounded board, the centre's other cells are its *edge*, and have the bits of both players. So
+a window that leaves the board is open for neither, and nothing that looks at windows needs a test.
+The real stones of two such words are their exclusive or.
 """
 
 import numpy as np
 
 from hexenv.engine.bits import GOLDEN, below, shift_down, wrapping_multiply
-from hexenv.engine.cells import AXES, Q_AXIS, R_AXIS, STEPS, Cells, unpack
+from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, STEPS, Cells, unpack
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.jit.memory import CACHE_LINE, prefetch, words_of
 from hexenv.engine.patterns import ARM, LINE_LENGTH
@@ -21,6 +25,7 @@ from hexenv.engine.state import (
     STRETCH,
     STRETCH_BITS,
     Board,
+    is_bounded,
     outer_slots,
     stone_count,
 )
@@ -51,7 +56,7 @@ def patterns_at(board: Board, cell: int, axis: int, player: int) -> tuple[int, i
 
 @inline
 def occupied_along(board: Board, cell: int, length: int) -> int:
-    """Both players' stones, as bits, on `length` cells from `cell` towards greater r."""
+    """All stones and the edge, as bits, on `length` cells from `cell` towards greater r."""
     first, second = stones_along(board, cell, R_AXIS, length, 0)
     return first | second
 
@@ -71,8 +76,23 @@ def flip_stone(board: Board, cell: int, player: int) -> int:
 @inline
 def enter_stones(board: Board) -> None:
     """Fill the empty line tables of a board from its rows."""
+    if is_bounded(board):
+        enter_edge(board)
     for ply in range(1, stone_count(board) + 1):
         flip_stone(board, board[ply].cell, board[ply].owner)
+
+
+@helper
+def enter_edge(board: Board) -> None:
+    """Make the centre's table that of the empty board."""
+    words, radius = words_of(board), board[0].board_radius
+    for axis in range(AXES):
+        for line in range(STRETCH):
+            across = (line - _HALF_STRETCH) * (1 if axis == DIAGONAL else -1)
+            first, length = max(across, 0) - radius, 2 * radius + 1 - abs(across)
+            on_board = ~(-1 << length) << first + _HALF_STRETCH if abs(across) <= radius else 0
+            at = _in_centre(board, axis, line)
+            words[at] = words[at + 1] = ~on_board if is_bounded(board) else 0
 
 
 def count_outer(cells: Cells) -> int:

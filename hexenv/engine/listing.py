@@ -20,7 +20,7 @@ from hexenv.engine.cells import (
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import ARM, THREAT, WHOLE_WINDOW
 from hexenv.engine.scoring import score
-from hexenv.engine.state import Board, is_over, now, stone_count
+from hexenv.engine.state import Board, is_bounded, is_off_board, is_over, now, stone_count
 
 _PAST_ALL = np.iinfo(np.int64).max  # greater than any cell
 
@@ -49,7 +49,17 @@ def list_near(board: Board, radius: int, cells: Cells) -> int:
     stones[count] = _PAST_ALL - (radius + 1) * Q_STEP
     for row in range(rows):
         cursors[row] = 0
-    return _merge_runs(stones, count, radius, cursors, cells)
+    found = _merge_runs(stones, count, radius, cursors, cells)
+    return _keep_on_board(board, cells, found) if is_bounded(board) else found
+
+
+@inline
+def _keep_on_board(board: Board, cells: Cells, count: int) -> int:
+    kept = 0
+    for index in range(count):
+        cells[kept] = cells[index]
+        kept += not is_off_board(board, cells[index])
+    return kept
 
 
 @inline

@@ -18,6 +18,7 @@ Ranked = tuple[int, int]  # a rank and its cell
 
 TIE_BREAK_BITS = 24
 TRIES_PER_HOP = 32
+MOST_TRIES = 10_000  # A bounded board may have no quiet cell left.
 MOST_HOPS = 4  # Each hop is at most `NEAR`, and the default radius is four times that.
 
 
@@ -45,7 +46,7 @@ def opening_move(board: Board, noise: int) -> int:
         noise = mix(noise)
         cell = _near_a_stone(board, noise, min(1 + tries // TRIES_PER_HOP, MOST_HOPS))
         quiet = is_free(board, cell)
-        for axis in range(AXES):
+        for axis in range(AXES if tries < MOST_TRIES else 0):
             own, enemy = patterns_at(board, cell, axis, now(board).mover)
             quiet &= open_by_tier(own, enemy) == 0  # The stone would be in no open pair.
         if quiet:

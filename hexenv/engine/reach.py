@@ -3,11 +3,11 @@
 from hexenv.engine.bits import count_bits
 from hexenv.engine.cells import NEAR, Q_STEP, R_AXIS, distance, room_to_limit
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import occupied_along, patterns_at
+from hexenv.engine.lines import occupied_along, patterns_at, stones_along
 from hexenv.engine.patterns import MIDDLE
-from hexenv.engine.state import Board, stone_count
+from hexenv.engine.state import Board, is_off_board, stone_count
 
-LEGAL, OCCUPIED, OUT_OF_REACH, PAST_LIMIT = range(4)
+LEGAL, OCCUPIED, OUT_OF_REACH, OFF_BOARD, PAST_LIMIT = range(5)
 
 
 @helper
@@ -17,8 +17,12 @@ def legality(board: Board, cell: int) -> int:
         return PAST_LIMIT
     first, second = patterns_at(board, cell, R_AXIS, 0)
     if (first | second) & MIDDLE:
-        return OCCUPIED
-    if first | second or stone_count(board) == 0:  # Every radius covers a pattern's arm.
+        return OFF_BOARD if first & second & MIDDLE else OCCUPIED
+    if first ^ second:  # Every radius covers a pattern's arm.
+        return LEGAL
+    if is_off_board(board, cell):
+        return OFF_BOARD
+    if stone_count(board) == 0:
         return LEGAL
     for ply in range(stone_count(board), 0, -1):
         if distance(board[ply].cell, cell) <= board[0].radius:
@@ -28,7 +32,7 @@ def legality(board: Board, cell: int) -> int:
 
 @inline
 def is_free(board: Board, cell: int) -> bool:
-    """Whether `cell` is empty and within the coordinate limit."""
+    """Whether `cell`, which is in reach, is empty and on the board."""
     return room_to_limit(cell) >= 0 and occupied_along(board, cell, 1) == 0
 
 
@@ -38,5 +42,6 @@ def stones_near(board: Board, cell: int) -> int:
     stones = 0
     for dq in range(-NEAR, NEAR + 1):
         first = cell + dq * Q_STEP - NEAR - min(dq, 0)
-        stones += count_bits(occupied_along(board, first, 2 * NEAR + 1 - abs(dq)))
+        own, enemy = stones_along(board, first, R_AXIS, 2 * NEAR + 1 - abs(dq), 0)
+        stones += count_bits(own ^ enemy)
     return stones

@@ -8,7 +8,7 @@ import numpy as np
 from hexenv.engine.bits import count_bits
 from hexenv.engine.cells import AXES
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import patterns_at
+from hexenv.engine.lines import occupied_along, patterns_at
 from hexenv.engine.patterns import (
     ARM,
     BYTE_BITS,
@@ -20,7 +20,7 @@ from hexenv.engine.patterns import (
     WIN_LENGTH,
     open_by_stones,
 )
-from hexenv.engine.state import STONES_PER_TURN, Board, now
+from hexenv.engine.state import STONES_PER_TURN, Board, is_bounded, now
 
 # A window's worth by the stones already in it. With one stone left, four cannot become six.
 EXTEND = np.array(
@@ -60,6 +60,8 @@ _TERNARY, _LINE_WORTH = _line_table()
 @inline
 def score(board: Board, cell: int) -> int:
     """A cell's worth to the mover: line extension, blocking and proximity. -1 if it is taken."""
+    if is_bounded(board):  # The table has no lines with an edge.
+        return _score_by_windows(board, cell) | -occupied_along(board, cell, 1)
     total = taken = 0
     for axis in range(AXES):
         own, enemy = patterns_at(board, cell, axis, now(board).mover)
@@ -79,5 +81,5 @@ def _score_by_windows(board: Board, cell: int) -> int:
             byte = WHOLE_BYTE << (stones * BYTE_BITS)
             total += extend[stones] * count_bits(mine & byte)
             total += BLOCK[stones] * count_bits(theirs & byte)
-        total += ADJACENT * count_bits((own | enemy) & _NEIGHBOURS)
+        total += ADJACENT * count_bits((own ^ enemy) & _NEIGHBOURS)
     return total

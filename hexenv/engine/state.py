@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 import numpy.typing as npt
 
-from hexenv.engine.cells import AXES
+from hexenv.engine.cells import AXES, ORIGIN, cells_within, distance
 from hexenv.engine.jit import inline
 from hexenv.engine.jit.memory import CACHE_LINE, aligned_zeros
 from hexenv.engine.patterns import TIERS
@@ -24,6 +24,7 @@ Record = Any  # One row of a structured array. Compiled code reads its fields as
 
 STONE_LIMIT = 10_000
 DEFAULT_RADIUS = 8
+INFINITE = 0  # in place of a board's radius
 PLAYERS = 2
 NOBODY = -1
 STONES_PER_TURN = 2
@@ -45,7 +46,8 @@ _SETTINGS = [
     ("setup_stones", np.int16),
     ("max_stones", np.int16),
     ("capacity", np.int16),  # the stones that there are rows for
-    ("radius", np.int64),
+    ("radius", np.uint32),  # how far from the nearest stone a new one may lie
+    ("board_radius", np.int16),
 ]
 _POSITION_FIELDS = [
     ("hash", np.int64),  # of the stones alone
@@ -104,6 +106,12 @@ def capacity_of(board: Board) -> int:
     return int(board["capacity"][0])
 
 
+def has_setup(boards: Board) -> Any:
+    """For a board, or for each of many: whether it starts otherwise than a new game."""
+    first = boards[..., 0]
+    return (first["setup_stones"] != 0) | (first["mover"] != 0) | (first["stones_left"] != 1)
+
+
 def copy_of(board: Board) -> Board:
     return np.frombuffer(bytearray(board.tobytes()), PLY)  # `copy` goes field by field, slowly.
 
@@ -117,6 +125,21 @@ def stone_count(board: Board) -> int:
 def now(board: Board) -> Record:
     """The row of the present position."""
     return board[board[0].stones]
+
+
+@inline
+def is_bounded(board: Board) -> bool:
+    return board[0].board_radius != INFINITE
+
+
+@inline
+def is_full(board: Board) -> bool:
+    return is_bounded(board) and stone_count(board) == cells_within(board[0].board_radius)
+
+
+@inline
+def is_off_board(board: Board, cell: int) -> bool:
+    return is_bounded(board) and distance(ORIGIN, cell) > board[0].board_radius
 
 
 @inline

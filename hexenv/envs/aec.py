@@ -8,10 +8,11 @@ import numpy.typing as npt
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
+from pettingzoo.utils import wrappers
 
 from hexenv import checks
-from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import Mask, Planes
+from hexenv.envs.batch import Batch
 from hexenv.envs.options import DEFAULT_MAX_STONES, RENDER_FPS, RENDER_MODES, Options
 from hexenv.envs.single import SingleGame
 
@@ -33,7 +34,7 @@ class HexAECEnv(SingleGame, AECEnv):
 
     def __init__(
         self,
-        window: int = DEFAULT_WIDTH,
+        window: int | None = None,
         max_stones: int | None = DEFAULT_MAX_STONES,
         illegal: str = "forfeit",
         opening_stones: int = 0,
@@ -41,11 +42,12 @@ class HexAECEnv(SingleGame, AECEnv):
         mask_in_observation: bool = True,
         render_mode: str | None = None,
         dtype: npt.DTypeLike = "float32",
+        board_radius: int | None = None,
     ) -> None:
         super().__init__()
         rules = window, max_stones, illegal, opening_stones, random_symmetry
-        options = Options(*rules, 0, mask_in_observation, dtype)
-        self._open(options, render_mode)
+        options = Options(*rules, 0, mask_in_observation, dtype, board_radius=board_radius)
+        self._open(Batch(1, options), render_mode)
         self.infos: dict[str, Any] = {}
         self._has_mask = options.mask_in_observation
         self.possible_agents = list(AGENTS)
@@ -71,7 +73,7 @@ class HexAECEnv(SingleGame, AECEnv):
         return self._look(AGENTS[0])[0]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game, from `options["moves"]` if they are given."""
+        """Start a game, from `options["game"]` or `options["moves"]` if one is given."""
         self._unclaimed = self._restart(seed, options)
         self.agents = list(AGENTS)
         self.rewards = dict.fromkeys(AGENTS, 0.0)
@@ -146,3 +148,11 @@ class HexAECEnv(SingleGame, AECEnv):
         waits = agent != AGENTS[self._batch.episodes["current_player"][0]]
         planes, mask = self._batch.look(aside=waits)
         return planes, mask if agent == self._mover else np.zeros_like(mask)
+
+
+def env(**options: Any) -> AECEnv:
+    """`aec_env(**options)` in PettingZoo's usual wrappers, which check actions and the call order.
+
+    `TerminateIllegalWrapper` is not among them: the option `illegal` does its work.
+    """
+    return wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(HexAECEnv(**options)))

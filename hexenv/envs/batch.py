@@ -2,9 +2,10 @@
 
 import sys
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from numpy import empty
 from hexenv import checks
 from hexenv.batch import GameBatch
 from hexenv.checks import Cell
-from hexenv.engine import batched, calls
-from hexenv.engine.board import at_least, with_room
+from hexenv.engine import batched
+from hexenv.engine.board import at_least, bounded, with_room
 from hexenv.engine.cells import AXES, ORIGIN, Cells, Integers, pack, unpack
 from hexenv.engine.jit.memory import aligned_zeros
 from hexenv.engine.lines import count_outer
@@ -27,6 +28,7 @@ from hexenv.engine.state import (
     Boards,
     board_rows,
     copy_of,
+    has_setup,
     new_boards,
 )
 from hexenv.engine.symmetry import IDENTITY, MATRICES, SYMMETRIES, inverse, transform_cell
@@ -34,6 +36,7 @@ from hexenv.engine.view.cache import VIEW_CACHE, new_view_caches, view_cache_row
 from hexenv.engine.view.planes import PLANES, Mask, Planes
 from hexenv.envs.episodes import (
     ANY_SEAT,
+    BEGIN,
     CRAMPED,
     EPISODE,
     IDLE,
@@ -46,6 +49,7 @@ from hexenv.envs.episodes import (
     REPLY,
     RETRIES,
     SETTINGS,
+    SOME_ILLEGAL,
     STEP_STONES,
     UNSTARTED,
     WAITING,
@@ -53,9 +57,11 @@ from hexenv.envs.episodes import (
     bound_advance,
     bound_advance_one,
     bound_take_actions,
+    draw_symmetries,
+    give_position,
 )
 from hexenv.envs.opponents import Opponents, refereeing
-from hexenv.envs.options import NO_START, Options
+from hexenv.envs.options import Options
 from hexenv.envs.threads import ALONE, CALLER, Team, usable_threads
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies import protocol
@@ -63,15 +69,23 @@ from hexenv.view import action_of_cell, cell_of_action
 
 Results = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rewards, flags and infos of `advance`
 
-STATE_VERSION = 2
+STATE_VERSION = 3
 NO_RESULTS: Results = np.empty(0), np.empty((0, 0), bool), np.empty((0, 0), np.int64)
 SOME_WAIT = 1 << WAITING  # in an outcome
+NEEDS_ANSWER = SOME_WAIT | SOME_ILLEGAL
 
 _BYTE = np.dtype(np.int8)
 _FIRST_CAPACITY = 255
 _UNKNOWN = -1  # An outcome with every bit set, for a run that may have been interrupted.
 _NEEDS_LOCK = CRAMPED | SOME_WAIT  # The boards will grow, or a step is still under way.
 _CENTRAL_OPENING = 4  # So many stones of an opening cannot leave the centre's line table.
+_FORFEITS_TO_WARN = 10  # The libraries' checkers, which ignore the mask, stay below this.
+_MASK_ADVICE = (
+    f"{_FORFEITS_TO_WARN} episodes were forfeited by an illegal action, so the learner seems to "
+    'ignore the action mask. Choose among the actions that info["action_mask"] marks; with '
+    "Stable-Baselines3, use sb3_contrib.MaskablePPO. If it cannot mask, make the env with "
+    'illegal="retry"'
+)
 
 
 class Batch:
@@ -98,9 +112,11 @@ class Batch:
         self._epsilons = self.episodes["epsilon"]
         self.outcome = _UNKNOWN
         self._lock = threading.Lock()
+        self._forfeits = 0
 
         capacity = min(options.stone_limit, _FIRST_CAPACITY)
-        self._boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
+        boards = new_boards(size, capacity, options.stone_limit, DEFAULT_RADIUS, FEW_SLOTS)
+        self._boards = bounded(boards, options.board_radius)
         self._view_caches = new_view_caches(size, options.window)
         self._dtype = np.dtype(options.dtype)
         self._planes_shape = (size * PLANES, options.window, options.window)
@@ -142,11 +158,26 @@ class Batch:
 
     # Stepping
 
+    def positions_from(self, reset_options: Any, envs: int | None = None) -> list[HexGame]:
+        return self.options.start_from(reset_options, envs)
+
+    def start(self, games: Integers, positions: Sequence[HexGame]) -> None:
+        """Have the next run begin `games` each from its own position, or all from one."""
+        draw_symmetries(self.episodes, games, SYMMETRIES if self.options.random_symmetry else 1)
+        seen = cache(lambda index, symmetry: _image(positions[index], symmetry))
+        indices = games.tolist() if len(positions) > 1 else [0] * len(games)
+        self._give(games, list(map(seen, indices, self.episodes["symmetry"][games].tolist())))
+        self.commands[games] = BEGIN
+
+    def _give(self, games: Iterable[int], positions: Sequence[HexGame]) -> None:
+        cells = [position._cells() for position in set(positions)]
+        with self._lock:
+            self._reserve(max(map(len, cells)), max(map(count_outer, cells)))
+            for game, position in zip(games, positions, strict=True):
+                give_position(self._boards[game], position._board, self.options.window)
+
     def run(
-        self,
-        start: Cells = NO_START,
-        into: tuple[Planes, Mask] | None = None,
-        results: Results = NO_RESULTS,
+        self, into: tuple[Planes, Mask] | None = None, results: Results = NO_RESULTS
     ) -> tuple[Planes, Mask]:
         """Carry out the commands, into new arrays or the kept ones. Games may be left to `answer`.
 
@@ -154,15 +185,13 @@ class Batch:
         """
         planes, masks = into or self._kept or self._new_arrays()
         with self._lock:  # The kernel releases the GIL.
-            if start is not NO_START:
-                self._reserve(len(start) - 1, count_outer(start[:-1]))
             if self.outcome & CRAMPED:
                 self._take(with_room(self._boards, STEP_STONES))
             self.outcome = _UNKNOWN
             if results is NO_RESULTS and len(self.commands) == 1:
-                self.outcome = self._advance_one(self.commands[0], start, planes, masks)
+                self.outcome = self._advance_one(self.commands[0], planes, masks)
             else:
-                self.outcome = self._advance(start, *results, planes, masks)
+                self.outcome = self._advance(*results, planes, masks)
         return planes, masks
 
     def act(self, command: int) -> tuple[Planes, Mask]:
@@ -172,7 +201,7 @@ class Batch:
             self.commands[0] = command
             return self.run(into=(planes, mask))
         self.outcome = _UNKNOWN
-        self.outcome = self._advance_one(command, NO_START, planes, mask)
+        self.outcome = self._advance_one(command, planes, mask)
         return planes, mask
 
     def by_game(self, planes: Planes, masks: Mask) -> tuple[Planes, Mask]:
@@ -187,8 +216,12 @@ class Batch:
         return empty(self._planes_shape, self._dtype), empty(self._masks_size, _BYTE)
 
     def answer(self, planes: Planes, masks: Mask, results: Results = NO_RESULTS) -> None:
-        """Play the stones of the opponents that are not built in, until no game waits."""
+        """Play the stones of the opponents that are not built in, until no game waits.
+
+        This also tells a learner that keeps forfeiting about the mask.
+        """
         episodes = self.episodes
+        forfeited = self.outcome & SOME_ILLEGAL and self.options.illegal == "forfeit"
         while self.outcome & SOME_WAIT:
             waiting = np.flatnonzero(episodes["phase"] == WAITING)
             ids, replies = episodes["opponent_id"][waiting], episodes["reply"]
@@ -202,6 +235,10 @@ class Batch:
                     replies[game] = transform_cell(pack(*cell), self._symmetry(game))
             self.commands[:] = np.where(episodes["phase"] == WAITING, REPLY, IDLE)
             self.run(into=(planes, masks), results=results)
+        if forfeited and self._forfeits < _FORFEITS_TO_WARN:
+            self._forfeits += np.count_nonzero(episodes["illegal_action"])
+            if self._forfeits >= _FORFEITS_TO_WARN:
+                warnings.warn(_MASK_ADVICE, stacklevel=1)  # From one place, Python shows it once.
 
     def _batched_replies(self, id_: int, games: Integers) -> Cells:
         """The legal stones of a policy that has `best_moves_in_batch`."""
@@ -218,6 +255,7 @@ class Batch:
             batch = GameBatch._gathered(self._boards, self._view_caches, games, self.options.window)
         batch._games = np.zeros((len(games), 2), np.int32)
         batch._games[:, 0] = self.options.max_stones or 0
+        batch._games[:, 1] = has_setup(batch._boards)
         batched.direct.place_views(batch._boards, batch.window)
         return batch
 
@@ -270,12 +308,16 @@ class Batch:
 
     def game(self, game: int) -> HexGame:
         """A copy of a game."""
-        if self._symmetry(game) != IDENTITY:
-            copy = HexGame(self.options.max_stones)
+        if self._symmetry(game) != IDENTITY and not has_setup(self._boards[game]):
+            copy = HexGame(**self.options.rules)
             self.update(copy, game)
             return copy
+        return _image(self._as_seen(game), inverse(self._symmetry(game)))
+
+    def _as_seen(self, game: int) -> HexGame:
         with self._lock:
-            return HexGame._around(copy_of(self._boards[game]), self.options.max_stones)
+            board = copy_of(self._boards[game])
+        return HexGame._around(board, self.options.max_stones, bool(has_setup(board)))
 
     def update(self, copy: HexGame, game: int) -> None:
         """Bring a copy of a game up to date."""
@@ -284,7 +326,7 @@ class Batch:
 
     def action_to_cell(self, game: int, action: int) -> Cell:
         seen = cell_of_action(self._view_origin(game), self.options.window, action)
-        if self._boards[game]["stones"][0] == 0:
+        if self._boards[game]["stones"][0] == 0 and not self.options.board_radius:
             return unpack(ORIGIN)
         return unpack(int(transform_cell(pack(*seen), inverse(self._symmetry(game)))))
 
@@ -346,26 +388,29 @@ class Batch:
             "policies": self.opponents.policies,
             "pool": _columns(self.opponents.pool),
             "episodes": _columns(self.episodes),
-            "moves": [HexGame._around(board, None).moves for board in self._boards],
+            "games": [self._as_seen(game).to_dict() for game in range(len(self._boards))],
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > STATE_VERSION:
             raise ValueError("this environment was pickled by a newer hexenv: upgrade to load it")
-        Batch.__init__(self, len(state["moves"]), Options(**state["options"]), state["threads"])
+        options, episodes = Options(**state["options"]), state["episodes"]
+        if state["version"] == 1:  # It knew only whether a step had been taken.
+            episodes = episodes | {"steps": episodes["begun"]}
+        if state["version"] < 3:  # Those knew no set-ups and no puzzles.
+            episodes = episodes | {"last_stone": 0}
+            state = state | {"games": [{"moves": moves} for moves in state["moves"]]}
+        games = [HexGame.from_dict(game | options.rules) for game in state["games"]]
+        Batch.__init__(self, len(games), options, state["threads"])
         self.opponents.policies = state["policies"]
         self.opponents.pool = np.zeros(len(state["pool"]["id"]), OPPONENT)
         _fill(self.opponents.pool, state["pool"])
-        episodes = state["episodes"]
-        if state["version"] == 1:  # It knew only whether a step had been taken.
-            episodes = episodes | {"steps": episodes["begun"]}
         _fill(self.episodes, episodes)
-        games = [np.array([pack(*move) for move in moves], np.int64) for moves in state["moves"]]
-        self._reserve(max(map(len, games)), max(map(count_outer, games)))
-        for board, moves in zip(self._boards, state["moves"], strict=True):
-            for q, r in moves:
-                calls.direct.try_place(board, q, r)
-            calls.direct.update_view(board, self.options.window)
+        self._give(range(len(games)), games)
+
+
+def _image(game: HexGame, symmetry: int) -> HexGame:
+    return game if symmetry == IDENTITY else game.transformed(symmetry)
 
 
 def bytes_per_game(options: Options) -> int:

@@ -11,9 +11,10 @@ from functools import cache
 import numpy as np
 import numpy.typing as npt
 
+from hexenv.engine.batched import fill_from
 from hexenv.engine.bits import GOLDEN, below, fraction, mix, wrapping_add
-from hexenv.engine.board import clear, place
-from hexenv.engine.cells import AXES, NO_CELL, Cells, Integers
+from hexenv.engine.board import empty_out, place
+from hexenv.engine.cells import AXES, NO_CELL, Integers
 from hexenv.engine.jit import bound, helper, inline, kernel, threaded_kernel
 from hexenv.engine.jit.memory import CACHE_LINE, flat, part, prefetch
 from hexenv.engine.lines import prefetch_place
@@ -28,12 +29,13 @@ from hexenv.engine.state import (
     Boards,
     Record,
     has_room,
+    is_full,
     is_over,
     now,
+    stone_count,
 )
-from hexenv.engine.symmetry import transform_cell
 from hexenv.engine.view.cache import VIEW_CACHE, ViewCache, ViewCaches, layer_at, refresh
-from hexenv.engine.view.placement import RECENT_STONES, cell_of, place_view, played_cell
+from hexenv.engine.view.placement import RECENT_STONES, catch_up, cell_of, place_view, played_cell
 from hexenv.engine.view.planes import (
     OWN,
     OWN_WINDOWS,
@@ -50,10 +52,12 @@ from hexenv.envs.threads import CALLER, CHUNK, Shared, begin_step, claim, end_sh
 # Commands. Any number from 0 up is an action.
 IDLE, LOOK, RESTART, REPLY = -1, -2, -3, -4
 LOOK_ASIDE = -5  # `LOOK`, from the side of the player who is not to move
+BEGIN = -6  # `RESTART`, from the position and the symmetry that the game has been given
 # Phases.
 UNSTARTED, PLAYING, WAITING, FINISHED = range(4)
 # An outcome has the bit of each phase that some game is in, and this one if any is short of room.
 CRAMPED = 1 << (FINISHED + 1)
+SOME_ILLEGAL = CRAMPED << 1  # and this one if any took an illegal action
 # Faults in a batch of actions.
 NO_FAULT, NEEDS_RESET, OUT_OF_RANGE, ILLEGAL = range(4)
 
@@ -77,6 +81,7 @@ EPISODE = np.dtype(
         # The episode.
         ("symmetry", np.int8),  # The board is kept as the learner sees it.
         ("retries_left", np.int8),
+        ("last_stone", np.int32),  # in a puzzle, the one that must make six
         ("steps", np.int64),
         ("noise", np.int64),
         ("opponent_id", np.int64),
@@ -113,13 +118,13 @@ _BOARDS, _EPISODES, _INTEGERS = (PLY, 2), (EPISODE, 1), (np.int64, 1)
 def bound_advance(dtype: np.dtype) -> Callable[..., int]:
     state = _BOARDS, _EPISODES, (VIEW_CACHE, 2), (SETTINGS, 1), (OPPONENT, 1)
     results = (np.float64, 1), (np.bool_, 2), (np.int64, 2)
-    team, orders, views = (_INTEGERS, int, int), (_INTEGERS, _INTEGERS), ((dtype, 3), (np.int8, 1))
-    return bound(advance, *team, *state, *orders, *results, *views)
+    team, orders, views = (_INTEGERS, int, int), _INTEGERS, ((dtype, 3), (np.int8, 1))
+    return bound(advance, *team, *state, orders, *results, *views)
 
 
 def bound_advance_one(dtype: np.dtype) -> Callable[..., int]:
     state = (PLY, 1), _EPISODES, (VIEW_CACHE, 1), (SETTINGS, 1), (OPPONENT, 1)
-    return bound(advance_one, *state, int, _INTEGERS, (dtype, 3), (np.int8, 1))
+    return bound(advance_one, *state, int, (dtype, 3), (np.int8, 1))
 
 
 @cache
@@ -138,7 +143,6 @@ def advance(
     settings: Settings,
     pool: Pool,
     commands: Integers,
-    start: Cells,
     rewards: np.ndarray,
     flags: np.ndarray,
     infos: np.ndarray,
@@ -155,7 +159,6 @@ def advance(
         settings: One `SETTINGS`.
         pool: The `OPPONENT` rows that a restart draws from; empty for self-play.
         commands: `(games,)`.
-        start: The legal moves that a restart begins with, and `NO_CELL`; empty for an opening.
         rewards, flags, infos: The results by field, unless they are empty: `(games,)`, `(2, games)`
             for terminated and truncated, and `(len(INFO_FIELDS), games)`.
         planes: `(games * PLANES, window, window)`, or empty. Not written if a game idles or waits.
@@ -171,7 +174,7 @@ def advance(
             board, episode, view_cache = boards[game], episodes[game], view_caches[game]
             command, following = commands[game], min(game + 1, games - 1)
             _prefetch_step(boards[following], view_caches[following], commands[following])
-            _obey(board, episode, view_cache, settings[0], pool, start, command)
+            obey(board, episode, view_cache, settings[0], pool, command)
             if games > _CACHED_GAMES:
                 _prefetch_view(boards[following], view_caches[following])
             observation = part(planes, game, PLANES * area if len(planes) else 0)
@@ -194,12 +197,11 @@ def advance_one(
     settings: Settings,
     pool: Pool,
     command: int,
-    start: Cells,
     planes: Planes,
     mask: Mask,
 ) -> int:
     """`advance` for a batch of one. It is quicker to call, and to compile."""
-    _obey(board, episodes[0], view_cache, settings[0], pool, start, command)
+    obey(board, episodes[0], view_cache, settings[0], pool, command)
     _show(board, episodes[0], view_cache, settings[0], command, flat(planes), mask)
     return _outcome(board, episodes[0])
 
@@ -262,26 +264,37 @@ def _prefetch_planes(planes: Planes, first: int, area: int) -> None:
         prefetch(planes, (first + OWN_WINDOWS) * plane_bytes + at)
 
 
+@kernel
+def draw_symmetries(episodes: Episodes, games: Integers, symmetries: int) -> None:
+    """What a restart does first, for games that are about to be given a position."""
+    for index in range(len(games)):
+        episodes[games[index]].symmetry = below(draw(episodes[games[index]]), symmetries)
+
+
+@kernel
+def give_position(board: Board, position: Board, width: int) -> None:
+    """Make `board`, which has room for it, a copy of `position`."""
+    empty_out(board)
+    fill_from(board, position)
+    for ply in range(stone_count(board) + 1):
+        board[ply].view_size = 0
+    catch_up(board, width)
+
+
 @inline
-def _draw(episode: Record) -> int:
+def draw(episode: Record) -> int:
     episode.noise = wrapping_add(episode.noise, GOLDEN)
     return mix(episode.noise)
 
 
 @inline
-def _obey(
-    board: Board,
-    episode: Record,
-    view_cache: ViewCache,
-    settings: Record,
-    pool: Pool,
-    start: Cells,
-    command: int,
+def obey(
+    board: Board, episode: Record, view_cache: ViewCache, settings: Record, pool: Pool, command: int
 ) -> None:
     """A stone that is not due is left out. Only racing threads could give one."""
     is_action, cell = 0 <= command < settings.view_width * settings.view_width, episode.reply
-    if command == RESTART or (is_action and episode.phase == FINISHED):
-        _restart(board, episode, settings, pool, start)
+    if command in (RESTART, BEGIN) or (is_action and episode.phase == FINISHED):
+        _restart(board, episode, settings, pool, command == BEGIN)
         cell = NO_CELL
     elif is_action and episode.phase == PLAYING:
         episode.steps += 1
@@ -305,23 +318,20 @@ def _is_legal(board: Board, cell: int) -> bool:
 
 
 @helper
-def _restart(board: Board, episode: Record, settings: Record, pool: Pool, start: Cells) -> None:
-    clear(board)
-    place_view(board, settings.view_width)
-    episode.symmetry = below(_draw(episode), settings.symmetries)
-    for index in range(len(start) - 1 if len(start) else settings.opening_stones):
-        if len(start):
-            cell = transform_cell(start[index], episode.symmetry)
-        else:
-            cell = opening_move(board, _draw(episode))
-        place(board, cell)
+def _restart(board: Board, episode: Record, settings: Record, pool: Pool, is_given: bool) -> None:
+    if not is_given:
+        empty_out(board)
         place_view(board, settings.view_width)
+        episode.symmetry = below(draw(episode), settings.symmetries)
+        for _ in range(settings.opening_stones):
+            place(board, opening_move(board, draw(episode)))
+            place_view(board, settings.view_width)
 
     episode.seat = settings.seat
     if episode.seat == ANY_SEAT:
-        episode.seat = now(board).mover if len(start) else below(_draw(episode), PLAYERS)
+        episode.seat = now(board).mover if is_given else below(draw(episode), PLAYERS)
     episode.opponent_index = NOBODY
-    chance = fraction(_draw(episode))
+    chance = fraction(draw(episode))
     for index in range(len(pool)):
         if chance < pool[index].chance_so_far:
             episode.opponent_index = index
@@ -342,7 +352,7 @@ def _play(board: Board, episode: Record, width: int, cell: int) -> None:
             if episode.epsilon == IN_PYTHON:
                 episode.phase = WAITING
                 break
-            cell = heuristic_move(board, episode.epsilon, _draw(episode))
+            cell = heuristic_move(board, episode.epsilon, draw(episode))
         place(board, cell)
         place_view(board, width)
         cell = NO_CELL
@@ -363,7 +373,8 @@ def _settle(board: Board, episode: Record) -> None:
     episode.reward = 0.0
     if episode.steps and is_over(board):
         episode.phase = FINISHED
-        episode.terminated, episode.truncated = winner != NOBODY, winner == NOBODY
+        episode.terminated = winner != NOBODY or is_full(board)
+        episode.truncated = not episode.terminated
         if winner != NOBODY:
             episode.reward = 1.0 if winner == episode.seat else -1.0
     episode.current_player = now(board).mover
@@ -399,7 +410,7 @@ def _show(
         write_mask(view_cache, board, mask, kept)
     if command == LOOK_ASIDE:
         side = 1 - side
-    elif is_over(board) and now(board).winner == NOBODY:
+    elif is_over(board) and now(board).winner == NOBODY and not is_full(board):
         side = episode.seat  # A learner bootstraps from a game that is cut off.
     if len(planes):
         write_planes(view_cache, board, side, planes, kept)
@@ -407,7 +418,8 @@ def _show(
 
 @inline
 def _outcome(board: Board, episode: Record) -> int:
-    return 1 << episode.phase | (0 if has_room(board, STEP_STONES) else CRAMPED)
+    cramped = 0 if has_room(board, STEP_STONES) else CRAMPED
+    return 1 << episode.phase | cramped | episode.illegal_action * SOME_ILLEGAL
 
 
 @inline

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy.typing as npt
 
-from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import Mask, Planes
+from hexenv.envs.batch import Batch
 from hexenv.envs.options import DEFAULT_MAX_STONES, RENDER_FPS, RENDER_MODES, Options
 from hexenv.envs.single import SingleGame
 
@@ -24,7 +24,7 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         self,
         opponent: Any = "heuristic",
         seat: int | str = "random",
-        window: int = DEFAULT_WIDTH,
+        window: int | None = None,
         max_stones: int | None = DEFAULT_MAX_STONES,
         illegal: str = "forfeit",
         opening_stones: int = 0,
@@ -32,10 +32,11 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         mask_in_observation: bool = False,
         render_mode: str | None = None,
         dtype: npt.DTypeLike = "float32",
+        board_radius: int | None = None,
     ) -> None:
         rules = window, max_stones, illegal, opening_stones, random_symmetry
-        options = Options(*rules, seat, mask_in_observation, dtype)
-        self._open(options, render_mode)
+        options = Options(*rules, seat, mask_in_observation, dtype, board_radius=board_radius)
+        self._open(Batch(1, options), render_mode)
         self._batch.set_opponent(opponent)
         self.action_space = options.action_space()
         self.observation_space = options.observation_space()
@@ -43,7 +44,7 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start an episode, from `options["moves"]` if they are given."""
+        """Start an episode, from `options["game"]` or `options["moves"]` if one is given."""
         planes, mask = self._restart(seed, options)
         if seed is not None:
             super().reset(seed=int(seed))

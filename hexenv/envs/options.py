@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +11,15 @@ from gymnasium import spaces
 
 from hexenv import checks, render
 from hexenv.checks import quote
-from hexenv.engine.cells import COORDINATE_LIMIT, NO_CELL, Cells
+from hexenv.engine.cells import COORDINATE_LIMIT, cells_within, unpack
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
 from hexenv.engine.view.planes import BYTE_ONE, PLANES
-from hexenv.game import HexGame, scene_of
-from hexenv.view import checked_dtype, checked_window
+from hexenv.game import HexGame, checked_board_radius, scene_of
+from hexenv.view import checked_dtype, window_for
 
 DEFAULT_MAX_STONES = 200
-NO_START: Cells = np.empty(0, np.int64)
+_START_KEYS = ("moves", "game", "games")
+_FULLEST_OPENING = 0.25  # of a bounded board. A fuller one runs out of quiet cells.
 # A turn of 60 degrees can double a coordinate, and a game can wander from where it starts.
 _SYMMETRY_LIMIT = COORDINATE_LIMIT // 2 - STONE_LIMIT * DEFAULT_RADIUS
 
@@ -30,7 +31,7 @@ RENDER_FPS = 4
 class Options:
     """Checked options; `docs/environments.md` says what each does."""
 
-    window: int
+    window: Any
     max_stones: int | None
     illegal: str
     opening_stones: int
@@ -40,15 +41,18 @@ class Options:
     dtype: Any = "float32"
     copy: bool = True
     max_episode_steps: int | None = None
+    board_radius: int | None = None
 
     def __post_init__(self) -> None:
-        self.window = checked_window(self.window)
+        self.board_radius = checked_board_radius(self.board_radius)
+        self.window = window_for(self.window, self.board_radius)
         if self.max_stones is not None:
             self.max_stones = checks.integer("max_stones", self.max_stones, 1, STONE_LIMIT)
         checks.one_of("illegal", self.illegal, ("forfeit", "retry", "raise"))
-        self.opening_stones = checks.integer(
-            "opening_stones", self.opening_stones, 0, self.stone_limit - 1
-        )
+        most = self.stone_limit - 1
+        if self.board_radius:
+            most = min(most, int(cells_within(self.board_radius) * _FULLEST_OPENING))
+        self.opening_stones = checks.integer("opening_stones", self.opening_stones, 0, most)
         self.random_symmetry = checks.flag("random_symmetry", self.random_symmetry)
         if isinstance(self.seat, np.integer):
             self.seat = int(self.seat)
@@ -64,6 +68,12 @@ class Options:
     def stone_limit(self) -> int:
         return self.max_stones or STONE_LIMIT
 
+    @property
+    def rules(self) -> dict[str, Any]:
+        """The options of `HexGame`."""
+        limits = {"max_stones": self.max_stones, "board_radius": self.board_radius}
+        return {"radius": DEFAULT_RADIUS, **limits}
+
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.window**2)
 
@@ -78,22 +88,56 @@ class Options:
         mask = spaces.Box(0, 1, (self.window**2,), np.int8)
         return spaces.Dict({"observation": planes, "action_mask": mask})
 
-    def start_from(self, reset_options: Any, also_known: tuple[str, ...] = ()) -> Cells:
-        """The cells that the `options` of a reset ask to begin with, and `NO_CELL`; or nothing."""
+    def start_from(self, reset_options: Any, envs: int | None = None) -> list[HexGame]:
+        """The positions that a reset's `options` ask for: none, one for all, or one for each env.
+
+        `envs` is `None` but for a vector env.
+        """
         if reset_options is None:
-            return NO_START
+            return []
         if not isinstance(reset_options, Mapping):
             raise TypeError(f"reset options must be a dict, not {quote(reset_options)}")
-        unknown = [key for key in reset_options if key not in ("moves", *also_known)]
-        if unknown:
-            warnings.warn(f"ignoring unknown reset options: {quote(unknown)}", stacklevel=3)
-        if reset_options.get("moves") is None:
-            return NO_START
-        game = HexGame.from_moves(reset_options["moves"], max_stones=self.max_stones)
+        given = [key for key in _START_KEYS if reset_options.get(key) is not None]
+        known = (*_START_KEYS, "reset_mask") if envs else _START_KEYS
+        if unknown := [key for key in reset_options if key not in known]:
+            warnings.warn(f"ignoring unknown reset options: {quote(unknown)}", stacklevel=4)
+        if len(given) > 1:
+            raise ValueError(f"a reset takes one start, not both {given[0]!r} and {given[1]!r}")
+        match given:
+            case ["moves"]:
+                return [self._playable({"moves": reset_options["moves"]})]
+            case ["game"]:
+                return [self.adopted(reset_options["game"], "the game")]
+            case ["games"]:
+                return self._one_for_each(reset_options["games"], envs or 1)
+        return []
+
+    def adopted(self, game: Any, name: str) -> HexGame:
+        """A copy of `game` under the env's rules."""
+        if not isinstance(game, HexGame):
+            raise TypeError(f"{name} must be a HexGame, not {quote(game)}")
+        if game.board_radius not in (None, self.board_radius):
+            raise ValueError(
+                f"{name} has board_radius={game.board_radius}, and the env {self.board_radius}"
+            )
+        try:
+            return self._playable(game.to_dict())
+        except ValueError as error:
+            raise type(error)(f"cannot start from {name}: {error}") from None
+
+    def _one_for_each(self, games: Any, envs: int) -> list[HexGame]:
+        listed = list(games) if isinstance(games, Iterable) else None
+        if listed is None or len(listed) != envs:
+            found = quote(games) if listed is None else len(listed)
+            raise ValueError(f"games must be a list of {envs}, one for each env, not {found}")
+        return [self.adopted(game, f"game {index}") for index, game in enumerate(listed)]
+
+    def _playable(self, data: dict[str, Any]) -> HexGame:
+        game = HexGame.from_dict(data | self.rules)
         if game.is_over:
             raise ValueError(f"an episode cannot start from a finished game: {game!r}")
-        self.check_within_symmetry(game.moves)
-        return np.append(game._cells(), NO_CELL)
+        self.check_within_symmetry(unpack(game._cells()))
+        return game
 
     def check_within_symmetry(self, coordinates: Any) -> None:
         """Refuse a start so far out that a symmetry could take the game past the limit."""

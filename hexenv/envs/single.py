@@ -9,9 +9,9 @@ from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.engine.state import NOBODY
 from hexenv.engine.view.planes import Mask, Planes
-from hexenv.envs.batch import SOME_WAIT, Batch
-from hexenv.envs.episodes import PLAYING, REPORT_FORMAT, RESTART, UNSTARTED
-from hexenv.envs.options import NO_START, Options, checked_mode, display
+from hexenv.envs.batch import NEEDS_ANSWER, SOME_WAIT, Batch
+from hexenv.envs.episodes import BEGIN, PLAYING, REPORT_FORMAT, RESTART, UNSTARTED
+from hexenv.envs.options import checked_mode, display
 from hexenv.game import HexGame
 
 # The first fields of an `EPISODE`, from reward to phase. This is far quicker than indexing it.
@@ -28,9 +28,9 @@ class SingleGame:
             seat, opponent_index, current_player and phase.
     """
 
-    def _open(self, options: Options, render_mode: str | None) -> None:
+    def _open(self, batch: Batch, render_mode: str | None) -> None:
         self.render_mode = checked_mode(render_mode)
-        self._batch = Batch(1, options)
+        self._batch, options = batch, batch.options
         self._actions = options.window**2
         self._raises = options.illegal == "raise"
         self._report: tuple[Any, ...] = _read_report(self._batch.report)
@@ -46,7 +46,7 @@ class SingleGame:
         return self._game
 
     def action_to_cell(self, action: int) -> Cell:
-        """The cell of `game` that `action` plays on now. Any action opens at (0, 0)."""
+        """The cell of `game` that `action` plays on now. An infinite one opens at (0, 0)."""
         return self._batch.action_to_cell(0, action)
 
     def cell_to_action(self, cell: Cell) -> int | None:
@@ -58,15 +58,13 @@ class SingleGame:
 
     def _restart(self, seed: int | None, reset_options: Any) -> tuple[Planes, Mask]:
         batch = self._batch
-        seed, start = checks.seed(seed), batch.options.start_from(reset_options)
+        seed, positions = checks.seed(seed), batch.positions_from(reset_options)
         if seed is not None:
             batch.seed(0, seed)
         self._report = _NO_REPORT
-        if start is NO_START:
-            arrays = batch.act(RESTART)
-        else:
-            batch.commands[0] = RESTART
-            arrays = batch.run(start)
+        if positions:
+            batch.start(np.zeros(1, np.int64), positions)
+        arrays = batch.act(BEGIN if positions else RESTART)
         self._game, self._report = None, _read_report(batch.report)
         if self._report[_OPPONENT_INDEX] != NOBODY:
             batch.reset_opponent()
@@ -84,7 +82,7 @@ class SingleGame:
         self._report = _NO_REPORT
         arrays = batch.act(action)
         self._report = _read_report(batch.report)
-        if batch.outcome & SOME_WAIT or self._game is not None or self.render_mode:
+        if batch.outcome & NEEDS_ANSWER or self._game is not None or self.render_mode:
             self._follow_up(*arrays)
         return arrays
 

@@ -1,9 +1,9 @@
 """The native vector environment: one compiled call steps every game."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,15 +15,12 @@ from gymnasium.vector.utils import batch_space
 
 from hexenv import checks, view
 from hexenv.checks import quote
-from hexenv.engine.cells import Cells
-from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs import sub_env
-from hexenv.envs.batch import SOME_WAIT, Batch
+from hexenv.envs.batch import NEEDS_ANSWER, Batch
 from hexenv.envs.episodes import FINISHED, IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
 from hexenv.envs.options import (
     DEFAULT_MAX_STONES,
-    NO_START,
     RENDER_FPS,
     RENDER_MODES,
     Options,
@@ -51,7 +48,7 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         opponent: Any = "heuristic",
         seat: int | str = "random",
-        window: int = DEFAULT_WIDTH,
+        window: int | None = None,
         max_stones: int | None = DEFAULT_MAX_STONES,
         illegal: str = "forfeit",
         opening_stones: int = 0,
@@ -63,9 +60,22 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         dtype: npt.DTypeLike = "float32",
         copy: bool = True,
         max_episode_steps: int | None = None,
+        board_radius: int | None = None,
     ) -> None:
         rules = window, max_stones, illegal, opening_stones, random_symmetry
-        options = Options(*rules, seat, mask_in_observation, dtype, copy, max_episode_steps)
+        output = mask_in_observation, dtype, copy
+        options = Options(*rules, seat, *output, max_episode_steps, board_radius)
+        self._open(partial(Batch, options=options), num_envs, threads, render_mode, autoreset_mode)
+        self._batch.set_opponent(opponent)
+
+    def _open(
+        self,
+        new_batch: Callable[..., Batch],
+        num_envs: int,
+        threads: int,
+        render_mode: str | None,
+        autoreset_mode: AutoresetMode | str,
+    ) -> None:
         self.num_envs = checks.integer("num_envs", num_envs, 1, _MOST_ENVS)
         self.render_mode = checked_mode(render_mode)
         self.autoreset_mode = _checked_autoreset(autoreset_mode)
@@ -74,10 +84,9 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             "render_fps": RENDER_FPS,
             "autoreset_mode": self.autoreset_mode,
         }
-        self._batch = Batch(self.num_envs, options, checks.integer("threads", threads, 1))
-        self._batch.set_opponent(opponent)
-        self.single_action_space = options.action_space()
-        self.single_observation_space = options.observation_space()
+        self._batch = new_batch(self.num_envs, threads=checks.integer("threads", threads, 1))
+        self.single_action_space = self._batch.options.action_space()
+        self.single_observation_space = self._batch.options.observation_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     @cached_property
@@ -91,10 +100,14 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start every episode, or those in `options["reset_mask"]`. Game i gets `seed + i`."""
+        """Start every episode, or those in `options["reset_mask"]`. Game i gets `seed + i`.
+
+        `options["game"]` or `options["moves"]` starts all from one position, and `options["games"]`
+        each from its own.
+        """
         batch = self._batch
         seeds = self._checked_seeds(seed)
-        start = batch.options.start_from(options, also_known=("reset_mask",))
+        positions = batch.positions_from(options, self.num_envs)
         chosen = self._checked_reset_mask(options)
         for game in np.flatnonzero(chosen).tolist():
             if (game_seed := seeds[game]) is not None:
@@ -104,7 +117,9 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             for id_ in batch.opponents.pool["id"].tolist():
                 protocol.reset(batch.opponents.policies[id_], batch.policy_seed(0))
         batch.commands[:] = np.where(chosen, RESTART, LOOK)
-        _, observations, *_, infos = self._run(start)
+        if positions:
+            batch.start(np.flatnonzero(chosen), positions)
+        _, observations, *_, infos = self._run()
         return observations, infos if chosen.all() else _only(chosen, infos)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -182,16 +197,14 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         if hasattr(self, "_batch"):  # Gymnasium 1.2 also closes an env whose options were refused.
             self._batch.close()
 
-    def _run(
-        self, start: Cells = NO_START, into: tuple[Planes, Mask] | None = None
-    ) -> tuple[Any, ...]:
+    def _run(self, into: tuple[Planes, Mask] | None = None) -> tuple[Any, ...]:
         """Carry out the commands. Gives the batch's arrays, and then what `step` gives."""
         batch, games = self._batch, self.num_envs
         rewards, flags = np.empty(games), np.empty((_FLAGS, games), bool)
         values = np.empty((len(INFO_FIELDS), games), np.int64)
         flags.fill(True)
-        arrays = batch.run(start, into, (rewards, flags, values))
-        if batch.outcome & SOME_WAIT:
+        arrays = batch.run(into, (rewards, flags, values))
+        if batch.outcome & NEEDS_ANSWER:
             batch.answer(*arrays, (rewards, flags, values))
         planes, masks = batch.by_game(*arrays)
         infos = {

@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from hexenv import checks
+from hexenv.checks import quote
 from hexenv.engine.view.planes import Mask
 from hexenv.envs.episodes import INFO_FIELDS
 from hexenv.envs.options import display
@@ -19,14 +20,17 @@ from hexenv.envs.vector_env import HexVectorEnv
 Info = dict[str, Any]
 
 
-def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv:
+def make_vec_env(
+    n_envs: int, seed: int | None = None, env_id: str = "HexConnect6-v0", **options: Any
+) -> VecEnv:
     """`n_envs` games that one compiled call steps, as a monitored `VecEnv`.
 
     Args:
         n_envs: How many games.
         seed: For the first reset. Game i gets `seed + i`.
-        options: Those of `gymnasium.make("HexConnect6-v0")`, `threads` and
-            `max_episode_steps`. There must be an opponent.
+        env_id: Any of hexenv's ids.
+        options: Those of `gymnasium.make(env_id)`, `threads` and `max_episode_steps`. There must
+            be an opponent.
     """
     n_envs, seed = checks.integer("n_envs", n_envs, 1), checks.seed(seed)
     if "autoreset_mode" in options:
@@ -34,7 +38,11 @@ def make_vec_env(n_envs: int, seed: int | None = None, **options: Any) -> VecEnv
     if "opponent" in options:
         _refuse_self_play(options["opponent"])
     options.setdefault("copy", False)  # `HexVecEnv` copies what it hands out.
-    env = HexVecEnv(HexVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options))
+    options["autoreset_mode"] = AutoresetMode.SAME_STEP
+    native = gymnasium.make_vec(env_id, n_envs, **options)
+    if not isinstance(native, HexVectorEnv):
+        raise ValueError(f"env_id must be one of hexenv's, not {quote(env_id)}")
+    env = HexVecEnv(native)
     if seed is not None:
         env.seed(seed)
     return VecMonitor(env)

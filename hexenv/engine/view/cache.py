@@ -2,7 +2,7 @@
 
 Each axis has a layer. Its byte holds a number for each player, Player 0's in the low half: the
 stones in the fullest open window along that axis, plus `STONE` if the cell is that player's. The
-fourth layer marks the cells that are within reach.
+edge is both players'. The fourth layer marks the cells that are within reach.
 
 While the view stands still, a new stone updates only its own three lines. When it moves, the
 whole cache is rebuilt.
@@ -20,7 +20,7 @@ from hexenv.engine.jit.memory import CACHE_LINE, aligned_zeros, bytes_of, scratc
 from hexenv.engine.jit.simd import WIDTH, Bytes
 from hexenv.engine.lines import stones_along
 from hexenv.engine.patterns import ARM, LINE_LENGTH, WIN_LENGTH
-from hexenv.engine.state import DEFAULT_RADIUS, ROW_WORDS, Board, now, stone_count
+from hexenv.engine.state import DEFAULT_RADIUS, ROW_WORDS, Board, is_bounded, now, stone_count
 from hexenv.engine.view.placement import LARGEST_WIDTH
 
 # Row 0 is a `VIEW_CACHE`. The layers follow, and then a word of reach for each row of the view.
@@ -116,7 +116,7 @@ def refresh(cache: ViewCache, board: Board) -> None:
     if not reusable:
         state.first_changed, state.end_changed = 0, state.size * state.size
         state.kept_mask = False
-        if stones > FEW_STONES:
+        if stones > FEW_STONES or is_bounded(board):
             _rebuild(cache, board)
             return
         _wipe(cache)
@@ -244,7 +244,7 @@ def _read_surroundings(cache: ViewCache, board: Board, grid: np.ndarray, rows: n
     length, beyond = size + 2 * REACH, REACH - ARM
     for i in range(length):
         first, second = stones_along(board, start + i * Q_STEP, R_AXIS, length, 0)
-        rows[i] = first | second
+        rows[i] = first ^ second
         if beyond <= i < length - beyond:
             at = (i - beyond) * _GRID_WIDTH
             simd.store(grid, at, _as_bytes(first >> beyond, second >> beyond))

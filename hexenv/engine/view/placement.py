@@ -1,7 +1,8 @@
 """Where the view stands. It stays still until the play needs it elsewhere.
 
 A view is a rhombus of `size` by `size` cells, named by its corner with the least q and r. Each
-view follows from the one a stone earlier, and is kept in that stone's row.
+view follows from the one a stone earlier, and is kept in that stone's row. A bounded board's is
+always centred on the origin.
 """
 
 import numpy as np
@@ -30,6 +31,7 @@ from hexenv.engine.state import (
     STONES_PER_TURN,
     Board,
     Record,
+    is_bounded,
     is_over,
     now,
     open_windows,
@@ -69,8 +71,8 @@ def cell_of(corner: int, size: int, action: int) -> int:
 
 @inline
 def played_cell(board: Board, action: int) -> int:
-    """On the empty board all cells are alike, so every action opens in the centre."""
-    if stone_count(board) == 0:
+    """On the empty infinite board all cells are alike, so every action opens in the centre."""
+    if stone_count(board) == 0 and not is_bounded(board):
         return ORIGIN
     return cell_of(now(board).corner, now(board).view_size, action)
 
@@ -87,7 +89,7 @@ def place_view(board: Board, size: int) -> None:
     """Set the present view. The view of the stone before must be known."""
     stones, position = stone_count(board), now(board)
     position.view_size, position.checked = size, _ALL_SHOWN
-    if stones == 0:
+    if stones == 0 or is_bounded(board):
         position.corner = ORIGIN - size // 2 * (Q_STEP + R_STEP)
         return
     before = board[stones - 1]

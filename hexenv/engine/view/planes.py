@@ -14,7 +14,7 @@ from hexenv.engine.jit import helper, inline, simd
 from hexenv.engine.jit.memory import address_of, bytes_of, flat
 from hexenv.engine.jit.simd import FIFTHS, WIDTH, Bytes
 from hexenv.engine.reach import LEGAL, legality
-from hexenv.engine.state import STONES_PER_TURN, Board, is_over, now, stone_count
+from hexenv.engine.state import STONES_PER_TURN, Board, is_bounded, is_over, now, stone_count
 from hexenv.engine.view.cache import (
     HALF_BYTE,
     LOW_HALF,
@@ -62,6 +62,8 @@ def write_planes(cache: ViewCache, board: Board, side: int, planes: Planes, kept
     else:
         _write_players(cache, side, planes, 0, area)
         _fill(planes, MOVER, area, _scaled(planes, side, 1))
+    if is_bounded(board):
+        _blank_edge(planes, state.size, board[0].board_radius)
     if not is_current or stones_left + 1 != state.kept_stones_left:
         _fill(planes, STONES_LEFT, area, _scaled(planes, stones_left, STONES_PER_TURN))
     if is_current:
@@ -92,7 +94,7 @@ def write_mask(cache: ViewCache, board: Board, mask: Mask, kept: bool) -> None:
         empty = simd.equal(simd.bit_and(simd.load(layers, stones + at), _EITHER_STONE), 0)
         reached = simd.load(layers, reach + (0 if everywhere else at))
         simd.store(mask, at, simd.bit_and(simd.bit_and(empty, reached), 1))
-    if stone_count(board) == 0:
+    if stone_count(board) == 0 and not is_bounded(board):
         mask[len(mask) // 2] = 1
     elif not is_usual:
         _test_each_cell(cache, board, mask)
@@ -123,6 +125,21 @@ def _shows_legality(cache: ViewCache, board: Board) -> bool:
 def _test_each_cell(cache: ViewCache, board: Board, mask: Mask) -> None:
     for action in range(len(mask)):
         mask[action] = legality(board, cell_of(cache[0].corner, cache[0].size, action)) == LEGAL
+
+
+@helper
+def _blank_edge(planes: Planes, size: int, board_radius: int) -> None:
+    """Take the edge, which the cache has as stones of both players, out of their planes."""
+    area, middle = size * size, size // 2
+    for i in range(size):
+        q = i - middle
+        first, end = middle - board_radius - min(q, 0), middle + board_radius + 1 - max(q, 0)
+        if abs(q) > board_radius:
+            first = end = 0
+        for j in range(first):
+            planes[OWN * area + i * size + j] = planes[ENEMY * area + i * size + j] = 0
+        for j in range(end, size):
+            planes[OWN * area + i * size + j] = planes[ENEMY * area + i * size + j] = 0
 
 
 @inline
