@@ -25,10 +25,13 @@ CHECKPOINT_SUFFIX = ".safetensors"
 MODEL_SUFFIXES = (CHECKPOINT_SUFFIX, ONNX_SUFFIX)
 SB3_SUFFIX = ".zip"  # Only a spec opens one.
 
-# The models that ship in the package. docs/models.md is their card.
+# The models that ship in the package. docs/models.md is their card. A numbered name keeps its
+# weights for good, and `champion` is the strongest of those.
 _FOLDER = Path(__file__).with_name("models")
-SHIPPED = {name: _FOLDER / f"{name}.safetensors" for name in ("champion", "hexnet")}
-CHAMPION = SHIPPED["champion"]
+CHAMPION = _FOLDER / "champion-1.safetensors"
+SHIPPED = {"champion": CHAMPION} | {
+    name: _FOLDER / f"{name}.safetensors" for name in ("champion-1", "hexnet")
+}
 
 
 def path_of(model: str | os.PathLike[str]) -> Path:

@@ -49,7 +49,7 @@ def test_no_command_lists_the_commands(hexenv):
         ("arena random nobody", "unknown policy 'nobody'"),
         ("arena random typo.py:bot", "SyntaxError"),
         ("arena random script.py:bot", "exit(0)"),
-        ("arena random orca:model=hexnett", "no model at 'hexnett': name champion, hexnet"),
+        ("arena random orca:model=hexnett", "no model at 'hexnett': name champion, champion-1"),
         ("analyze games.jsonl --game 1 --model=", "no model at ''"),
         ("export typo.py out.onnx", "PyTorch's own files are not read"),
         ("arena random random --games many", "--games"),

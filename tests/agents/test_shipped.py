@@ -1,5 +1,6 @@
 """The shipped models and the difficulty levels."""
 
+import hashlib
 import pickle
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ from hexenv.engine.jit import cache, kernel
 
 # The weights of `hexenv train --config hex-line --minutes 10`.
 TEN_MINUTES = Path(__file__).with_name("ten_minutes.safetensors")
+CHAMPION_1_FILE = "92c91ada101ac16e47371da3eedfdeef8aa1706ce7e6a4356188c3c80c838544"
 
 # O is to block X, whose last turn made a threat.
 GAPPED = [(0, 0), (0, 3), (1, 3), (1, 0), (-4, -2), (6, 6), (-6, 5), (3, 0), (4, 0)]
@@ -45,8 +47,13 @@ def test_the_models_are_small():
 def test_the_manual_gives_the_ratings_that_the_zoo_lists():
     page = (Path(__file__).parents[2] / "docs" / "benchmarks.md").read_text("utf-8")
     ratings = {model["name"]: model["elo"] for model in Zoo.list()}
-    for name in SHIPPED:
+    for name in ("champion", "hexnet"):
         assert f"| **`{name}`** | {ratings[name]} |" in page
+
+
+def test_champion_1_is_release_1s_champion_for_good():
+    assert Orca.load("champion-1")._sha256 == make_policy("orca:model=champion-1")._sha256
+    assert hashlib.sha256(Zoo.download("champion-1").read_bytes()).hexdigest() == CHAMPION_1_FILE
 
 
 def test_the_champions_weights_are_still_strong():
