@@ -140,6 +140,8 @@ def notation(record: Record) -> str:
 def _check_expressible(record: Record) -> None:
     if record.setup is not None:
         raise ValueError("HTTTX cannot hold a set-up position; save it as JSON Lines")
+    if record.board_radius is not None:
+        raise ValueError("HTTTX cannot hold a bounded board; save it as JSON Lines")
     if not record.moves:
         raise ValueError("HTTTX cannot hold an empty board, as it implies the opening stone")
     if record.radius > DEFAULT_RADIUS:

@@ -14,7 +14,6 @@ from typing import Any
 
 from hexenv.engine.patterns import ARM, WIN_LENGTH
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT, STONES_PER_TURN
-from hexenv.game import FORMAT_VERSION
 from hexenv.records import htttx, matches, site, stones
 from hexenv.records.errors import (
     MAX_CHARACTERS,
@@ -27,15 +26,15 @@ from hexenv.records.errors import (
     check_nesting,
     check_stone_count,
 )
-from hexenv.records.record import Record, replay
+from hexenv.records.record import BOUNDED_VERSION, UNBOUNDED_VERSION, Record, replay
 from hexenv.records.scanner import Scanner
 from hexenv.records.stones import Moves
 from hexenv.records.values import Fields, check_version, code_of, integer, plain_name
 from hexenv.records.winners import Entry, entry
 
-CONTENT_KEYS = ("winner", "result", "max_stones", "radius", "setup", "metadata")
+CONTENT_KEYS = ("winner", "result", "max_stones", "radius", "board_radius", "setup", "metadata")
 WRITTEN_KEYS = Record([]).to_dict().keys()
-RULE_KEYS = ("max_stones", "radius", "game_config")
+RULE_KEYS = ("max_stones", "radius", "board_radius", "game_config")
 POSITION_KEYS = ("cells", "stones")
 WHOLE_GAME_KEYS = (*CONTENT_KEYS, *stones.MOVER_KEYS, *site.WINNER_ID_KEYS, "gameResult", "outcome")
 SHAPE_KEYS = ("moves", "turns", "games", *POSITION_KEYS)
@@ -215,7 +214,7 @@ def _is_as_we_write(game: Fields) -> bool:
     """In a line that `save_games` wrote, the winner is a player's number beyond doubt."""
     winner = game.get("winner")
     is_player = winner is None or (type(winner) is int and winner in (0, 1))
-    return is_player and game.keys() - {"setup", "metadata"} == WRITTEN_KEYS
+    return is_player and game.keys() - {"board_radius", "setup", "metadata"} == WRITTEN_KEYS
 
 
 def _with_winner(game: Fields, record: Record, line: int, sides: dict[Any, int]) -> Entry:
@@ -225,7 +224,7 @@ def _with_winner(game: Fields, record: Record, line: int, sides: dict[Any, int])
 
 def _check_our_version(game: Fields) -> None:
     if "version" in game and "gameResult" not in game and "format" not in game:  # Else not ours.
-        check_version(game.get("version", FORMAT_VERSION), FORMAT_VERSION, "hexenv record")
+        check_version(game.get("version", UNBOUNDED_VERSION), BOUNDED_VERSION, "hexenv record")
 
 
 def _check_move_count(game: Fields, count: int) -> None:
@@ -288,10 +287,11 @@ def _rules(game: Fields) -> dict[str, Any]:
         radius = max(ARM, integer(config.get("placement_radius", radius), '"placement_radius"'))
         later_stones = integer(config.get("max_moves", STONE_LIMIT), '"max_moves"')
         max_stones = 1 + later_stones if later_stones < STONE_LIMIT else None
-    max_stones = game.get("max_stones", max_stones)
+    max_stones, board_radius = game.get("max_stones", max_stones), game.get("board_radius")
     return {
         "max_stones": None if max_stones is None else integer(max_stones, '"max_stones"'),
         "radius": integer(game.get("radius", radius), '"radius"'),
+        "board_radius": None if board_radius is None else integer(board_radius, '"board_radius"'),
     }
 
 

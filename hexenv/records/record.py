@@ -1,17 +1,18 @@
 """One game, as files hold it, and the replay that checks one that has just been read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from operator import index
 from typing import Any, Self
 
 from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS
-from hexenv.game import FORMAT_VERSION, HexGame
+from hexenv.game import HexGame
 from hexenv.records.errors import LineError, at_line, brief, check_stone_count
 from hexenv.records.values import Code, code_of
 
+UNBOUNDED_VERSION, BOUNDED_VERSION = 1, 2  # so that a reader that knows no bound refuses one
 OPPONENTS: dict[Code, Code] = {"x": "o", "o": "x", "p2": "p1"}  # That of "p1" may be "p0".
 
 
@@ -25,7 +26,7 @@ class Record:
             by resignation or on time.
         metadata: Anything that JSON can hold. Text from a file is kept as it was written,
             control characters included.
-        max_stones, radius: The options of `HexGame`.
+        max_stones, radius, board_radius: The options of `HexGame`.
         setup: The position that the moves start from, as `HexGame.to_dict` gives it, or None.
     """
 
@@ -35,6 +36,7 @@ class Record:
     max_stones: int | None
     radius: int
     setup: dict[str, Any] | None
+    board_radius: int | None
 
     def __init__(
         self,
@@ -45,6 +47,7 @@ class Record:
         max_stones: int | None = None,
         radius: int = DEFAULT_RADIUS,
         setup: Mapping[str, Any] | None = None,
+        board_radius: int | None = None,
     ) -> None:
         if isinstance(winner, bool) or winner not in (0, 1, None):
             raise ValueError(f"winner must be 0, 1 or None, not {brief(winner)}")
@@ -54,6 +57,7 @@ class Record:
         self.max_stones = max_stones
         self.radius = radius
         self.setup = None if setup is None else dict(setup)
+        self.board_radius = board_radius
 
     @classmethod
     def from_game(
@@ -68,6 +72,7 @@ class Record:
             max_stones=state["max_stones"],
             radius=state["radius"],
             setup=state.get("setup"),
+            board_radius=state.get("board_radius"),
         )
 
     def game(self) -> HexGame:
@@ -83,17 +88,30 @@ class Record:
     def to_dict(self) -> dict[str, Any]:
         """A line of our JSON Lines format: `HexGame.to_dict`, the winner and any metadata."""
         data = {
-            "version": FORMAT_VERSION,
+            "version": UNBOUNDED_VERSION,
             "moves": [[q, r] for q, r in self.moves],
             "winner": self.winner,
             "max_stones": self.max_stones,
             "radius": self.radius,
         }
+        if self.board_radius is not None:
+            data |= {"version": BOUNDED_VERSION, "board_radius": self.board_radius}
         if self.setup is not None:
             data["setup"] = self.setup
         if self.metadata:
             data["metadata"] = self.metadata
         return data
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """As Python pickles slots. Only a bounded game has a `board_radius` there."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        if self.board_radius is None:
+            del state["board_radius"]
+        return None, state
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in ({"board_radius": None} | state[1]).items():
+            setattr(self, name, value)
 
 
 def check_winner(declared: int | None, game: HexGame) -> None:
@@ -140,7 +158,7 @@ def replay(
     seats: dict[Code, int] = {}
     with at_line(line):
         check_stone_count(len(record.moves))
-        game = _start(record)
+        game = start_of(record)
         for played, (q, r) in enumerate(record.moves):
             if filler and played == len(record.moves) - 1 and game.winner is not None:
                 del record.moves[played]
@@ -159,9 +177,10 @@ def replay(
     return {OPPONENTS[side]: 1 - seat for side, seat in seats.items() if side in OPPONENTS} | seats
 
 
-def _start(record: Record) -> HexGame:
+def start_of(record: Record) -> HexGame:
+    """The position before the first move."""
     if record.setup is None:
-        return HexGame(record.max_stones, record.radius)
+        return HexGame(record.max_stones, record.radius, record.board_radius)
     return HexGame.from_dict(record.to_dict() | {"moves": []})
 
 

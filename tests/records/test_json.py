@@ -20,7 +20,7 @@ def test_version_1_files_stay_readable(won):
 
 
 def test_a_newer_version_is_refused_whatever_it_holds(refusal):
-    assert "version 2 is newer than version 1" in refusal({"version": 2, "turns": "?"})
+    assert "version 3 is newer than version 2" in refusal({"version": 3, "turns": "?"})
 
 
 def test_a_game_s_own_dict_loads(load):
