@@ -49,7 +49,12 @@ class RemoteBot:
         self._turns = TurnKeeper()
 
     def best_move(self, game: HexGame) -> Cell:
-        if not in_play(game).total_stones:
+        if in_play(game).board_radius:
+            raise ValueError(
+                f"{self._url} cannot play with board_radius={game.board_radius}: "
+                "the HTTTX API has no way to tell a bot that the board is bounded"
+            )
+        if not game.total_stones:
             return _OPENING  # The API's games begin after it.
         return self._turns.next_stone(game, self._turn)
 

@@ -195,3 +195,10 @@ def test_a_bot_that_breaks_the_api_is_named(bot, path, answer, cause):
 def test_a_bad_spec_is_refused(ending, cause):
     with pytest.raises(ValueError, match=cause):
         make_policy(f"http://{ending}")
+
+
+@pytest.mark.parametrize("moves", [[], [(0, 0)]])
+def test_a_bounded_game_is_refused_unasked(bot, moves):
+    with pytest.raises(ValueError, match=r"board_radius=5: .* no way to tell a bot"):
+        make_policy(bot.url).best_move(HexGame.from_moves(moves, board_radius=5))
+    assert not bot.asked
