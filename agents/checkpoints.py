@@ -27,6 +27,7 @@ from agents.nets.registry import (
 from hexenv import checks
 from hexenv.atomic import replacing
 from hexenv.checks import quote
+from hexenv.game import checked_board_radius
 
 if TYPE_CHECKING:
     import torch
@@ -42,9 +43,10 @@ __all__ = [
 ]
 
 FORMAT = "hexenv-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ENCODING_VERSION = 1  # What the inputs mean: the view's planes, and the codes of lines.
 
+_UNBOUNDED_VERSION = 1  # It holds all but a board's radius, and older releases read it.
 _FOLDER = "checkpoints"
 _NUMBERED = re.compile(r"checkpoint-([0-9]+)\.safetensors")
 _WEIGHTS, _EXTRA = "weights/", "extra/"
@@ -69,6 +71,8 @@ class Checkpoint:
         metadata: Anything that JSON can hold.
         extra: Further arrays, such as an optimiser's state.
         path: The file that it was loaded from, if any.
+        board_radius: That of the board which the network was trained on, if it is bounded. A
+            module has it as an attribute of the same name.
     """
 
     architecture: dict[str, Any]
@@ -76,11 +80,12 @@ class Checkpoint:
     metadata: dict[str, Any] = field(default_factory=dict)
     extra: Arrays = field(default_factory=dict, repr=False)
     path: Path | None = None
+    board_radius: int | None = None
 
     @classmethod
     def from_network(cls, net: "nn.Module") -> "Checkpoint":
         """A copy of the weights that `net` has now."""
-        return cls(architecture_of(net), weights_of(net))
+        return cls(architecture_of(net), weights_of(net), board_radius=board_radius_of(net))
 
     def network(self, device: "str | torch.device" = "cpu") -> "nn.Module":
         """The PyTorch module with these weights, in eval mode."""
@@ -93,6 +98,8 @@ class Checkpoint:
         from agents.nets.inference import resolve_device
 
         self.load_into(net := blank_network(self.architecture))
+        if self.board_radius is not None:
+            vars(net)["board_radius"] = self.board_radius
         return net.to(resolve_device(device)).eval()
 
     def load_into(self, net: "nn.Module") -> None:
@@ -127,6 +134,7 @@ class Checkpoint:
 
     def _check(self) -> None:
         """Refuse what no network should be made from, as far as NumPy alone can tell."""
+        checked_board_radius(self.board_radius)
         name, sizes = checked_architecture(self.architecture)
         if name in BUILT_IN and (shapes := BUILT_IN[name].family.weight_shapes(sizes)):
             self._check_shapes(shapes)
@@ -214,6 +222,7 @@ def checkpoint_from_bytes(data: bytes, label: StrPath) -> Checkpoint:
             _group(arrays, _WEIGHTS),
             dict(json.loads(header["metadata"])),
             _group(arrays, _EXTRA),
+            board_radius=json.loads(header.get("board_radius", "null")),
         )
         checkpoint._check()
     except DamagedCheckpointError as error:
@@ -233,6 +242,10 @@ def architecture_of(net: "nn.Module") -> dict[str, Any]:
             "name it with register_network, and make it with create_network"
         )
     return json.loads(json.dumps(architecture))
+
+
+def board_radius_of(net: "nn.Module") -> int | None:
+    return checked_board_radius(getattr(net, "board_radius", None))
 
 
 def weights_of(net: "nn.Module") -> Arrays:
@@ -262,11 +275,13 @@ def _encoded(checkpoint: Checkpoint) -> bytes:
     }
     header = {
         "format": FORMAT,
-        "version": str(FORMAT_VERSION),
+        "version": str(_UNBOUNDED_VERSION),
         "encoding": str(ENCODING_VERSION),
         "architecture": json.dumps(checkpoint.architecture),
         "metadata": json.dumps(checkpoint.metadata, default=_plain),
     }
+    if checkpoint.board_radius is not None:
+        header |= {"version": str(FORMAT_VERSION), "board_radius": str(checkpoint.board_radius)}
     data = safetensors.numpy.save(arrays, header | {"sha256": _checksum(header, arrays)})
     return _with_sorted_header(data)
 

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,7 @@ def portable(net: Any) -> Any:
     if isinstance(net, Checkpoint):
         if net.architecture["name"] not in BUILT_IN:
             return net.network()
-        return Checkpoint(net.architecture, net.weights, net.metadata)  # without a trainer's state
+        return replace(net, extra={}, path=None)  # without a trainer's state
     if not is_torch_module(net):
         return net
     return Checkpoint.from_network(net) if _is_built_in(net) else copy.deepcopy(net).cpu()

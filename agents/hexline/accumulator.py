@@ -1,7 +1,8 @@
 """The incremental accumulator: the cells that the network sees, and their lines.
 
 It is an array of `ENTRY` rows: one for each cell that a stone has touched, and one for each
-straight line of the grid through a cell that was *seen*. A cell is seen while a stone supports it.
+straight line of the grid through a cell that was *seen*. A cell is seen while a stone supports it,
+unless it is off a bounded board.
 
 It follows a board by removing and adding stones. Its lists of seen cells and lines are stacks, so
 their order depends on the board alone, and never on the positions that came before.
@@ -10,26 +11,25 @@ their order depends on the board alone, and never on the positions that came bef
 import numpy as np
 import numpy.typing as npt
 
+from agents.hexline.edge import with_edge
+from agents.hexline.patterns import CODE_BITS
 from hexenv.engine.bits import GOLDEN, shift_down, wrapping_multiply
-from hexenv.engine.cells import AXES, NEAR_STEPS, STEPS, room_to_limit, unpack
+from hexenv.engine.cells import AXES, NEAR_STEPS, ORIGIN, STEPS, distance, room_to_limit, unpack
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import ARM, LINE_LENGTH
-from hexenv.engine.state import PLAYERS, Board, Record, stone_count
+from hexenv.engine.state import INFINITE, PLAYERS, Board, Record, stone_count
 
 Accumulator = npt.NDArray[np.void]
 
 # A stone supports the cells this close along its lines, and all within two steps.
 SUPPORT_STEPS = 3
 
-_CODE_BITS = 18
-_WHOLE_CODE = (1 << _CODE_BITS) - 1
-
 # A stone's links: the 11 cells of each of its lines, and then the near cells on none of them.
 _AXIS, _PLACE = np.divmod(np.arange(AXES * LINE_LENGTH), LINE_LENGTH)
 _LINE_STEPS = (ARM - _PLACE) * STEPS[_AXIS]
 _LINK_STEPS = np.concatenate([_LINE_STEPS, np.setdiff1d(NEAR_STEPS, _LINE_STEPS)])
 _LINE_LINKS, _LINKS = len(_LINE_STEPS), len(_LINK_STEPS)
-_DIGITS = 3**_PLACE << _AXIS * _CODE_BITS  # what a stone of the mover adds to each link's codes
+_DIGITS = 3**_PLACE << _AXIS * CODE_BITS  # what a stone of the mover adds to each link's codes
 _SUPPORTED = np.r_[np.flatnonzero(abs(_PLACE - ARM) <= SUPPORT_STEPS), _LINE_LINKS:_LINKS]
 
 SEEN_PER_STONE = len(_SUPPORTED)
@@ -54,8 +54,9 @@ ENTRY = np.dtype(
         ("seen", np.int32),  # the entries of the seen cells
         ("stone", np.int32),  # by ply: the stone's entry,
         ("owner", np.int32),  # and its player
-        # Row 0 is no entry. It has the lengths of the lists.
+        # Row 0 is no entry. It has the lengths of the lists, and the board's radius.
         *((name, np.int32) for name in ("entries", "seen_cells", "seen_lines", "stones")),
+        ("board_radius", np.int32),
     ],
     align=True,
 )
@@ -72,6 +73,9 @@ def new_accumulator(stones: int) -> Accumulator:
 def follow(accumulator: Accumulator, board: Board) -> None:
     """Make the accumulator's stones those of the board."""
     lists, shared = accumulator[0], 0
+    if lists.board_radius != board[0].board_radius:
+        clear(accumulator)
+        lists.board_radius = board[0].board_radius
     while shared < min(lists.stones, stone_count(board)) and _has_stone(
         accumulator, board, shared + 1
     ):
@@ -93,8 +97,11 @@ def clear(accumulator: Accumulator) -> None:
 
 
 @inline
-def code_of(codes: int, axis: int) -> int:
-    return codes >> axis * _CODE_BITS & _WHOLE_CODE
+def codes_at(entry: Record, mover: int, board_radius: int) -> int:
+    """The packed codes that the network reads for a seen cell."""
+    if board_radius == INFINITE:
+        return entry.codes[mover]
+    return with_edge(entry.codes[mover], entry.cell, board_radius)
 
 
 @inline
@@ -117,6 +124,9 @@ def entry_of(accumulator: Accumulator, cell: int) -> int:
     entry = accumulator[index]
     entry.cell, entry.next, bucket.bucket = cell, bucket.bucket, index
     entry.codes[0] = entry.codes[1] = entry.supporters = entry.is_taken = 0
+    radius = accumulator[0].board_radius
+    if radius != INFINITE and cell > 0 and distance(ORIGIN, cell) > radius:
+        entry.supporters = 1  # No stone is its first supporter, so it is never seen.
     entry.links[0] = entry.line_entries[0] = 0  # Both are looked up when they are first needed.
     return index
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 import numpy.typing as npt
 
-from agents.hexline.accumulator import SEEN_PER_STONE, Accumulator, code_of, follow, is_move
+from agents.hexline.accumulator import SEEN_PER_STONE, Accumulator, codes_at, follow, is_move
 from agents.hexline.model import (
     BLOCK_ROWS,
     CELL_WEIGHTS,
@@ -24,7 +24,7 @@ from agents.hexline.model import (
     VALUE_WEIGHTS,
     Model,
 )
-from agents.hexline.patterns import pattern_of
+from agents.hexline.patterns import code_of, pattern_of
 from agents.hexline.vectors import (
     CHANNELS,
     Vector,
@@ -127,12 +127,13 @@ def _store_pool(pooled: np.ndarray, sums: Vector, peaks: Vector) -> None:
 @inline
 def _renew_features(accumulator: Accumulator, layers: Layers, model: Model, mover: int) -> int:
     """Look up the features of the cells whose lines have changed. Gives how many those are."""
-    changed = 0
+    changed, board_radius = 0, accumulator[0].board_radius
     for index in range(accumulator[0].seen_cells):
         entry, row = accumulator[accumulator[index].seen], layers[index]
         layers[changed].changed = index
-        changed += row.codes[mover] != entry.codes[mover]
-        row.codes[mover] = entry.codes[mover]
+        codes = codes_at(entry, mover, board_radius)
+        changed += row.codes[mover] != codes
+        row.codes[mover] = codes
         for axis in range(AXES):
             row.lines[axis] = entry.lines[axis]
     for index in range(changed):

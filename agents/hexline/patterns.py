@@ -10,8 +10,10 @@ from hexenv.engine.jit import inline
 from hexenv.engine.patterns import LINE_LENGTH, WIN_LENGTH
 
 CODES = 3**LINE_LENGTH
+CODE_BITS = 18  # The codes of a cell's three lines are packed into one integer.
 MOVER, OPPONENT = 1, 2
 
+_WHOLE_CODE = (1 << CODE_BITS) - 1
 _WINDOW_CODES = 3**WIN_LENGTH
 _DEAD = _WINDOW_CODES
 
@@ -41,6 +43,11 @@ def _classify() -> tuple[np.ndarray, np.ndarray]:
 # Each code's pattern, and each pattern's lowest code. The empty line is pattern 0.
 PATTERN_OF, EXAMPLES = _classify()
 PATTERNS = len(EXAMPLES)
+
+
+@inline
+def code_of(codes: int, axis: int) -> int:
+    return codes >> axis * CODE_BITS & _WHOLE_CODE
 
 
 @inline

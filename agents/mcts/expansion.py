@@ -14,7 +14,7 @@ from hexenv.engine.jit import helper, inline
 from hexenv.engine.players import random_move
 from hexenv.engine.reach import LEGAL, legality
 from hexenv.engine.scoring import score
-from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, stone_count
+from hexenv.engine.state import STONES_PER_TURN, Board, Record, is_bounded, now, stone_count
 from hexenv.engine.threats import blocks_needed_with, list_gaps, new_gap_list
 from hexenv.search.proof import quick_proof
 from hexenv.search.turns import FIRST, SECOND
@@ -133,7 +133,7 @@ def _set_win(tree: Record, nodes: Nodes, mover: int, first: int, second: int) ->
 def expand_root(board: Board, tree: Record, nodes: Nodes, count: int) -> None:
     """Give the root this search's children. Those that it had keep their subtrees."""
     root = nodes[ROOT]
-    if stone_count(board) == 0:
+    if stone_count(board) == 0 and not is_bounded(board):  # All cells are alike.
         tree.cells[0], tree.logits[0], count = ORIGIN, 0.0, 1
     count, is_forced = narrow_to_blocks(board, tree, count)
     soften(tree.logits, count, PRIOR_SHARPNESS if tree.flattens_root else 1.0)

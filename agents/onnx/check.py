@@ -26,7 +26,7 @@ def check_model(path: StrPath) -> dict[str, Any]:
 
 
 def check_answers(model: OnnxModel) -> None:
-    games = sample_positions(model.family.window)
+    games = sample_positions(model.family.window, model.board_radius)
     logits, values = model.answer(games)
     if not (np.isfinite(values).all() and (logits < np.inf).all()):
         raise model.refusal("its output is not finite")
@@ -44,11 +44,11 @@ def agree(one: np.ndarray, other: np.ndarray) -> bool:
     return np.allclose(one, other, rtol=TOLERANCE, atol=TOLERANCE)
 
 
-def sample_positions(window: int) -> GameBatch:
+def sample_positions(window: int, board_radius: int | None = None) -> GameBatch:
     """From the heuristic's play, and always the same."""
-    game, player, games = HexGame(), Heuristic(_EPSILON, 0), []
+    game, player, games = HexGame(board_radius=board_radius), Heuristic(_EPSILON, 0), []
     for _ in range(POSITIONS):
-        game = HexGame() if game.is_over else game
+        game = HexGame(board_radius=board_radius) if game.is_over else game
         games.append(game.clone())
         game.place(*player.best_move(game))
     return GameBatch(games, window)

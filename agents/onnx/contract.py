@@ -13,9 +13,11 @@ from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 from hexenv.engine.view.planes import PLANES
+from hexenv.game import checked_board_radius
 
 ENCODING_KEY = "hexenv.encoding"
 NETWORK_KEY = "hexenv.network"  # the architecture, in a file whose inputs are not the observation
+BOARD_KEY = "hexenv.board_radius"  # in a file whose network was trained on a bounded board
 INPUT, LOGITS, VALUE, THREATS = "observations", "logits", "value", "threats"
 
 Shape = tuple[int, ...]  # without the batch axis
@@ -73,6 +75,14 @@ def declared_family(session: Any) -> Family:
     _check_tensor("output", outputs[LOGITS], [(width * width,)])
     _check_tensor("output", outputs[VALUE], [(), (1,)])
     return ViewFamily(width)
+
+
+def declared_board_radius(session: Any) -> int | None:
+    if (text := session.get_modelmeta().custom_metadata_map.get(BOARD_KEY)) is None:
+        return None
+    if not text.isdecimal():
+        raise ValueError(f"its {BOARD_KEY} must be a whole number, not {quote(text)}")
+    return checked_board_radius(int(text))
 
 
 def _width_of(declared: list[Any] | None) -> int:

@@ -16,6 +16,7 @@ from agents.checkpoints import (
     Checkpoint,
     StrPath,
     architecture_of,
+    board_radius_of,
     load_checkpoint,
 )
 from agents.mcts.evaluators import Encoding, checked_outputs, encode_view
@@ -46,7 +47,7 @@ def export_model(net: Any, path: StrPath) -> float:
         raise ValueError(f"cannot export to {path}: the name must end in {ONNX_SUFFIX}")
     family = family_of(module := _module(net))
     family.check_exportable()
-    games = sample_positions(family.window)
+    games = sample_positions(family.window, board_radius_of(module))
     encoding, traced = encoded(family, games), encoded(family, games.take(_TRACED_POSITIONS))
     logits, values, *_ = expected = _answers(module, encoding)
     data = _converted(module, traced, encoding, len(expected), _metadata(module, games, encoding))
@@ -76,6 +77,8 @@ def _module(net: Any) -> Any:
 def _metadata(module: Any, games: GameBatch, encoding: Encoding) -> dict[str, str]:
     """A file that reads anything but the observation names its network, whose family encodes."""
     metadata, plain = {contract.ENCODING_KEY: str(ENCODING_VERSION)}, encode_view(games)
+    if board_radius := board_radius_of(module):
+        metadata[contract.BOARD_KEY] = str(board_radius)
     own, usual = ([*each.inputs, each.cells, each.mask] for each in (encoding, plain))
     if len(own) == len(usual) and all(map(np.array_equal, own, usual)):
         return metadata

@@ -29,6 +29,7 @@ class OnnxModel:
         label: What errors call it.
         family: What encodes positions for it. Unless it is given, the file says.
         params: How many floating-point numbers its weights hold.
+        board_radius: That of the board which it was trained on, if the file names one.
     """
 
     def __init__(self, data: bytes, label: StrPath, family: Family | None = None) -> None:
@@ -37,11 +38,13 @@ class OnnxModel:
             self.params = _parameters(contract.parsed(data))
             self._session = _session(data)
             self.family = family or contract.declared_family(self._session)
+            self.board_radius = contract.declared_board_radius(self._session)
         except (TypeError, ValueError, RecursionError) as error:
             raise self.refusal(str(error)) from None
         self._inputs = [each.name for each in self._session.get_inputs()]
+        game = HexGame.from_position(HexGame.triangle().stones, 1, board_radius=self.board_radius)
         for size in _PROBE_SIZES:
-            self.answer(GameBatch([HexGame.triangle()] * size, self.family.window))
+            self.answer(GameBatch([game] * size, self.family.window))
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

@@ -116,12 +116,12 @@ def test_other_kinds_of_file_are_refused(file, data):
 
 @pytest.mark.parametrize(
     ("constant", "message"),
-    [("FORMAT_VERSION", "format version 2: upgrade"), ("ENCODING_VERSION", "encoding version 2")],
+    [("_UNBOUNDED_VERSION", "version 3: upgrade"), ("ENCODING_VERSION", "encoding version 3")],
 )
 def test_another_version_is_refused_and_not_passed_over(tmp_path, monkeypatch, constant, message):
     run_with(tmp_path, 1)
     with monkeypatch.context() as future:
-        future.setattr(checkpoints, constant, 2)
+        future.setattr(checkpoints, constant, 3)
         run_with(tmp_path, 2)
     with pytest.raises(ValueError, match=message):
         load_checkpoint(tmp_path)

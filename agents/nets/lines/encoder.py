@@ -6,10 +6,11 @@ from agents.hexline.accumulator import (
     SEEN_PER_STONE,
     Accumulator,
     clear,
-    code_of,
+    codes_at,
     follow,
     new_accumulator,
 )
+from agents.hexline.patterns import code_of
 from agents.mcts.evaluators import Encoding
 from hexenv import GameBatch
 from hexenv.engine.cells import AXES, Integers, unpack
@@ -52,6 +53,7 @@ def _write_lines(
         for at in range(start, offsets[game + 1]):
             entry = accumulator[accumulator[at - start].seen]
             cells[at, 0], cells[at, 1] = unpack(entry.cell)
+            packed = codes_at(entry, mover, accumulator[0].board_radius)
             for axis in range(AXES):
-                codes[at, axis] = code_of(entry.codes[mover], axis)
+                codes[at, axis] = code_of(packed, axis)
                 lines[at, axis] = first_line + entry.lines[axis]
