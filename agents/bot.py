@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +11,11 @@ from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
 from agents.ensemble import Ensemble
 from agents.ensemble.player import EnsemblePlayer
 from agents.loading import CHAMPION, load_model, load_net, make_evaluator, portable
+from agents.mcts import Analysis
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
 from agents.nets.registry import is_torch_module
 from agents.onnx.model import OnnxModel
-from hexenv import GameBatch, HexGame, Policy, checks
+from hexenv import GameBatch, HexGame, IllegalMoveError, Policy, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game
 from hexenv.policies import protocol
@@ -149,9 +150,22 @@ class Bot:
         """The probability that the search gives each cell. Other bots give all to their move."""
         if not isinstance(self._policy, TreePlayer):
             return {self.best_move(game): 1.0}
-        result = self._policy.analyse(game)
-        shares = zip(result.cells.tolist(), result.policy.tolist(), strict=True)
-        return {(q, r): share for (q, r), share in shares if share > 0}
+        return self._policy.analyse(game).shares()
+
+    def move_and_policy(self, game: HexGame) -> tuple[Cell, dict[Cell, float] | None]:
+        """`best_move` and `policy` from one search. Without a tree search, the policy is `None`."""
+        if not isinstance(self._policy, TreePlayer):
+            return self.best_move(game), None
+        return self._policy.move_and_policy(game)
+
+    def analyze(self, game: HexGame) -> Analysis:
+        """The search that the bot would make for the next stone. It leaves the bot as it was."""
+        if not isinstance(self._policy, TreePlayer):
+            hint = "use a bot with search='mcts', or game.search() for alpha-beta's line"
+            raise TypeError(f"{self!r} has no tree search to analyze with: {hint}")
+        if checked_game(game).is_over:
+            raise IllegalMoveError("there is nothing to analyze: the game is over")
+        return self._policy.full_analysis(game)
 
     def evaluate(self, game: HexGame) -> float:
         """The search's value of the game for the player to move, from -1 to 1."""
@@ -171,6 +185,11 @@ class Bot:
     def reset(self, seed: int | None = None) -> None:
         """Begin a new game. The same seed gives the same choices, unless the bot is timed."""
         protocol.reset(self._policy, seed)
+
+    @property
+    def board_radius(self) -> int | None:
+        """That of the board which its network was trained on, if it is bounded. It plays on any."""
+        return getattr(self._net or self._source, "board_radius", None)
 
     @property
     def best_moves_in_batch(self) -> Callable[[GameBatch, Any], np.ndarray] | None:
@@ -241,11 +260,11 @@ class Bot:
 
 
 def _snapshot(net: Any) -> Checkpoint | OnnxModel | Ensemble | None:
-    """What the bot's repr describes. A checkpoint, which `save` writes, has no trainer's state."""
+    """What the bot's repr describes, and what `save` writes if it is a checkpoint."""
     if isinstance(net, OnnxModel | Ensemble):
         return net
     if isinstance(net, Checkpoint):
-        return Checkpoint(net.architecture, net.weights, net.metadata, {})
+        return replace(net, extra={}, path=None)
     is_named = is_torch_module(net) and hasattr(net, "architecture")
     return Checkpoint.from_network(net) if is_named else None
 

@@ -150,8 +150,7 @@ def played(game: HexGame, cells: Iterable[Cell]) -> HexGame:
 
 
 def _shares(result: SearchResult) -> dict[Cell, float]:
-    shares = zip(result.policy.tolist(), result.cells.tolist(), strict=True)
-    return {(q, r): share for share, (q, r) in sorted(shares, reverse=True) if share > 0}
+    return dict(sorted(result.shares().items(), key=lambda item: item[::-1], reverse=True))
 
 
 @cache

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 from agents.checkpoints import StrPath
 from agents.ensemble.members import latest_checkpoints
 from agents.loading import load_net, make_evaluator, portable
-from agents.mcts.evaluators import Answer, mean_of, opinions
-from hexenv import GameBatch, HexGame, checks
+from agents.mcts.evaluators import first_look, mean_of
+from hexenv import HexGame, checks
 from hexenv.checks import Cell, quote
 from hexenv.policies.protocol import in_play
 
@@ -62,10 +62,7 @@ class Ensemble:
 
     def evaluate(self, game: HexGame) -> Evaluation:
         """`(policy, value, std)`, from one look by each member."""
-        cells, policies, values = self._opinions(game)
-        offered = (policies[:, 0] >= 0).any(axis=0)
-        shares = policies[:, 0, offered].clip(0).mean(axis=0).tolist()
-        policy = dict(zip(map(tuple, cells[0, offered].tolist()), shares, strict=True))
+        policy, values = first_look(self._evaluator.members, in_play(game))
         return Evaluation(policy, float(values.mean()), float(values.std()))
 
     def best_move(self, game: HexGame) -> Cell:
@@ -95,10 +92,7 @@ class Ensemble:
         return self._sims_boost > 1 or self._solver_boost > 1
 
     def _disagrees(self, game: HexGame) -> bool:
-        return self._opinions(game)[-1].std() > self._threshold
-
-    def _opinions(self, game: HexGame) -> Answer:
-        return opinions(self._evaluator.members, GameBatch([in_play(game)], self._evaluator.window))
+        return self.evaluate(game).std > self._threshold
 
 
 def _listed(name: str, items: Iterable[Any]) -> list[Any]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from agents.ensemble.ensemble import Ensemble
-from agents.mcts import Searcher, SearchResult
+from agents.mcts import Searcher
 from agents.mcts.player import TreePlayer
 from hexenv import HexGame
 
@@ -33,8 +33,7 @@ class EnsemblePlayer(TreePlayer):
     def _searchers(self) -> list[Searcher]:
         return [self._searcher, self._deeper] if self._deeper else [self._searcher]
 
-    def analyse(self, game: HexGame) -> SearchResult:
+    def _effort_for(self, game: HexGame) -> tuple[Searcher, int | None]:
         if not (self._ensemble._has_boost and self._ensemble._disagrees(game)):
-            return super().analyse(game)
-        searcher = self._deeper or self._searcher
-        return searcher.search([game], self.sims * self._ensemble._sims_boost)[0]
+            return super()._effort_for(game)
+        return self._deeper or self._searcher, self.sims * self._ensemble._sims_boost

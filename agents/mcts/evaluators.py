@@ -14,8 +14,8 @@ from agents.hexline.evaluate import Layers, evaluate, new_layers
 from agents.hexline.model import Model
 from agents.mcts.stack import LEAST_SHARE, stacked
 from agents.mcts.tree import MOST_MOVES
-from hexenv import GameBatch
-from hexenv.checks import quote
+from hexenv import GameBatch, HexGame
+from hexenv.checks import Cell, quote
 from hexenv.engine.bits import mix
 from hexenv.engine.cells import NO_CELL, ORIGIN, Integers, pack, unpack
 from hexenv.engine.jit import kernel, threaded_kernel
@@ -142,6 +142,11 @@ def checked_outputs(outputs: Any) -> tuple[Any, ...]:
 
 def encode_view(games: GameBatch) -> Encoding:
     """The observation, and a logit for each action."""
+    if (width := 2 * (radius := games.board_radius.max(initial=0)) + 1) > games.window:
+        raise ValueError(
+            f"the network's window of {games.window} cells cannot hold a board of radius {radius}: "
+            f"use hex-line, or a network with a window of {width}"
+        )
     observations, masks = games.observe()
     return Encoding((observations,), games.view_cells(), masks.view(bool))
 
@@ -297,6 +302,14 @@ def opinions(members: Sequence[Evaluator], games: GameBatch) -> Answer:
     weights = np.exp(logits - logits.max(axis=-1, keepdims=True, initial=_LOWEST_LOGIT))
     policies = weights / weights.sum(axis=-1, keepdims=True).clip(1)
     return union, np.where(logits > -np.inf, policies, -1), np.stack(values)
+
+
+def first_look(members: Sequence[Evaluator], game: HexGame) -> tuple[dict[Cell, float], Floats]:
+    """The members' mean policy for a game that is still on, and each one's value."""
+    cells, policies, values = opinions(members, GameBatch([game], members[0].window))
+    offered = (policies[:, 0] >= 0).any(axis=0)
+    shares = policies[:, 0, offered].clip(0).mean(axis=0).tolist()
+    return dict(zip(map(tuple, cells[0, offered].tolist()), shares, strict=True)), values[:, 0]
 
 
 def _on_all_cells(cells: Sequence[Integers], logits: Sequence[Floats]) -> tuple[Integers, Floats]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from agents.hexline.model import heuristic_model
+from agents.mcts.analysis import Analysis
 from agents.mcts.bulk import BulkSearch
 from agents.mcts.choice import draw
 from agents.mcts.evaluators import Evaluator, LineEvaluator, WindowEvaluator, mean_of
@@ -85,10 +86,29 @@ class TreePlayer:
         return self._careless_move(game) or self._choose(self.analyse(game))
 
     def analyse(self, game: HexGame) -> SearchResult:
-        return self._searcher.search([game], None if self.time else self.sims, self.time)[0]
+        searcher, sims = self._effort_for(game)
+        return searcher.search([game], sims, self.time)[0]
+
+    def move_and_policy(self, game: HexGame) -> tuple[Cell, dict[Cell, float]]:
+        if self.time:
+            share = FIRST_STONE_SHARE if in_play(game).stones_left > 1 else 1 - FIRST_STONE_SHARE
+            result = self._searcher.search([game], seconds=share * self.time)[0]
+        elif cell := self._careless_move(game):
+            return cell, {cell: 1.0}
+        else:
+            result = self.analyse(game)
+        return self._choose(result), result.shares()
+
+    def full_analysis(self, game: HexGame) -> Analysis:
+        searcher, sims = self._effort_for(game)
+        return searcher.analyze(game, sims, self.time)
 
     def __repr__(self) -> str:
         return f"mcts, time={self.time}" if self.time else f"mcts, sims={self.sims}"
+
+    def _effort_for(self, game: HexGame) -> tuple[Searcher, int | None]:
+        """What searches `game`, and with how many simulations unless it is timed."""
+        return self._searcher, None if self.time else self.sims
 
     def _careless_move(self, game: HexGame) -> Cell | None:
         if not (self.batched and self._oversight):

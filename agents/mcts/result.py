@@ -36,6 +36,11 @@ class SearchResult:
     proven: int
     simulations: int
 
+    def shares(self) -> dict[Cell, float]:
+        """`policy` by cell, without the cells that it gives nothing."""
+        shares = zip(self.cells.tolist(), self.policy.tolist(), strict=True)
+        return {(q, r): share for (q, r), share in shares if share > 0}
+
 
 def result_of(trees: Trees, nodes: Nodes) -> SearchResult:
     cells, policy = np.empty((MOST_CHILDREN, 2), np.int64), np.empty(MOST_CHILDREN, np.float32)

@@ -11,6 +11,7 @@ import numpy as np
 
 from agents.hexline.model import Model
 from agents.mcts import kernels
+from agents.mcts.analysis import Analysis, analysis_of
 from agents.mcts.evaluators import Evaluator, LineEvaluator, LineMemory, answer_of
 from agents.mcts.result import SearchResult, result_of
 from agents.mcts.settings import SearchSettings
@@ -83,6 +84,16 @@ class Searcher:
             except BaseException:
                 self._trees.clear()  # They may be halfway through a simulation.
                 raise
+
+    def analyze(
+        self, game: HexGame, sims: int | None = None, seconds: float | None = None
+    ) -> Analysis:
+        """What `search` would find in one game. A copy does the work, so it leaves no trace."""
+        copy = Searcher(self.evaluator, self.settings)
+        with self._lock:
+            copy.load_plain(self.to_plain())
+        (result,), (tree,) = copy.search([game], sims, seconds), copy._trees.values()
+        return analysis_of(game, self.evaluator, result, tree.nodes)
 
     def to_plain(self) -> dict[str, Any]:
         """What a searcher with the same evaluator and settings needs, to go on as this one."""
