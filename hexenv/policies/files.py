@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.game import HexGame
@@ -36,7 +38,8 @@ class FilePolicy:
         return name_of(self._policy)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"path": self._path, "module": self._module, "policy": pickle.dumps(self._policy)}
+        policy = cloudpickle.dumps(self._policy)  # It may hold a lambda.
+        return {"path": self._path, "module": self._module, "policy": policy}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._path, self._module = state["path"], state["module"]

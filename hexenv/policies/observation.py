@@ -31,7 +31,7 @@ class ObservationPolicy:
             A torch module gets the observations alone, on its device, in evaluation mode.
         window: The width of the view. By default 19, or a bounded board's own width.
         dtype: That of the observations: `"float32"` or `"uint8"`.
-        temperature: 0 plays the legal cell with the highest logit, the first if several tie.
+        temperature: 0 plays the legal cell with the highest logit; the position's hash breaks ties.
             Above 0, a legal cell is drawn from the softmax of the logits divided by it.
         seed: Fixes those draws.
     """
@@ -58,16 +58,16 @@ class ObservationPolicy:
         self._random = np.random.default_rng(checks.seed(seed))
 
     def best_move(self, game: HexGame) -> Cell:
-        return self._cells([game], self._random.random(1))[0]
+        return self._choose([game])[0]
 
     def best_moves(self, games: Sequence[HexGame]) -> list[Cell]:
         """A stone for each game, from one call of the function for each width of view."""
-        return self._cells(games, self._random.random(len(games)))
+        return self._choose(games)
 
     def best_moves_in_batch(self, games: GameBatch, seeds: Integers) -> Integers:
         """The same as cells `(n, 2)`, for environments. A game's draw is fixed by its seed."""
         seeds = checks.integers("seeds", seeds, (len(games),))
-        draws = _draws_from(seeds, games) if self._temperature else np.zeros(len(games))
+        draws = _draws_from(seeds, games) if self._temperature else _tie_breaks(games.zhash)
         radii = set(games.board_radius.tolist())
         widths = {window_for(self._window, radius or None) for radius in radii}
         if widths != {games.window} or games.is_over.any():
@@ -82,6 +82,11 @@ class ObservationPolicy:
     def _name(self) -> str:
         function = getattr(self._function, "func", self._function)  # that of a `partial`
         return getattr(function, "__name__", type(function).__name__)
+
+    def _choose(self, games: Sequence[HexGame]) -> list[Cell]:
+        if self._temperature:
+            return self._cells(games, self._random.random(len(games)))
+        return self._cells(games, _tie_breaks([in_play(game).zhash for game in games]))
 
     def _cells(self, games: Sequence[HexGame], draws: Floats) -> list[Cell]:
         views = [observe(in_play(game), self._window, self._dtype) for game in games]
@@ -98,10 +103,7 @@ class ObservationPolicy:
         legal = masks != 0  # before the function can write to them
         answer = self._ask(observations, masks)
         if answer.shape == legal.shape:
-            logits = self._masked(answer, legal)
-            if self._temperature:
-                return _sample(logits, self._temperature, draws)
-            return logits.argmax(axis=1)
+            return _sample(self._masked(answer, legal), self._temperature, draws)
         if answer.shape == (len(legal),):
             return self._legal_actions(answer, legal)
         raise ValueError(
@@ -150,12 +152,18 @@ class ObservationPolicy:
 
 def _sample(logits: np.ndarray, temperature: float, draws: Floats) -> Integers:
     """An action from the softmax of each row, by inverting its distribution function."""
-    logits = logits.astype(np.float64)
     best = logits.max(axis=1, keepdims=True)
-    with np.errstate(invalid="ignore", over="ignore"):  # The best may be +inf.
-        weights = np.where(logits == best, 1.0, np.exp((logits - best) / temperature))
+    weights = logits == best
+    if temperature:
+        with np.errstate(invalid="ignore", over="ignore"):  # The best may be +inf.
+            weights = np.where(weights, 1.0, np.exp((logits - best.astype(float)) / temperature))
     totals = weights.cumsum(axis=1)
     return (totals > draws[:, None] * totals[:, -1:]).argmax(axis=1)
+
+
+def _tie_breaks(hashes: npt.ArrayLike) -> Floats:
+    """A draw that each position fixes. Always taking the first of equals would fill a line."""
+    return np.asarray(hashes, np.uint64) % 2**32 / 2**32
 
 
 def _draws_from(seeds: Integers, games: GameBatch) -> Floats:

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from hexenv import HexGame, IllegalMoveError, make_policy
-from tests.rules import LIMIT, Rules, position, wander
+from tests.rules import LIMIT, Rules, around, position, wander
 
 
 def play(first, second, max_stones=200):
@@ -80,3 +80,38 @@ def test_epsilon_weakens_the_heuristic():
 def test_a_finished_game_has_no_move():
     with pytest.raises(IllegalMoveError, match="over"):
         make_policy("random").best_move(HexGame.from_moves([(0, 0)], max_stones=1))
+
+
+BOUNDED_SPECS = ["random", "heuristic", "heuristic:epsilon=0.5", "alphabeta:depth=4"]
+
+
+@pytest.mark.parametrize("spec", BOUNDED_SPECS)
+@pytest.mark.parametrize("opening", [[], [(3, -3)], [(-1, 3)]], ids=["own", "corner", "edge"])
+def test_it_plays_a_bounded_board_to_the_end(spec, opening):
+    game, policy = HexGame.from_moves(opening, board_radius=3), make_policy(spec, seed=0)
+    while not game.is_over:
+        game.place(*policy.best_move(game))
+    assert game.winner is not None or sorted(game.stones) == around((0, 0), 3)
+
+
+@pytest.mark.parametrize("spec", BOUNDED_SPECS)
+def test_it_finds_the_last_empty_cell(spec):
+    for last in [(0, 0), (3, 0), (-2, -1)]:
+        stones = {(q, r): (q - r) % 3 % 2 for q, r in around((0, 0), 3) if (q, r) != last}
+        game = HexGame.from_position(stones, to_move=1, board_radius=3)
+        assert make_policy(spec).best_move(game) == last
+
+
+@pytest.mark.parametrize("spec", ["heuristic", "alphabeta:depth=4"])
+@pytest.mark.parametrize("symmetry", range(12))
+def test_it_wins_and_blocks_along_the_edge_but_not_across_it(spec, symmetry):
+    def after_turn(stones, to_move):
+        game = HexGame.from_position(stones, to_move, board_radius=5).transformed(symmetry)
+        finish_turn(make_policy(spec, seed=0), game)
+        return game
+
+    along = {(q, -5): 0 for q in range(4)}
+    across = {(q, 0): 1 for q in range(1, 6)} | {(0, 0): 0}  # Five, and then the board ends.
+    assert after_turn(along | across, 0).winner == 0
+    blocked = after_turn(along | across, 1)
+    assert blocked.winner is None and blocked.threats(0) == []

@@ -17,8 +17,8 @@ def zeros(observations, masks):
 
 
 def fullest(observations, masks):
-    """Extends its own fullest window."""
-    return observations[:, 5].reshape(masks.shape)
+    """Extends its own fullest window, at the last of equal cells."""
+    return observations[:, 5].reshape(masks.shape) + np.arange(masks.shape[1]) / 1e5
 
 
 def last_legal(observations, masks):
@@ -62,7 +62,9 @@ def test_every_way_to_ask_plays_the_best_legal_logit(window, dtype):
 
     policy, games, width = ObservationPolicy(function, window, dtype), random_games(8), window or 19
     views = [observe(game, width) for game in games]
-    wanted = [best_legal(view, view.observation[5].ravel()) for view in views]
+    wanted = [
+        best_legal(view, fullest(view.observation[None], view.action_mask[None])) for view in views
+    ]
     assert policy.best_moves(games) == wanted
     cells = policy.best_moves_in_batch(GameBatch(games), np.arange(8))
     assert list(map(tuple, cells.tolist())) == wanted
@@ -101,6 +103,25 @@ def test_it_plays_actions(wrap):
 def test_it_neither_wins_nor_blocks_by_rule(owner):
     game = HexGame.from_position({(q, 0): owner for q in range(5)}, to_move=0)
     assert not game.would_win(*ObservationPolicy(zeros).best_move(game), owner)
+
+
+def test_equal_logits_fill_no_line_and_every_way_to_ask_agrees():
+    policy, game = ObservationPolicy(zeros), HexGame(max_stones=60)
+    while not game.is_over:
+        move = policy.best_move(game)
+        assert move == ObservationPolicy(zeros).best_moves([game])[0]
+        assert move == tuple(policy.best_moves_in_batch(GameBatch([game]), [1])[0])
+        game.place(*move)
+    assert max(game.max_line(*cell, owner) for cell, owner in game.stones.items()) <= 3
+    played = Arena(policy, "random", num_games=10, max_stones=100, seed=0).play()
+    assert sum(record.winner is not None for record in played.games) <= 3
+
+
+def test_one_from_a_file_pickles_though_it_holds_a_lambda(tmp_path):
+    source = "import hexenv\npolicy = hexenv.ObservationPolicy(lambda _, masks: masks)"
+    (tmp_path / "bot.py").write_text(source)
+    policy, game = make_policy(f"{tmp_path}/bot.py:policy"), HexGame.from_moves(OPENING)
+    assert pickle.loads(pickle.dumps(policy)).best_move(game) == policy.best_move(game)
 
 
 def test_the_mask_holds_even_if_the_function_writes_to_it():
