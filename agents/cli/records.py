@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,6 @@ from rich.progress import track
 
 from agents.cli import files
 from agents.cli.terminal import (
-    MARKS,
     AsJson,
     Imports,
     counted,
@@ -25,15 +23,12 @@ from agents.cli.terminal import (
 )
 from hexenv import HexGame, render
 from hexenv.atomic import has_content, replacing
-from hexenv.game import scene_of
+from hexenv.draw import FRAME_SECONDS, MOST_FRAMES, captioned_scene, scenes_up_to
 from hexenv.records import Record, save_games
 from hexenv.records.saving import WRITERS
-from hexenv.records.site import NAME_KEYS
 
 _SIGNATURES = (b"<svg", b"<?xml", b"\x89PNG", b"GIF8")
 _PNG_SIZE, _GIF_SIZE = (1024, 1024), (512, 512)
-_FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 400, 3000
-_MOST_FRAMES = 1_000  # All are held in memory until the film is written.
 
 
 def convert(
@@ -90,58 +85,28 @@ def show(
             picture.write(_PAINTERS[out.suffix.lower()](position, record))
         note(f"Wrote {out}")
     else:
-        print_board(_scene(position, record))
-
-
-def _scene(position: HexGame, record: Record) -> render.Scene:
-    """The position, captioned with the players' names and any win off the board."""
-    scene = scene_of(position)
-    caption = scene.caption
-    is_last = len(position.moves) == len(record.moves)
-    if is_last and record.winner is not None and position.winner is None:
-        caption = f"{MARKS[record.winner]} won off the board"
-    if all(key in record.metadata for key in NAME_KEYS):
-        first, second = (record.metadata[key] for key in NAME_KEYS)
-        caption = f"{caption} (X: {first}, O: {second})"
-    return replace(scene, caption=caption)
+        print_board(captioned_scene(position, record))
 
 
 def _svg(position: HexGame, record: Record) -> bytes:
-    return render.to_svg(_scene(position, record)).encode()
+    return render.to_svg(captioned_scene(position, record)).encode()
 
 
 def _png(position: HexGame, record: Record) -> bytes:
     buffer = io.BytesIO()
-    Image.fromarray(render.to_rgb(_scene(position, record), _PNG_SIZE)).save(buffer, "PNG")
+    Image.fromarray(render.to_rgb(captioned_scene(position, record), _PNG_SIZE)).save(buffer, "PNG")
     return buffer.getvalue()
 
 
 def _gif(position: HexGame, record: Record) -> bytes:
-    scenes = _scenes_up_to(position, record)
+    if len(position.moves) > MOST_FRAMES:
+        raise ValueError(f"a film holds at most {MOST_FRAMES:,} moves: end it sooner with --stone")
+    *earlier, last = scenes_up_to(position, record)
     console = Console(stderr=True)
-    first, *rest = (
-        Image.fromarray(render.to_rgb(scene, _GIF_SIZE, scenes[-1].stones)).quantize()
-        for scene in track(
-            scenes, "Drawing", console=console, transient=True, disable=not console.is_interactive
-        )
+    shown = track(
+        earlier, "Drawing", console=console, transient=True, disable=not console.is_interactive
     )
-    durations = [_FRAME_MILLISECONDS] * len(rest) + [_LAST_FRAME_MILLISECONDS]
-    buffer = io.BytesIO()
-    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    return buffer.getvalue()
-
-
-def _scenes_up_to(position: HexGame, record: Record) -> list[render.Scene]:
-    """The start, and a scene for each move."""
-    moves = position.moves
-    if len(moves) > _MOST_FRAMES:
-        raise ValueError(f"a film holds at most {_MOST_FRAMES:,} moves: end it sooner with --stone")
-    replay = files.position_in(record, 0)
-    scenes = [_scene(replay, record)]
-    for move in moves:
-        replay.place(*move)
-        scenes.append(_scene(replay, record))
-    return scenes
+    return render.to_gif(shown, last, _GIF_SIZE, FRAME_SECONDS)
 
 
 _PAINTERS: dict[str, Callable[[HexGame, Record], bytes]] = {

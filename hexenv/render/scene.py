@@ -1,11 +1,12 @@
-"""What a picture shows: the stones, and a few bounded parts of the infinite board around them."""
+"""What a picture shows: the stones, and a few parts of the board around them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import Self
 
 from hexenv.checks import Cell
+from hexenv.render.heat import Heat
 
 MAX_PANELS = 4
 MAX_AREA = 2  # Of all panels together, in panels of the largest size.
@@ -25,6 +26,9 @@ class Scene:
         winning: The winning run, in order.
         caption: One line of plain text. It may come from an untrusted file.
         board_radius: That of a bounded board, which is shown whole and with nothing beyond it.
+        heat: Numbers that colour cells. Text shows neither these nor the next two.
+        marks: Plain text for some cells. An empty one is drawn as a triangle.
+        line: The player on each cell of a variation, in playing order.
     """
 
     stones: Mapping[Cell, int]
@@ -32,6 +36,15 @@ class Scene:
     winning: Sequence[Cell] = ()
     caption: str = ""
     board_radius: int | None = None
+    heat: Heat | None = None
+    marks: Mapping[Cell, str] = field(default_factory=dict)
+    line: Mapping[Cell, int] = field(default_factory=dict)
+
+    @property
+    def annotated(self) -> list[Cell]:
+        """The cells of the line, of the marks, and with visible heat."""
+        hot = filter(self.heat.shows_at, self.heat.values) if self.heat else ()
+        return list(dict.fromkeys([*self.line, *self.marks, *hot]))
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,7 @@ class Panel:
     """The cells with `left <= across <= right` and `top <= r <= bottom`.
 
     `across` is `q + shear * r`. A shear of 0 gives a rhombus on the screen, 0.5 a rectangle.
+    With a `radius`, the panel is that bounded board, and has no cell beyond it.
     """
 
     shear: float
@@ -46,6 +60,11 @@ class Panel:
     right: float
     top: int
     bottom: int
+    radius: int | None = None
+
+    @classmethod
+    def whole_board(cls, radius: int, shear: float) -> Self:
+        return cls(shear, -radius, radius, -radius, radius, radius)
 
     @classmethod
     def at(cls, cell: Cell, shear: float) -> Self:
@@ -66,11 +85,15 @@ class Panel:
 
     def columns(self, r: int) -> range:
         """The q of each cell in row `r`."""
+        if self.radius:
+            return range(-self.radius - min(r, 0), self.radius - max(r, 0) + 1)
         shift = self.shear * r
         return range(-int((shift - self.left) // 1), int((self.right - shift) // 1) + 1)
 
     def __contains__(self, cell: Cell) -> bool:
         q, r = cell
+        if self.radius:
+            return max(abs(q), abs(r), abs(q + r)) <= self.radius
         return self.top <= r <= self.bottom and self.left <= q + self.shear * r <= self.right
 
     def __iter__(self) -> Iterator[Cell]:
@@ -87,6 +110,8 @@ class Panel:
 
     def grown_to(self, width: float, height: float) -> "Panel":
         """This panel with whole cells added on opposite sides, for as long as they fit the size."""
+        if self.radius:
+            return self
         x = max(0, int((width - self.width) / 2))
         y = max(0, int((height - self.height) / 2))
         return Panel(self.shear, self.left - x, self.right + x, self.top - y, self.bottom + y)
@@ -96,11 +121,13 @@ def choose_panels(
     scene: Scene, shear: float, max_span: int, frame: Collection[Cell] | None = None
 ) -> list[Panel]:
     """Panels over all of `frame`; failing that over all stones; failing that, the marked ones."""
+    if scene.board_radius:
+        return [Panel.whole_board(scene.board_radius, shear)]
     if frame is not None and len(frame) > 0:
         panels, complete = _cover(sorted((q, r) for q, r in frame), shear, max_span)
         if complete:
             return panels
-    marked = [*reversed(scene.last), *scene.winning]
+    marked = [*reversed(scene.last), *scene.winning, *scene.annotated]
     newest_first = [*marked, *reversed(list(scene.stones))] or [ORIGIN]
     panels, complete = _cover(newest_first, shear, max_span)
     if complete:
@@ -109,11 +136,15 @@ def choose_panels(
 
 
 def outside_note(scene: Scene, panels: Sequence[Panel]) -> str:
-    """A sentence that counts the stones in no panel; empty when there are none."""
-    outside = list(scene.stones)
-    for panel in panels:
-        outside = panel.left_out(outside)
-    return f"Not shown: {len(outside):,} of {len(scene.stones):,} stones" if outside else ""
+    """A sentence that counts what is in no panel; empty when there is nothing."""
+    counts = []
+    for noun, cells in (("stones", list(scene.stones)), ("marked cells", scene.annotated)):
+        outside = cells
+        for panel in panels:
+            outside = panel.left_out(outside)
+        if outside:
+            counts.append(f"{len(outside):,} of {len(cells):,} {noun}")
+    return f"Not shown: {', '.join(counts)}" if counts else ""
 
 
 def _adds_to(first: Panel, other: Panel, cells: Iterable[Cell]) -> bool:

@@ -1,22 +1,28 @@
 """The board as an SVG document."""
 
+from functools import partial
 from html import escape
 
-from hexenv.render.drawing import BACKGROUND, Label, Line, Polygon, Ring, Shape, draw
+from hexenv.render.drawing import BACKGROUND, draw
 from hexenv.render.scene import Scene
+from hexenv.render.shapes import Disc, Label, Layout, Line, Polygon, Ring, Shape
 
 SIZE = 560
 
 
 def to_svg(scene: Scene) -> str:
+    return svg_of(partial(draw, scene), SIZE, SIZE, BACKGROUND)
+
+
+def svg_of(layout: Layout, width: int, height: int, background: str) -> str:
     """A self-contained SVG picture, with no scripts, styles or ids to clash with a host page."""
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{SIZE}" height="{SIZE}" '
-            f'viewBox="0 0 {SIZE} {SIZE}" role="img" aria-label="Hex Connect-6 board" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}" role="img" aria-label="Hex Connect-6 board" '
             'font-family="Helvetica, Arial, sans-serif" stroke-linecap="round">',
-            f'<rect width="{SIZE}" height="{SIZE}" fill="{BACKGROUND}"/>',
-            *map(_element, draw(scene, SIZE, SIZE)),
+            f'<rect width="{width}" height="{height}" fill="{background}"/>',
+            *map(_element, layout(width, height)),
             "</svg>",
         ]
     )
@@ -27,6 +33,8 @@ def _element(shape: Shape) -> str:
         case Polygon(corners, colour):
             points = " ".join(f"{x:.1f},{y:.1f}" for x, y in corners)
             return f'<polygon points="{points}" fill="{colour}"/>'
+        case Disc((x, y), radius, colour):
+            return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="{colour}"/>'
         case Ring((x, y), radius, stroke, colour):
             return (
                 f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="none" '

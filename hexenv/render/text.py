@@ -40,18 +40,17 @@ def to_text(scene: Scene) -> str:
 
 
 def _board(scene: Scene, panel: Panel, brackets: dict[Cell, str]) -> Iterator[str]:
-    columns = panel.columns(panel.top)
+    top, bottom = panel.columns(panel.top), panel.columns(panel.bottom)
     gutter = len("r=") + _widest(panel.rows)
-    gutter = max(gutter, _widest(columns) // 2 + 1)  # Room for half of the first q label.
-    labels, ticks = _ruler(columns, indent=gutter + 1)
+    gutter = max(gutter, _widest(top) // 2 + 1)  # Room for half of the first q label.
+    starts = {r: r + PITCH * panel.columns(r).start for r in panel.rows}
+    margin = gutter - min(starts.values())
+    labels, ticks = _ruler(top, indent=margin + starts[panel.top] + 1)
     yield "q" + labels[1:]
     yield ticks
-    for indent, cells in enumerate(_rows(scene, panel, columns, brackets)):
-        r = panel.top + indent
-        yield f"r={r}".rjust(gutter + indent) + f" {cells} {r}"
-    below = " " * (panel.height + 2)
-    yield below + ticks
-    yield below + labels
+    for r, cells in _rows(scene, panel, brackets).items():
+        yield f"r={r}".rjust(margin + starts[r]) + f" {cells} {r}"
+    yield from reversed(_ruler(bottom, indent=margin + starts[panel.bottom] + 3))
 
 
 def _ruler(columns: range, indent: int) -> tuple[str, str]:
@@ -68,20 +67,21 @@ def _widest(numbers: range) -> int:
     return max(len(str(numbers[0])), len(str(numbers[-1])))
 
 
-def _rows(scene: Scene, panel: Panel, columns: range, brackets: dict[Cell, str]) -> list[str]:
+def _rows(scene: Scene, panel: Panel, brackets: dict[Cell, str]) -> dict[int, str]:
     """Each has a gap, and then every cell with a gap after it."""
-    rows = {r: list(" " + f"{EMPTY} " * len(columns)) for r in panel.rows}
+    columns = {r: panel.columns(r) for r in panel.rows}
+    rows = {r: list(" " + f"{EMPTY} " * len(columns[r])) for r in panel.rows}
     for (q, r), player in scene.stones.items():
-        if r in rows and q in columns:
-            rows[r][PITCH * (q - columns.start) + 1] = STONES[player]
+        if r in rows and q in columns[r]:
+            rows[r][PITCH * (q - columns[r].start) + 1] = STONES[player]
     for (q, r), here in brackets.items():
-        if r in rows and q in columns:
+        if r in rows and q in columns[r]:
             before, after = (
-                brackets.get((n, r), "") if n in columns else "" for n in (q - 1, q + 1)
+                brackets.get((n, r), "") if n in columns[r] else "" for n in (q - 1, q + 1)
             )
-            at = PITCH * (q - columns.start)
+            at = PITCH * (q - columns[r].start)
             rows[r][at], rows[r][at + PITCH] = _gap(before, here), _gap(here, after)
-    return list(map("".join, rows.values()))
+    return {r: "".join(row) for r, row in rows.items()}
 
 
 def _gap(left: str, right: str) -> str:

@@ -11,6 +11,7 @@ from hexenv.render import Scene, printable, to_rgb, to_svg, to_text
 from hexenv.render.drawing import PLAYERS
 
 FAR = 10**9
+ENDS = ("x1", "y1", "x2", "y2")
 OPENING = Scene({(0, 0): 0, (1, 0): 1, (0, 1): 1}, last=[(1, 0), (0, 1)])
 HOSTILE = '<script>&"\x1b[2J\x00\u202e\ud800\uffff\nZoë'
 SCENES = {
@@ -22,6 +23,8 @@ SCENES = {
     "far in q alone": Scene({(-FAR, 5): 0}),
     "colonies": Scene({(0, 0): 0, (FAR, 0): 1, (-FAR, FAR): 0}),
     "scattered": Scene({(1000 * i, 0): i % 2 for i in range(50)}),
+    "small board": Scene({(3, 0): 0, (-3, 3): 1, (0, -3): 1}, last=[(3, 0)], board_radius=3),
+    "largest board": Scene({(23, -23): 0, (-23, 0): 1, (0, 23): 1}, board_radius=23),
     "numpy": Scene({(np.int32(FAR), np.int32(FAR)): 0, (np.int32(-FAR), np.int32(-FAR)): 1}),
 }
 each_scene = pytest.mark.parametrize("scene", SCENES.values(), ids=SCENES)
@@ -69,6 +72,33 @@ def test_text_shows_the_board_with_its_labels():
         r"               -2   0   2   4",
         r"Last: (1, 0) (0, 1)",
     ]
+
+
+def test_text_shows_a_bounded_board_whole_and_nothing_beyond():
+    assert to_text(SCENES["small board"]).splitlines() == [
+        r"q       0 1 2 3",
+        r"        \ \ \ \ ".rstrip(),
+        r"   r=-3  O . . .  -3",
+        r"  r=-2  . . . . .  -2",
+        r" r=-1  . . . . . .  -1",
+        r" r=0  . . . . . .(X) 0",
+        r"  r=1  . . . . . .  1",
+        r"   r=2  . . . . .  2",
+        r"    r=3  O . . .  3",
+        r"            \   \ ".rstrip(),
+        r"           -2   0",
+        r"Last: (3, 0)",
+    ]
+
+
+@pytest.mark.parametrize("radius", [3, 9, 23])
+def test_svg_shows_each_cell_of_a_bounded_board_inside_one_closed_edge(radius):
+    svg = to_svg(Scene({}, board_radius=radius))
+    assert len(elements(svg, "polygon")) == 3 * radius * (radius + 1) + 1
+    edge = np.array([[float(line.get(key)) for key in ENDS] for line in elements(svg, "line")])
+    assert len(edge) == 6 * (2 * radius + 1)
+    gaps = np.abs(edge[:, None, :2] - edge[None, :, 2:]).max(axis=-1).min(axis=1)
+    assert gaps.max() < 0.11 and edge.min() > 0 and edge.max() < 560
 
 
 def test_text_brackets_the_winning_run():
