@@ -14,7 +14,7 @@ from hexenv.engine.cells import Integers
 from hexenv.engine.view.planes import Mask, Planes
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies.protocol import in_play
-from hexenv.view import checked_dtype, checked_window, observe, window_for
+from hexenv.view import View, checked_dtype, checked_window, observe, window_for
 
 Floats = npt.NDArray[np.float64]
 Flags = npt.NDArray[np.bool_]
@@ -96,7 +96,7 @@ class ObservationPolicy:
             observations = np.stack([views[index].observation for index in alike])
             masks = np.stack([views[index].action_mask for index in alike])
             actions[alike] = self._actions(observations, masks, draws[alike])
-        return [view.action_to_cell(action) for view, action in zip(views, actions, strict=True)]
+        return list(map(View.action_to_cell, views, actions.tolist()))
 
     def _actions(self, observations: Planes, masks: Mask, draws: Floats) -> Integers:
         """A legal action for each observation. `draws` are uniform in [0, 1)."""

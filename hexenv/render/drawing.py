@@ -28,6 +28,8 @@ from hexenv.render.shapes import (
 )
 from hexenv.render.text import printable, shortened
 
+SizedText = tuple[str, float]  # with its font size, in cell widths
+
 BACKGROUND = "#fbfaf7"
 EMPTY = "#e9e6de"
 NO_HEAT = "#f6f5f1"  # An empty cell that a heat map says nothing of.
@@ -60,6 +62,7 @@ CAPTION_SIZE = 0.032
 NOTE_SIZE = 0.026
 AXIS_SIZE = 0.021
 
+SHORT = 5  # The characters of a mark such as -0.25.
 FLATTEST = 0.7  # Of a picture that is fitted to its board: height over width.
 
 
@@ -154,9 +157,25 @@ def _board(scene: Scene, place: Placement) -> Iterator[Shape]:
         yield from _tile(scene, place, cell, INSET_RADIUS)
     for start, end in pairwise(cell for cell in scene.winning if cell in place.panel):
         yield Line(place.centre(start), place.centre(end), SYMBOL_STROKE * place.scale, WINNING)
-    numbers = {cell: str(number) for number, cell in enumerate(scene.line, 1)}
+    texts = _texts(scene)
     for cell in place.panel:
-        yield from _face(scene, place, cell, numbers.get(cell, scene.marks.get(cell)))
+        yield from _face(scene, place, cell, texts.get(cell))
+
+
+def _texts(scene: Scene) -> dict[Cell, SizedText]:
+    """The marks, all at one size but for the long ones, and over them the line's numbers."""
+
+    def fitting(text: str) -> float:
+        return min(TEXT_SIZE, TEXT_WIDTH / text_width(text or " ", 1))
+
+    marks = {cell: printable(text) for cell, text in scene.marks.items()}
+    usual = fitting(
+        max((text for text in marks.values() if len(text) <= SHORT), key=len, default="")
+    )
+    numbers = {cell: str(number) for number, cell in enumerate(scene.line, 1)}
+    return {cell: (text, min(usual, fitting(text))) for cell, text in marks.items()} | {
+        cell: (text, fitting(text)) for cell, text in numbers.items()
+    }
 
 
 def edge(place: Placement) -> Iterator[Line]:
@@ -187,20 +206,20 @@ def _tile(scene: Scene, place: Placement, cell: Cell, radius: float) -> Iterator
         yield place.hexagon(cell, STONE_ON_HEAT_RADIUS if has_heat else radius, PLAYERS[player])
 
 
-def _face(scene: Scene, place: Placement, cell: Cell, text: str | None) -> Iterator[Shape]:
+def _face(scene: Scene, place: Placement, cell: Cell, sized: SizedText | None) -> Iterator[Shape]:
     """What stands on a tile: a stone of the line, and text, a triangle or the player's symbol."""
     centre, player = place.centre(cell), scene.stones.get(cell)
     if cell in scene.line:
         player = scene.line[cell]
         yield Disc(centre, (DISC_RADIUS + EDGE_STROKE) * place.scale, WHITE)
         yield Disc(centre, DISC_RADIUS * place.scale, PLAYERS[player])
-    if text is None:
+    if sized is None:
         if player is not None:
             yield from _symbol(player, centre, place.scale)
         return
     ink = ink_on(_ground(scene, cell)) if player is None else WHITE
-    if text := printable(text):
-        size = min(TEXT_SIZE, TEXT_WIDTH / text_width(text, 1))
+    text, size = sized
+    if text:
         yield Label(centre, text, size * place.scale, ink)
     else:
         yield Polygon(place.hexagon(cell, 1.3 * SYMBOL_RADIUS, ink).corners[1::2], ink)
