@@ -1,4 +1,4 @@
-"""Matches and round robins, with win rates that carry their uncertainty.
+"""Matches, round robins and ratings, with figures that carry their uncertainty.
 
 Each module imports only from those above it:
 
@@ -11,9 +11,13 @@ Each module imports only from those above it:
     result      `ArenaResult`, and the file format
     standings   `RoundRobinResult`
     match       which games to play, and when to stop
-    tournament  `Arena` and `round_robin`, which add saving, resuming and progress
+    progress    a bar, or lines in a log
+    tournament  `Arena` and `round_robin`, which add saving and resuming
+    rungs       the frozen ladder
+    ladder      `rate`, which plays it
 """
 
+from agents.arena.ladder import LadderRating, rate
 from agents.arena.match import BrokenBotError
 from agents.arena.result import ArenaResult
 from agents.arena.standings import RoundRobinResult
@@ -24,7 +28,9 @@ __all__ = [
     "Arena",
     "ArenaResult",
     "BrokenBotError",
+    "LadderRating",
     "RoundRobinResult",
     "WorkerError",
+    "rate",
     "round_robin",
 ]

@@ -71,7 +71,7 @@ class Matches:
     def is_in_doubt(self, pairing: Pairing, game: PlayedGame) -> bool:
         """Whether the game was forfeited by a bot that may yet prove to be broken."""
         seated = enumerate(_seated(pairing, game.index))
-        return any(bot in self._errors and _raised(game, seat) for seat, bot in seated)
+        return any(bot in self._errors and has_raised(game, seat) for seat, bot in seated)
 
     def _order(self) -> Iterator[tuple[Pairing, int]]:
         games = self._settings.num_games
@@ -79,20 +79,9 @@ class Matches:
             yield from product(self.pairings, range(start, min(start + GAMES_PER_PAIR, games)))
 
     def _schedule(self) -> Iterator[GameTask]:
-        settings = self._settings
         for pairing, index in self._order():
-            if self._matches[pairing].verdict or index in self._matches[pairing].games:
-                continue
-            seeds = np.random.SeedSequence(settings.seed, spawn_key=[index])
-            global_seed, seed_0, seed_1 = seeds.generate_state(3).tolist()
-            yield GameTask(
-                index,
-                _seated(pairing, index),
-                (seed_0, seed_1),
-                global_seed,
-                settings.openings[index // GAMES_PER_PAIR % len(settings.openings)],
-                settings.time_limit,
-            )
+            if not self._matches[pairing].verdict and index not in self._matches[pairing].games:
+                yield task_for(pairing, index, self._settings)
 
     def _review(self) -> None:
         """Look at the games in the schedule's order: from workers, failed ones arrive first."""
@@ -101,7 +90,7 @@ class Matches:
             if (game := self._matches[pairing].games.get(index)) is None:
                 return
             for seat, bot in enumerate(_seated(pairing, index)):
-                if bot in self._errors and _raised(game, seat):
+                if bot in self._errors and has_raised(game, seat):
                     self._errors[bot].append(game)
                 elif game.seconds[seat]:
                     self._errors.pop(bot, None)
@@ -110,19 +99,30 @@ class Matches:
     def _refuse_broken_bots(self, enough: int) -> None:
         for bot, games in self._errors.items():
             if len(games) >= enough:
-                which = f"each of its first {len(games)} games" if games[1:] else "its only game"
-                error = BrokenBotError(
-                    f"{self._players[bot].name} raised an error in {which}: {games[-1].cause}"
-                )
-                error.add_note(games[-1].traceback)
-                raise error
+                raise broken(self._players[bot], games)
+
+
+def task_for(pairing: Pairing, index: int, settings: Settings) -> GameTask:
+    seeds = np.random.SeedSequence(settings.seed, spawn_key=[index])
+    global_seed, seed_0, seed_1 = seeds.generate_state(3).tolist()
+    opening = settings.openings[index // GAMES_PER_PAIR % len(settings.openings)]
+    seated = _seated(pairing, index)
+    return GameTask(index, seated, (seed_0, seed_1), global_seed, opening, settings.time_limit)
+
+
+def broken(player: Player, games: Sequence[PlayedGame]) -> BrokenBotError:
+    """The error for a bot that raised in all these games."""
+    which = f"each of its first {len(games)} games" if games[1:] else "its only game"
+    error = BrokenBotError(f"{player.name} raised an error in {which}: {games[-1].cause}")
+    error.add_note(games[-1].traceback)
+    return error
 
 
 def _seated(pairing: Pairing, index: int) -> tuple[int, int]:
     return pairing[seat_of(0, index)], pairing[seat_of(1, index)]
 
 
-def _raised(game: PlayedGame, seat: int) -> bool:
+def has_raised(game: PlayedGame, seat: int) -> bool:
     return game.record.metadata["reason"] == ERROR and game.record.winner != seat
 
 

@@ -12,13 +12,13 @@ from typing import NoReturn
 
 import numpy as np
 
-from agents.arena.openings import Opening
+from agents.arena.openings import Opening, is_full
 from agents.arena.settings import seat_of
 from hexenv import HexGame, Policy, checks
 from hexenv.policies.protocol import reset
 from hexenv.records import Record
 
-SIX, STONE_LIMIT = "six-in-a-row", "stone-limit"
+SIX, STONE_LIMIT, FULL_BOARD = "six-in-a-row", "stone-limit", "full-board"
 ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT = "error", "illegal-move", "changed-game", "timeout"
 FORFEITS = (ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT)
 
@@ -37,6 +37,10 @@ class GameTask:
     global_seed: int
     opening: Opening
     time_limit: float | None
+
+    def play(self, policies: list[Policy]) -> "PlayedGame":
+        """What a worker calls. A subclass may note more of the game."""
+        return play_game(self, policies)
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,8 @@ def play_game(task: GameTask, policies: list[Policy]) -> PlayedGame:
         return PlayedGame(
             task.index, record, seconds, task.bots, forfeit.message, forfeit.traceback
         )
-    reason = STONE_LIMIT if game.winner is None else SIX
+    draw = FULL_BOARD if is_full(game) else STONE_LIMIT
+    reason = draw if game.winner is None else SIX
     record = Record.from_game(game, metadata={"reason": reason})
     return PlayedGame(task.index, record, seconds, task.bots)
 

@@ -29,7 +29,9 @@ from hexenv.records.matches import MATCH, make_public
 from hexenv.records.site import NAME_KEYS
 from hexenv.render import printable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_INFINITE_VERSION = 1  # It holds all but a bounded board, and older releases read it.
+_RULES = ("max_stones", "radius", "board_radius", "setup")
 _SIDES = (0, 1)
 
 Data = dict[str, Any]
@@ -80,8 +82,9 @@ class BaseResult(ABC):
         """A public report leaves out the messages of the bots' exceptions."""
         return "\n".join(map(printable, self._lines(is_public)))
 
-    def _header(self) -> Data:
-        return {"format": self._FORMAT, "version": FORMAT_VERSION, "hexenv": version("hexenv")}
+    def _header(self, is_bounded: bool) -> Data:
+        number = FORMAT_VERSION if is_bounded else _INFINITE_VERSION
+        return {"format": self._FORMAT, "version": number, "hexenv": version("hexenv")}
 
     @abstractmethod
     def _lines(self, is_public: bool) -> Iterator[str]: ...
@@ -145,7 +148,7 @@ class ArenaResult(BaseResult):
 
     @property
     def draws(self) -> int:
-        """The games that reached `max_stones`."""
+        """The games that reached `max_stones`, or filled the board."""
         return self.total_games - sum(self.wins)
 
     @property
@@ -200,6 +203,12 @@ class ArenaResult(BaseResult):
             alike[tuple(game.identity for game in pair)].extend(pair)
         return Sample(Counter(map(group_of, alike.values())))
 
+    @property
+    def _board(self) -> str:
+        """For the end of a report's line."""
+        radius = self._settings.board_radius
+        return f", board radius {radius}" if radius else ""
+
     def _forfeited_by(self, side: int) -> list[PlayedGame]:
         lost = (game for game in self._played if game.winning_side == 1 - side)
         return [game for game in lost if game.record.metadata["reason"] in FORFEITS]
@@ -219,7 +228,7 @@ class ArenaResult(BaseResult):
         yield f"Elo {self.elo:+z.0f}, 95% interval {elo_range(self.elo_interval)}"
         yield (
             f"{self.total_games} games, {self.distinct_games} distinct, "
-            f"{self.avg_length:.1f} stones on average, seed {self.seed}"
+            f"{self.avg_length:.1f} stones on average, seed {self.seed}{self._board}"
         )
         rows = [
             (name, *(f"{1000 * seconds:.2f}" for seconds in times))
@@ -250,7 +259,8 @@ class ArenaResult(BaseResult):
     def _summary(self, folder: Path) -> Data:
         """`to_dict` without its long lists."""
         settings = self._settings
-        return self._header() | {
+        bound = {"board_radius": settings.board_radius} if settings.board_radius else {}
+        return self._header(settings.is_bounded) | {
             "players": [player.to_dict(folder) for player in self._players],
             "settings": {
                 "num_games": settings.num_games,
@@ -258,6 +268,7 @@ class ArenaResult(BaseResult):
                 "max_stones": settings.max_stones,
                 "time_limit": settings.time_limit,
                 "sprt": settings.sprt and list(settings.sprt),
+                **bound,
             },
             "total_games": self.total_games,
             "distinct_games": self.distinct_games,
@@ -269,7 +280,7 @@ class ArenaResult(BaseResult):
             "score": self.score,
             "score_interval": list(self.score_interval),
             "elo": self.elo,
-            "elo_interval": [end if math.isfinite(end) else None for end in self.elo_interval],
+            "elo_interval": finite_ends(self.elo_interval),
             "turn_times": [times._asdict() for times in self.turn_times],
             "verdict": self.verdict,
             "interrupted": self.interrupted,
@@ -312,6 +323,11 @@ def append_game(path: Path, game: PlayedGame, match: int) -> None:
         file.write(_json_line(data))
 
 
+def finite_ends(interval: Interval) -> list[float | None]:
+    """For JSON, which has no infinity."""
+    return [end if math.isfinite(end) else None for end in interval]
+
+
 def elo_range(interval: Interval) -> str:
     return " to ".join(f"{elo:+z.0f}" for elo in interval)
 
@@ -346,7 +362,7 @@ def _parsed(content: bytes) -> tuple[Any, list[Data]]:
 
 
 def _played_game(data: Data, seconds: list[list[float]], players: list[Player]) -> PlayedGame:
-    options = {name: data[name] for name in ("max_stones", "radius", "setup") if name in data}
+    options = {name: data[name] for name in _RULES if name in data}
     record = Record(data["moves"], data["winner"], data["metadata"], **options)
     message = make_public(record.metadata)
     index = checks.integer("a game's number", record.metadata["game"], 1) - 1

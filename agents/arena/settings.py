@@ -8,6 +8,7 @@ from agents.arena.openings import OPENING_STONES, Opening, checked_openings, fai
 from hexenv import checks
 from hexenv.checks import quote
 from hexenv.engine.state import STONE_LIMIT
+from hexenv.game import checked_board_radius
 
 DEFAULT_GAMES = 100
 DEFAULT_MAX_STONES = 500
@@ -24,6 +25,7 @@ class Settings:
     num_games: int
     seed: int
     max_stones: int | None
+    board_radius: int | None
     time_limit: float | None
     sprt: tuple[float, float] | None
     openings: tuple[Opening, ...]
@@ -37,27 +39,38 @@ class Settings:
         time_limit: float | None = None,
         sprt: Any = None,
         openings: Any = None,
+        board_radius: int | None = None,
     ) -> Self:
         num_games = checks.integer("num_games", num_games, 1, _MOST_GAMES)
         seed = checks.seed(seed)
         if max_stones is not None:
             fewest = OPENING_STONES + 1 if openings is None else 1
             max_stones = checks.integer("max_stones", max_stones, fewest, STONE_LIMIT)
+        board_radius = checked_board_radius(board_radius)
+        if openings is not None:
+            openings = checked_openings(openings, _pairs(num_games), max_stones, board_radius)
         return cls(
             num_games,
             secrets.randbits(32) if seed is None else seed,
             max_stones,
+            board_radius,
             None if time_limit is None else _time_limit(time_limit),
             None if sprt is None else _elo_bounds(sprt),
-            () if openings is None else checked_openings(openings, _pairs(num_games), max_stones),
+            openings or (),
         )
 
     def with_openings(self) -> Self:
         """These settings, with fair openings drawn from the seed if there are none yet."""
         if self.openings:
             return self
-        games = fair_openings(_pairs(self.num_games), self.seed)
-        return replace(self, openings=checked_openings(games, len(games), self.max_stones))
+        games = fair_openings(_pairs(self.num_games), self.seed, self.board_radius)
+        openings = checked_openings(games, len(games), self.max_stones, self.board_radius)
+        return replace(self, openings=openings)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether any game is, by `board_radius` or by its opening."""
+        return any("board_radius" in opening for opening in self.openings)
 
 
 def seat_of(side: int, index: int) -> int:

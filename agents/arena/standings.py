@@ -74,7 +74,8 @@ class RoundRobinResult(BaseResult):
             yield from match._forfeit_lines(is_public)
         rated = {rating.name for rating in ratings}
         yield from (f"{name} has not played" for name in self.names if name not in rated)
-        yield f"Elo is relative to the field's average. Seed {self.seed}"
+        board = self.matches[0]._board if self.matches else ""
+        yield f"Elo is relative to the field's average. Seed {self.seed}{board}"
         if self.interrupted:
             yield "Interrupted before all games were played"
 
@@ -85,7 +86,7 @@ class RoundRobinResult(BaseResult):
 
     def _summary(self, folder: Path) -> Data:
         """`to_dict` without the matches' long lists."""
-        return self._header() | {
+        return self._header(any(match._settings.is_bounded for match in self.matches)) | {
             "names": self.names,
             "seed": self.seed,
             "interrupted": self.interrupted,

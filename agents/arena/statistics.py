@@ -26,6 +26,7 @@ _ENOUGH_EVIDENCE = math.log((1 - _ERROR_RATE) / _ERROR_RATE)
 _PRIOR_DRAWS = 1.0  # For each bot, shared among its opponents. Keeps the unbeaten finite.
 _MOST_STEPS = 200
 _TOLERANCE = 1e-9
+_WIDEST_GAP = 2_000  # In Elo. Further than this from all opponents, an interval has no end.
 
 Interval = tuple[float, float]
 Array = NDArray[np.float64]
@@ -119,6 +120,52 @@ class SequentialTest:
         if abs(evidence) < _ENOUGH_EVIDENCE:
             return None
         return HIGH if evidence > 0 else LOW
+
+
+def rating_against(opponents: Mapping[int, Sample]) -> tuple[float, Interval]:
+    """The most likely Elo to the nearest point, and its interval, from pairs keyed by known Elos.
+
+    The interval holds each Elo that a score test accepts. Against one opponent it is Wilson's, as
+    `Sample` has it. Scores that no one Elo explains widen it. After a sweep, one end is
+    infinite, and the Elo is as if a draw had followed.
+    """
+    elos = np.arange(min(opponents) - _WIDEST_GAP, max(opponents) + _WIDEST_GAP + 1.0)
+    pairs, scores, expected = _expectations(opponents, elos)
+    surplus = (scores - expected) @ pairs
+    widest_spread = (expected * (1 - expected)) @ pairs
+    best = np.abs(surplus).argmin()
+    spread = (scores - expected[best]) ** 2 @ pairs
+    variance = widest_spread * (spread + _CAUTION) / (widest_spread[best] + _CAUTION)
+    ends = np.array([-math.inf, *elos[1:-1], math.inf])
+    accepted = ends[[best, *np.flatnonzero(surplus**2 <= Z_95**2 * variance)]]
+    if math.isinf(ends[best]):
+        nearest = max(opponents) if best else min(opponents)
+        draw = (EVEN - _expected_score(elos - nearest)) / 2  # It is half a pair.
+        best = np.abs(surplus + draw).argmin()
+    return float(elos[best]), (float(accepted.min()), float(accepted.max()))
+
+
+def expected_elo(opponents: Mapping[int, Sample], elos: Array, prior: NormalDist) -> float:
+    """The posterior mean over `elos`. Unlike the most likely Elo, a sweep moves it only so far."""
+    pairs, scores, expected = _expectations(opponents, elos)
+    logs = (scores * np.log(expected) + (1 - scores) * np.log1p(-expected)) @ (2 * pairs)
+    logs -= ((elos - prior.mean) / prior.stdev) ** 2 / 2
+    return float(np.average(elos, weights=np.exp(logs - logs.max())))
+
+
+def _expectations(opponents: Mapping[int, Sample], elos: Array) -> tuple[Array, Array, Array]:
+    """For each kind of pair: its count, its score, and the score that each Elo expects."""
+    kinds = [
+        (elo, count, pair.points / pair.games)
+        for elo, sample in opponents.items()
+        for pair, count in sample.groups.items()
+    ]
+    theirs, pairs, scores = np.reshape(kinds, (-1, 3)).T
+    return pairs, scores, _expected_score(elos[:, None] - theirs)
+
+
+def _expected_score(lead: Array) -> Array:
+    return 1 / (1 + np.exp(-lead / ELO_PER_LOGIT))
 
 
 def fit_ratings(bots: int, matches: Mapping[tuple[int, int], Sample]) -> list[tuple[float, float]]:

@@ -1,18 +1,14 @@
 """Matches and round robins from start to end: their options, their file and their progress."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from time import monotonic
+from contextlib import contextmanager, suppress
 from typing import Any, Self
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from agents.arena.match import Matches, Pairing
 from agents.arena.players import Lineup, names_of
+from agents.arena.progress import progress
 from agents.arena.referee import PlayedGame
 from agents.arena.result import ArenaResult, append_game
 from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
@@ -23,10 +19,6 @@ from agents.cluster.address import checked_address
 from hexenv import checks
 from hexenv.atomic import check_writable, has_content, is_stream
 from hexenv.checks import quote
-from hexenv.render import printable
-
-_SECONDS_PER_LINE = 10.0
-_SECONDS_PER_REDRAW = 0.1
 
 
 class Arena:
@@ -43,6 +35,7 @@ class Arena:
         openings: Games, records or move lists, or a file of games, used in turn. By default,
             fair ones of five stones.
         max_stones: A game that reaches this many stones is a draw.
+        board_radius: Play on a bounded board, which the openings must fit. A full one is a draw.
         time_limit: A bot that takes more seconds than this for a turn forfeits the game.
         sprt: Two Elo differences, such as `(0, 50)`. The match stops as soon as a sequential
             test can choose between them.
@@ -61,12 +54,14 @@ class Arena:
         ray: str | None = None,
         openings: Any = None,
         max_stones: int | None = DEFAULT_MAX_STONES,
+        board_radius: int | None = None,
         time_limit: float | None = None,
         sprt: tuple[float, float] | None = None,
         out: StrPath | None = None,
         resume: bool = False,
     ) -> None:
-        options = _options(num_games, seed, max_stones, time_limit, openings) | {"sprt": sprt}
+        options = _options(num_games, seed, max_stones, time_limit, openings, board_radius)
+        options["sprt"] = sprt
         self._tournament = Tournament(
             [bot1, bot2], options, workers=workers, ray=ray, out=out, resume=resume
         )
@@ -118,6 +113,7 @@ def round_robin(
     ray: str | None = None,
     openings: Any = None,
     max_stones: int | None = DEFAULT_MAX_STONES,
+    board_radius: int | None = None,
     time_limit: float | None = None,
     out: StrPath | None = None,
     resume: bool = False,
@@ -131,7 +127,7 @@ def round_robin(
         raise TypeError(f"bots must be a list, not {quote(bots)}")
     if len(bots) < 2:
         raise ValueError(f"a round robin needs at least two bots, not {len(bots)}")
-    options = _options(num_games, seed, max_stones, time_limit, openings)
+    options = _options(num_games, seed, max_stones, time_limit, openings, board_radius)
     tournament = Tournament(
         bots, options, is_round_robin=True, workers=workers, ray=ray, out=out, resume=resume
     )
@@ -139,11 +135,11 @@ def round_robin(
 
 
 def _options(
-    num_games: int, seed: Any, max_stones: Any, time_limit: Any, openings: Any
+    num_games: int, seed: Any, max_stones: Any, time_limit: Any, openings: Any, board_radius: Any
 ) -> dict[str, Any]:
-    """A seed and openings that would be drawn are left out, so that a resumed match has its own."""
-    drawn = {"seed": seed, "openings": openings}
-    given = {name: value for name, value in drawn.items() if value is not None}
+    """What was not given is left out where it can be, so that a resumed match has its own."""
+    optional = {"seed": seed, "openings": openings, "board_radius": board_radius}
+    given = {name: value for name, value in optional.items() if value is not None}
     return {"num_games": num_games, "max_stones": max_stones, "time_limit": time_limit, **given}
 
 
@@ -281,43 +277,15 @@ def _played(tournament: Tournament, verbose: bool) -> Any:
 def _progress(
     matches: Sequence[ArenaResult], shown: bool
 ) -> Iterator[Callable[[PlayedGame], None]]:
-    """Gives the function to call with each further game: a bar on a terminal, lines in a log."""
-    if not shown:
-        yield lambda _: None
-        return
-    title = printable(" vs ".join(matches[0].names)) if len(matches) == 1 else "Round robin"
+    """Gives the function to call with each further game."""
+    title = " vs ".join(matches[0].names) if len(matches) == 1 else "Round robin"
     total = sum(match._settings.num_games for match in matches)
     tally = Counter(game.winning_side for match in matches for game in match._played)
-    bar, due = _progress_bar(), monotonic()
 
-    def show(game: PlayedGame) -> None:
-        nonlocal due
+    def count(game: PlayedGame) -> None:
         tally[game.winning_side] += 1
         decided = f"won {tally[0]}, lost {tally[1]}, " if len(matches) == 1 else ""
-        done, standing = tally.total(), f"{decided}drawn {tally[None]}"
-        if is_due := monotonic() >= due:
-            due = monotonic() + (_SECONDS_PER_LINE if bar.disable else _SECONDS_PER_REDRAW)
-        if not bar.disable:
-            bar.update(task, completed=done, standing=standing, refresh=is_due)
-        elif is_due or done == total:
-            print(f"{title}: {done}/{total} games, {standing}", file=sys.stderr, flush=True)
+        show(tally.total(), f"{decided}drawn {tally[None]}")
 
-    with nullcontext() if bar.disable else bar:
-        task = bar.add_task(title, total=total, standing="")
-        yield show
-
-
-def _progress_bar() -> Progress:
-    """Disabled where standard error is a log."""
-    console = Console(stderr=True)
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TextColumn("{task.fields[standing]}"),
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        auto_refresh=False,  # A thread of its own would run on the bots' clocks.
-        disable=not (console.is_interactive or console.is_jupyter),
-    )
+    with progress(title, total, shown) as show:
+        yield count

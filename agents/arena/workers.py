@@ -21,7 +21,7 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from agents.arena.players import Lineup
-from agents.arena.referee import GameTask, PlayedGame, play_game, warm_up
+from agents.arena.referee import GameTask, PlayedGame, warm_up
 from agents.cluster.cores import THREADS_VARIABLE, threads_for
 
 MOST_WORKERS = 1024
@@ -63,7 +63,7 @@ class LocalRunner:
             if bot not in self._warm:
                 warm_up(self._policies[bot], task)
                 self._warm.add(bot)
-        return play_game(task, self._policies)
+        return task.play(self._policies)
 
 
 @contextmanager

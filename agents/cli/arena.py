@@ -46,6 +46,9 @@ def arena(
     max_stones: Annotated[
         int | None, whole_number(f"So many stones are a draw.  [default: {DEFAULT_MAX_STONES}]")
     ] = None,
+    board_radius: Annotated[
+        int | None, whole_number("Play on a bounded board, of the cells within N of (0, 0).")
+    ] = None,
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="A longer turn forfeits the game.")
     ] = None,
@@ -68,7 +71,7 @@ def arena(
     if sprt and len(bots) > 2:
         raise ValueError("--sprt is for a match between two bots")
     options = {"num_games": games, "seed": seed, "openings": openings, "max_stones": max_stones}
-    given = options | {"time_limit": time_limit, "sprt": sprt}
+    given = options | {"board_radius": board_radius, "time_limit": time_limit, "sprt": sprt}
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         tournament = Tournament(
             bots,

@@ -14,7 +14,8 @@ from agents.zoo.index import Entry
 from hexenv.checks import quote
 
 _LISTED = ("elo", "description")
-_OF_A_RUN = ("elo", "run")  # A run's Elo is on a scale of its own, and its state is for resuming.
+# A run rates with simulations of its own, and its state is for resuming.
+_OF_A_RUN = ("elo", "elo_low", "elo_high", "ladder", "elo_blend", "run")
 _DIGITS_IN_NAME = 12
 
 

@@ -1,0 +1,89 @@
+"""The ladder: its rungs, their ratings and its rules.
+
+All of it is frozen, and whatever changes how a rung plays needs a new `VERSION`. So a spec names
+its weights and every option, whatever the defaults. `scripts/tools/calibrate_ladder.py` measured
+the ratings.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.arena.openings import Opening
+from agents.arena.settings import GAMES_PER_PAIR, Settings
+
+VERSION = 1
+MAX_STONES = 500
+OPENINGS = 500
+MOST_GAMES = GAMES_PER_PAIR * OPENINGS
+
+_RADIUS = 8
+_BOOK = Path(__file__).with_name(f"openings-{VERSION}.jsonl")
+
+
+class Rung(NamedTuple):
+    spec: str
+    elo: int
+
+
+def _heuristic(epsilon: float) -> str:
+    return f"heuristic:epsilon={epsilon}"
+
+
+def _champion(sims: int, temperature: float, solver_nodes: int) -> str:
+    """Without a temperature the champion mostly draws with itself, which would hide the gaps."""
+    options = f"sims={sims},temperature={temperature},solver_nodes={solver_nodes}"
+    return f"orca:model=champion-1,{options}"
+
+
+ANCHOR = Rung("heuristic", 1000)
+RUNGS = (
+    Rung("random", -1900),
+    Rung(_heuristic(0.992), -1720),
+    Rung(_heuristic(0.975), -1540),
+    Rung(_heuristic(0.94), -1350),
+    Rung(_heuristic(0.89), -1160),
+    Rung(_heuristic(0.82), -980),
+    Rung(_heuristic(0.73), -790),
+    Rung(_heuristic(0.62), -590),
+    Rung(_heuristic(0.51), -390),
+    Rung(_heuristic(0.4), -190),
+    Rung(_heuristic(0.3), 0),
+    Rung(_heuristic(0.2), 200),
+    Rung(_heuristic(0.12), 420),
+    Rung(_heuristic(0.065), 620),
+    Rung(_heuristic(0.03), 820),
+    ANCHOR,
+    Rung(_champion(1, 1.7, 0), 1150),
+    Rung(_champion(1, 1.35, 0), 1340),
+    Rung(_champion(1, 1.1, 0), 1480),
+    Rung(_champion(4, 1.4, 16), 1650),
+    Rung(_champion(4, 1.1, 16), 1830),
+    Rung(_champion(12, 1, 48), 2000),
+    Rung(_champion(32, 0.8, 48), 2190),
+    Rung(_champion(80, 0.5, 48), 2370),
+    Rung(_champion(200, 0, 48), 2550),
+)
+
+
+def ladder_settings(seed: int, games: int = MOST_GAMES) -> Settings:
+    """Those of a match on the ladder. The seed chooses where among the openings it begins."""
+    start = int(np.random.SeedSequence(seed).generate_state(1)[0]) % OPENINGS
+    return Settings(
+        num_games=games,
+        seed=seed,
+        max_stones=MAX_STONES,
+        board_radius=None,
+        time_limit=None,
+        sprt=None,
+        openings=_openings()[start:] + _openings()[:start],
+    )
+
+
+@cache
+def _openings() -> tuple[Opening, ...]:
+    rules = {"max_stones": MAX_STONES, "radius": _RADIUS}
+    return tuple(json.loads(line) | rules for line in _BOOK.read_bytes().splitlines())
