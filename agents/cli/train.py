@@ -13,6 +13,7 @@ import typer
 from agents.cli.terminal import INTERRUPTED, AsJson, Imports, counted, path_option, print_json
 from agents.train.config import OPTIONS
 from agents.train.config.options import Option, Range, Sizes, Texts
+from agents.train.observers import rating_text
 from hexenv.checks import quote
 
 _METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH", Texts: "FILE|SPEC"}
@@ -41,7 +42,10 @@ def train(
         print_json(asdict(result) | paths | {"metrics": result.metrics[-1:]})
     else:
         counts = f"{counted(result.iterations, 'iteration')}, {counted(result.games, 'game')}"
-        rating = "" if result.elo is None else f", Elo {result.elo:.0f}"
+        rated = [row for row in result.metrics if rating_text(row)]
+        rating = f", {rating_text(rated[-1])}" if rated else ""
+        if rated and rated[-1]["iteration"] != result.iterations:
+            rating += f" at iteration {rated[-1]['iteration']}"
         print(f"Saved {result.checkpoint}: {counts}{rating}")
     if result.interrupted:
         raise typer.Exit(INTERRUPTED)

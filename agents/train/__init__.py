@@ -7,9 +7,10 @@ replay      the replay buffer
 losses      training batches, and the losses on them
 soap        an optimiser
 learner     the network, its optimiser and its moving average
-rating      Elo against past models and the baselines
+rating      Elo on the ladder, and the blend
 schedule    the learning rate, the curriculum and the tuner
-metrics     what is measured, and its files
+history     reads the metrics of a run
+metrics     what is measured, and writes it
 observers   how other code follows a run
 selfplay    where games come from
 folder      a run's files

@@ -31,17 +31,18 @@ class Decision(NamedTuple):
 class Episode:
     """A game of n stones with P training positions, whose policy targets have T cells in all.
 
-    The game is shifted so that it opens on (0, 0), which lets 16 bits hold a coordinate.
+    On the infinite board it is shifted to open on (0, 0), which lets 16 bits hold a coordinate.
 
     Attributes:
         moves: int16 `(n, 2)`.
-        winner: By a six or by a proof. None for a game that was cut off.
+        winner: By a six or by a proof. None for a game that was cut off, or that filled its board.
         opponent: `self`, `heuristic`, `colony` or `record`.
         plies: int16 `(P,)`, the stones on the board in each position.
         values: float32 `(P,)`, for the mover. NaN where the outcome is unknown.
         offsets: int32 `(P + 1,)`, where each position's part of `cells` and `policy` begins.
         cells: int16 `(T, 2)`.
         policy: float16 `(T,)`.
+        board_radius: None for the infinite board.
     """
 
     moves: NDArray[np.int16]
@@ -52,6 +53,7 @@ class Episode:
     offsets: NDArray[np.int32]
     cells: NDArray[np.int16]
     policy: NDArray[np.float16]
+    board_radius: int | None = None
 
     @classmethod
     def from_decisions(
@@ -61,8 +63,9 @@ class Episode:
         decisions: Sequence[Decision],
         opponent: str = SELF,
         value_lambda: float = 1.0,
+        board_radius: int | None = None,
     ) -> Self:
-        origin = np.array(moves[0] if moves else (0, 0))
+        origin = np.array(moves[0] if moves and not board_radius else (0, 0))
         cells = np.concatenate([np.empty((0, 2), int), *(each.cells for each in decisions)])
         policy = np.concatenate([[], *(each.policy for each in decisions)]).astype(np.float16)
         offsets = np.cumsum([0, *(len(each.cells) for each in decisions)])
@@ -72,10 +75,11 @@ class Episode:
             winner,
             opponent,
             np.array([each.ply for each in decisions], np.int16),
-            value_targets(decisions, winner, value_lambda),
+            value_targets(decisions, winner, value_lambda, _fills(len(moves), board_radius)),
             np.searchsorted(wanted, offsets).astype(np.int32),
             _shifted(cells[wanted], origin),
             policy[wanted],
+            board_radius,
         )
 
     @classmethod
@@ -85,19 +89,33 @@ class Episode:
             record = Record.from_game(record)
         if record.setup is not None:
             raise ValueError("a game from a set-up position cannot be trained on")
-        played = HexGame.from_moves(record.moves)  # Training knows the default rules only.
+        board = record.board_radius  # Of the other rules, training knows the defaults only.
+        played = HexGame.from_moves(record.moves, board_radius=board)
         check_winner(record.winner, played)
         decisions = [
             Decision(ply, np.array([cell]), np.ones(1)) for ply, cell in enumerate(record.moves)
         ]
         winner = played.winner if record.winner is None else record.winner
-        return cls.from_decisions(record.moves, winner, decisions[1:], RECORD)
+        return cls.from_decisions(record.moves, winner, decisions[1:], RECORD, board_radius=board)
 
     def __len__(self) -> int:
         return len(self.plies)
 
+    @property
+    def is_drawn(self) -> bool:
+        return self.winner is None and _fills(len(self.moves), self.board_radius)
+
     def record(self) -> Record:
-        return Record(self.moves.tolist(), self.winner, {"opponent": self.opponent})
+        notes = {"opponent": self.opponent}
+        return Record(self.moves.tolist(), self.winner, notes, board_radius=self.board_radius)
+
+
+def board_name(board_radius: int | None) -> str:
+    return f"a board of radius {board_radius}" if board_radius else "the infinite board"
+
+
+def _fills(stones: int, board_radius: int | None) -> bool:
+    return board_radius is not None and stones == 3 * board_radius * (board_radius + 1) + 1
 
 
 def mover_at(ply: int) -> int:
@@ -106,17 +124,20 @@ def mover_at(ply: int) -> int:
 
 
 def value_targets(
-    decisions: Sequence[Decision], winner: int | None, value_lambda: float
+    decisions: Sequence[Decision], winner: int | None, value_lambda: float, is_full: bool = False
 ) -> NDArray[np.float32]:
     """TD(λ) returns for each mover, from the outcome backwards. A proof overrides them.
 
     What follows a stray stone says nothing of the position before it, so that keeps the search's
     value. A game that was cut off is no draw: the last search's value stands in for its outcome,
-    or with a λ of 1 its targets are NaN, back to the last proof or stray stone.
+    or with a λ of 1 its targets are NaN, back to the last proof or stray stone. Only a full
+    board is a draw.
     """
     targets = np.empty(len(decisions), np.float32)
     for_player_0 = np.nan if winner is None else _sign(winner)
-    if winner is None and decisions and value_lambda < 1:
+    if winner is None and is_full:
+        for_player_0 = 0.0
+    elif winner is None and decisions and value_lambda < 1:
         for_player_0 = _sign(mover_at(decisions[-1].ply)) * decisions[-1].value
     for index, decision in reversed(list(enumerate(decisions))):
         sign = _sign(mover_at(decision.ply))

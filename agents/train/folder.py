@@ -20,11 +20,12 @@ from agents.checkpoints import (
 from agents.train.config import TrainConfig
 from agents.train.config.file import config_text
 from agents.train.episode import Episode
+from agents.train.history import LINES
 from agents.train.learner import Learner
-from agents.train.metrics import EVENTS, LINES
+from agents.train.metrics import EVENTS
 from agents.train.rating import Opponent, opponents_among
 from agents.train.replay import ReplayBuffer
-from agents.train.state import RunState, TrainingError
+from agents.train.state import RATINGS, Metrics, RunState, TrainingError
 from hexenv import save_games
 from hexenv.atomic import DRAFTS, rename, write_atomically
 
@@ -92,6 +93,14 @@ class RunFolder:
             return checkpoint, state
         return None
 
+    def migrate(self, newest: Checkpoint) -> None:
+        """Move the `elo` of release 1's checkpoints to `elo_blend`, before others join them."""
+        for path in [] if "ladder" in newest.metadata else list_checkpoints(self.path):
+            with suppress(DamagedCheckpointError):  # A rating will report it.
+                if "ladder" not in (old := load_checkpoint(path)).metadata:
+                    ratings = _ratings({"elo_blend": old.metadata.get("elo")})
+                    save_checkpoint(path, old, old.metadata | ratings)
+
     def buffer(self, config: TrainConfig, iteration: int) -> ReplayBuffer:
         """The buffer as it was saved at `iteration`, or else as late before it as can be read."""
         options: dict[str, Any] = {
@@ -125,7 +134,7 @@ class RunFolder:
     def save(self, learner: Learner, buffer: ReplayBuffer, state: RunState) -> None:
         """Write a resume point. The checkpoint comes last, so it never lacks its buffer."""
         buffer.save(self._buffer_path(state.iteration))
-        metadata = {"iteration": state.iteration, "elo": state.elo, "run": state.to_dict()}
+        metadata = {"iteration": state.iteration, **_ratings(state.rating), "run": state.to_dict()}
         path = checkpoint_path(self.path, state.iteration)
         save_checkpoint(path, learner.player, metadata, learner.arrays())
         self._prune(state)
@@ -162,3 +171,7 @@ class RunFolder:
     def _buffer_numbers(self) -> list[int]:
         matches = (_BUFFER_NAME.fullmatch(path.name) for path in self.path.glob(f"{_BUFFERS}/*"))
         return sorted(int(match[1]) for match in matches if match)
+
+
+def _ratings(measured: Metrics) -> Metrics:
+    return {name: measured.get(name) for name in RATINGS}

@@ -124,11 +124,11 @@ class Learner:
 
 
 @torch.no_grad()
-def check_trainable(net: nn.Module) -> None:
+def check_trainable(net: nn.Module, board_radius: int | None = None) -> None:
     """Refuse a network that self-play or the loss would misread. It is left in eval mode."""
     (family := family_of(net)).check(net)
     buffer = ReplayBuffer(by_length=False)
-    buffer.push(HexGame.from_moves(_PROBE_GAME))
+    buffer.push(HexGame.from_moves(_PROBE_GAME, board_radius=board_radius))
     positions, symmetries = buffer.draw(_PROBE_BATCH, 0), np.zeros(_PROBE_BATCH, np.int64)
     batch = training_batch(family, positions, symmetries, torch.device("cpu"))
     if not batch.legal.any():

@@ -17,9 +17,17 @@ from agents.train.metrics import MetricsLog, draw_progress, game_metrics, mean_m
 from agents.train.observers import Observer
 from agents.train.rating import rate, thinned
 from agents.train.replay import ReplayBuffer
-from agents.train.schedule import adapt, learning_rate, scheduled
+from agents.train.schedule import adapt, learning_rate, next_rating, scheduled
 from agents.train.selfplay.workers import PendingGames, SelfPlay, tasks_for
-from agents.train.state import LEARNING, RATING, Diverged, Metrics, RunState, is_disk_error
+from agents.train.state import (
+    LEARNING,
+    RATING,
+    RATINGS,
+    Diverged,
+    Metrics,
+    RunState,
+    is_disk_error,
+)
 
 SECONDS_PER_RESUME_POINT = 60.0  # at the end of an iteration
 SECONDS_PER_AMENDMENT = 120.0  # within one
@@ -60,12 +68,13 @@ class Loop:
     _pending: PendingGames | None = field(init=False, default=None)  # of the iteration under way
     _is_collected: bool = field(init=False, default=False)  # whether the buffer has its games
     _saved_iteration: int = field(init=False)
-    _saved_at: float = field(init=False, default_factory=monotonic)
-    _clock: float = field(init=False, default_factory=monotonic)
+    _saved_at: float = field(init=False)
+    _clock: float = field(init=False)
 
     def run(self) -> None:
         """Iterate until the end, and leave a checkpoint of all that was done."""
         self._saved_iteration = self.state.iteration
+        self._saved_at = self._clock = monotonic()
         try:
             while not self._is_complete() and not self.should_stop():
                 self._iterate(scheduled(self.config, self.state))
@@ -119,11 +128,12 @@ class Loop:
         return mean_metrics(steps) | {"steps": len(steps), "lr": lr, "learn_seconds": seconds}
 
     def _rate(self, config: TrainConfig) -> Metrics:
-        if not config.elo_every or (self.state.iteration + 1) % config.elo_every:
+        if next_rating(config, self.state.iteration) != self.state.iteration + 1:
             return {}
         began, (seed,) = monotonic(), self.state.seeds(RATING)
         opponents = self.folder.opponents(self.state, config.elo_max_opponents)
-        rating = rate(self.learner.player, opponents, config, seed, self.should_stop)
+        guess = self.state.latest_elo
+        rating = rate(self.learner.player, opponents, config, seed, self.should_stop, guess)
         return rating | {"rating_seconds": monotonic() - began} if rating else {}
 
     def _conclude(self, config: TrainConfig, episodes: list[Episode], measured: Metrics) -> None:
@@ -148,8 +158,11 @@ class Loop:
         state.seconds += seconds
         state.games += measured["games"]
         state.positions += positions
-        state.elo = measured.get("elo")
+        self.self_play.meter.charge(state)
+        state.rating = {name: measured[name] for name in RATINGS if name in measured}
+        state.latest_elo = measured.get("elo", state.latest_elo)
         state.elo_generations = measured.get("elo_generations", state.elo_generations)
+        compute = {"cpu_seconds": state.cpu_seconds, "simulations": state.simulations}
         drawn = measured.get("steps", 0) * config.batch_size
         return {
             "iteration": state.iteration,
@@ -157,6 +170,7 @@ class Loop:
             "total_games": state.games,
             "total_positions": state.positions,
             "total_steps": state.steps,
+            **{name: total for name, total in compute.items() if total is not None},
             "sims": config.mcts_sims,
             "buffer_positions": len(self.buffer),
             "positions_per_second": positions / seconds,
@@ -176,6 +190,7 @@ class Loop:
     def _amend(self) -> None:
         """Save the steps and games of the iteration under way. A resumed run begins it anew."""
         self._save()
+        self.self_play.meter.charge(self.state)
         episodes, buffer = self._pending.episodes if self._pending else [], copy(self.buffer)
         buffer.extend([] if self._is_collected else episodes)
         state = replace(

@@ -31,7 +31,7 @@ def training_batch(
         [cells @ MATRICES[k].T if k else cells for cells, k in zip(part, symmetries, strict=True)]
         for part in (positions.moves, positions.cells, positions.continuations)
     )
-    games = GameBatch.from_moves(moves, family.window)
+    games = GameBatch.from_moves(moves, family.window, positions.board_radius)
     threats = np.empty((len(games), THREAT_COUNTS), np.float32)
     _count_threats(games._boards, threats)
     encoding = encoded(family, games)

@@ -1,21 +1,27 @@
-"""Blended Elo, against past models, `random` and the heuristic; and which past models stay."""
+"""A run's two ratings, and which past models stay.
 
-from collections.abc import Callable, Collection, Mapping
+`elo` is on the ladder, and so compares with any other bot's. The blend is against the run's own
+past models, `random` and the heuristic.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.arena import ladder
 from agents.arena.match import BrokenBotError, Matches
 from agents.arena.players import Lineup
 from agents.arena.result import ArenaResult
-from agents.arena.settings import Settings
+from agents.arena.settings import GAMES_PER_PAIR, Settings
 from agents.arena.statistics import EVEN, score_of
 from agents.arena.workers import LocalRunner
 from agents.bot import Bot
 from agents.checkpoints import Checkpoint
 from agents.loading import make_evaluator
 from agents.train.config import TrainConfig
-from agents.train.state import Metrics, Stopped, TrainingError
+from agents.train.state import Metrics, TrainingError
 from hexenv import HexGame, Policy
 from hexenv.checks import Cell
 
@@ -43,26 +49,50 @@ def rate(
     config: TrainConfig,
     seed: int,
     should_stop: Callable[[], bool],
+    guess: float | None = None,
 ) -> Metrics:
-    """The blended `elo` and its parts. Nothing if told to stop, or if there is nobody to play."""
-    bot = _Stoppable(_bot(net, config), should_stop)
+    """Both ratings, or nothing if told to stop. The ladder begins at the rungs near `guess`."""
+
+    def bot_of(source: Any) -> Policy:
+        return _Stoppable(_bot(source, config), should_stop)
+
+    bot, past = bot_of(net), ((elo, bot_of(checkpoint)) for elo, checkpoint in opponents)
+    try:
+        return _on_ladder(bot, config, seed, guess) | blended(_outcomes(bot, past, config, seed))
+    except KeyboardInterrupt:
+        return {}
+    except BrokenBotError as error:
+        raise _failure(error) from error
+
+
+def _on_ladder(bot: Policy, config: TrainConfig, seed: int, guess: float | None) -> Metrics:
+    """An end of the interval is left out where it is infinite."""
+    if not config.ladder_games:
+        return {}
+    games = math.ceil(config.ladder_games / GAMES_PER_PAIR) * GAMES_PER_PAIR
+    result = ladder.rate(bot, games, seed, guess=guess)
+    if result.forfeits:
+        raise _failure(result.forfeit_cause)
+    ends = zip(("elo_low", "elo_high"), result.elo_interval, strict=True)
+    interval = {name: end for name, end in ends if math.isfinite(end)}
+    return {"elo": result.elo, **interval, "ladder": result.ladder, "elo_sims": config.elo_sims}
+
+
+def _outcomes(
+    bot: Policy, past: Iterable[tuple[float, Policy]], config: TrainConfig, seed: int
+) -> dict[str, list[Outcome]]:
+    """Those of each part of the blend that has games to play."""
 
     def outcome(opponent: Policy | str, elo: float, games: int) -> Outcome:
         return Outcome(elo, _match(bot, opponent, games, config, seed).score, games)
 
     outcomes: dict[str, list[Outcome]] = {}
-    try:
-        if config.elo_games and opponents:
-            outcomes["generations"] = [
-                outcome(_Stoppable(_bot(checkpoint, config), should_stop), elo, config.elo_games)
-                for elo, checkpoint in opponents
-            ]
-        if config.elo_baseline_games:
-            for name, elo in ANCHORS.items():
-                outcomes[name] = [outcome(name, elo, config.elo_baseline_games)]
-    except Stopped:
-        return {}
-    return blended(outcomes)
+    if config.elo_games:
+        outcomes["generations"] = [outcome(model, elo, config.elo_games) for elo, model in past]
+    if config.elo_baseline_games:
+        for name, elo in ANCHORS.items():
+            outcomes[name] = [outcome(name, elo, config.elo_baseline_games)]
+    return {name: results for name, results in outcomes.items() if results}
 
 
 def blended(outcomes: Mapping[str, list[Outcome]]) -> Metrics:
@@ -71,7 +101,7 @@ def blended(outcomes: Mapping[str, list[Outcome]]) -> Metrics:
         return {}
     parts = {name: performance(results) for name, results in outcomes.items()}
     elo = np.average(list(parts.values()), weights=[WEIGHTS[name] for name in parts])
-    metrics = {"elo": float(elo)}
+    metrics = {"elo_blend": float(elo)}
     for name, results in outcomes.items():
         metrics[f"elo_{name}"] = parts[name]
         metrics[f"score_{name}"] = sum(result.score for result in results) / len(results)
@@ -98,17 +128,17 @@ def _bot(net: Any, config: TrainConfig) -> Bot:
 
 def _match(bot: Policy, opponent: Any, games: int, config: TrainConfig, seed: int) -> ArenaResult:
     lineup = Lineup([bot, opponent], seed)
-    match = Matches(lineup.players, Settings.checked(games, seed, config.max_stones))
-    try:
-        match.play(LocalRunner(lineup))
-    except KeyboardInterrupt:
-        raise Stopped from None
-    except BrokenBotError as error:
-        raise TrainingError(f"a rating game failed: {error}") from error
+    settings = Settings.checked(games, seed, config.max_stones, board_radius=config.board_radius)
+    match = Matches(lineup.players, settings)
+    match.play(LocalRunner(lineup))
     (result,) = match.results()
     if forfeited := result._forfeited_by(0) + result._forfeited_by(1):
-        raise TrainingError(f"a rating game failed: {forfeited[0].cause}")
+        raise _failure(forfeited[0].cause)
     return result
+
+
+def _failure(cause: object) -> TrainingError:
+    return TrainingError(f"a rating game failed: {cause}")
 
 
 class _Stoppable:

@@ -5,6 +5,7 @@ import zlib
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -12,9 +13,10 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.train.episode import Episode, mover_at
+from agents.train.episode import Episode, board_name, mover_at
 from hexenv import HexGame, Record, checks
 from hexenv.atomic import replacing
+from hexenv.game import checked_board_radius
 
 DEFAULT_CAPACITY = 400_000
 
@@ -25,7 +27,7 @@ _PRIORITY_FROM_LENGTH = {0: 0.0, 10: 0.2, 20: 0.4, 30: 0.7, 40: 1.0, 45: 1.3, 60
 _LENGTHS = list(_PRIORITY_FROM_LENGTH)
 _STONES_TO_NEXT_TURN = 4  # At most: the mover's two, and the opponent's two.
 
-FORMAT_VERSION = 1
+UNBOUNDED_VERSION, BOUNDED_VERSION = 1, 2  # so that a reader that knows no bound refuses one
 
 _FASTEST = 1  # zlib's level.
 _NO_WINNER = -1
@@ -34,7 +36,7 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, No
 
 
 class Samples(NamedTuple):
-    """B positions, not yet encoded. Every game is shifted so that it opens on (0, 0).
+    """B positions, not yet encoded. A game on the infinite board is shifted to open on (0, 0).
 
     Attributes:
         moves: For each, the stones so far as `(n, 2)`.
@@ -49,13 +51,14 @@ class Samples(NamedTuple):
 
 
 class Positions(NamedTuple):
-    """`Samples`, and for each the stones that its game went on with."""
+    """`Samples`, for each the stones that its game went on with, and the board of them all."""
 
     moves: list[NDArray[np.int64]]
     cells: list[NDArray[np.int64]]
     policies: list[NDArray[np.float32]]
     values: NDArray[np.float32]
     continuations: list[NDArray[np.int64]]
+    board_radius: int | None = None
 
 
 class Entry(NamedTuple):
@@ -64,7 +67,7 @@ class Entry(NamedTuple):
 
 
 class ReplayBuffer:
-    """Holds games and their search targets. `len` counts positions.
+    """Holds games and their search targets, all on one board. `len` counts positions.
 
     Args:
         capacity: The oldest games leave when there are more positions than this.
@@ -94,6 +97,11 @@ class ReplayBuffer:
     def __repr__(self) -> str:
         return f"<ReplayBuffer: {len(self):,} positions of {len(self._entries):,} games>"
 
+    @property
+    def board_radius(self) -> int | None:
+        """That of its games, which the first one sets. None for the infinite board."""
+        return self._entries[0].episode.board_radius if self._entries else None
+
     def push(self, game: Episode | Record | HexGame) -> int:
         """Add a game, and give the number of positions added.
 
@@ -103,6 +111,11 @@ class ReplayBuffer:
             game = Episode.from_record(game)
         if not isinstance(game, Episode):
             raise TypeError(f"game must be a Record or a HexGame, not {checks.quote(game)}")
+        if self._entries and game.board_radius != self.board_radius:
+            raise ValueError(
+                f"a game on {board_name(game.board_radius)} cannot join "
+                f"a buffer of games on {board_name(self.board_radius)}"
+            )
         weights = priorities(game, self._blocking_boost, self._survival_boost, self._by_length)
         if not weights.any():
             return 0
@@ -121,7 +134,8 @@ class ReplayBuffer:
 
     def sample(self, count: int, seed: int | np.random.Generator | None = None) -> Samples:
         """Draw `count` positions, with replacement, in proportion to their priorities."""
-        return Samples(*self.draw(count, seed)[:-1])
+        drawn = self.draw(count, seed)
+        return Samples(drawn.moves, drawn.cells, drawn.policies, drawn.values)
 
     def draw(self, count: int, seed: int | np.random.Generator | None = None) -> Positions:
         """The same, with what the learner also needs."""
@@ -129,7 +143,7 @@ class ReplayBuffer:
         if not self._entries:
             raise ValueError("cannot sample from an empty buffer")
         self._index = self._index or _Index(self._entries)
-        samples = Positions([], [], [], np.empty(count, np.float32), [])
+        samples = Positions([], [], [], np.empty(count, np.float32), [], self.board_radius)
         drawn = self._index.draw(count, np.random.default_rng(seed))
         for row, (episode, position) in enumerate(drawn):
             target = slice(episode.offsets[position], episode.offsets[position + 1])
@@ -195,7 +209,7 @@ def priorities(
     if blocking_boost == survival_boost == 1:
         return result
     index_of = {ply: index for index, ply in enumerate(episode.plies.tolist())}
-    game = HexGame()
+    game = HexGame(board_radius=episode.board_radius)
     for ply, (q, r) in enumerate(episode.moves.tolist()):
         if ply in index_of and (threats := game.threats(1 - mover_at(ply))):
             if any((q, r) in threat for threat in threats):
@@ -218,11 +232,14 @@ def _survives(episode: Episode, ply: int) -> bool:
 def write_entries(path: Path, entries: Collection[Entry]) -> None:
     episodes = [entry.episode for entry in entries]
     winners = [_NO_WINNER if each.winner is None else each.winner for each in episodes]
+    board_radius = episodes[0].board_radius if episodes else None
     with (
         replacing(path) as file,
         ZipFile(file, "w", ZIP_DEFLATED, compresslevel=_FASTEST) as archive,
     ):
-        _write(archive, "version", np.array(FORMAT_VERSION))
+        _write(archive, "version", np.array(BOUNDED_VERSION if board_radius else UNBOUNDED_VERSION))
+        if board_radius:
+            _write(archive, "board_radius", np.array(board_radius))
         _write(archive, "winners", np.array(winners, np.int8))
         _write(archive, "opponents", np.array([each.opponent for each in episodes], str))
         _write_ragged(archive, "priorities", [entry.priorities for entry in entries])
@@ -234,18 +251,22 @@ def read_entries(path: Path) -> list[Entry]:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             version = int(arrays["version"])
-            if version <= FORMAT_VERSION:
-                return _entries(arrays)
+            if version <= UNBOUNDED_VERSION:
+                return _entries(arrays, None)
+            if version == BOUNDED_VERSION:
+                return _entries(arrays, checked_board_radius(arrays["board_radius"].item()))
     except _DAMAGE:
         raise ValueError(f"{path} is damaged, or is not a replay buffer") from None
     raise ValueError(f"{path} has format version {version}: upgrade hexenv to read it")
 
 
-def _entries(arrays: Mapping[str, Any]) -> list[Entry]:
+def _entries(arrays: Mapping[str, Any], board_radius: int | None) -> list[Entry]:
     columns = [_read_ragged(arrays, name) for name in ("priorities", *_EPISODE_ARRAYS)]
-    rows = zip(arrays["winners"].tolist(), arrays["opponents"].tolist(), *columns, strict=True)
+    winners = [None if winner == _NO_WINNER else winner for winner in arrays["winners"].tolist()]
+    rows = zip(winners, arrays["opponents"].tolist(), *columns, strict=True)
+    on_board = partial(Episode, board_radius=board_radius)
     return [
-        Entry(Episode(moves, None if winner == _NO_WINNER else winner, opponent, *rest), weights)
+        Entry(on_board(moves, winner, opponent, *rest), weights)
         for winner, opponent, weights, moves, *rest in rows
     ]
 

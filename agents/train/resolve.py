@@ -29,7 +29,7 @@ _LIMITS = {"minutes", "iterations"}
 _NOT_REPORTED = {"ray", "init_from", "init_games"}
 
 _PLATEAU = ("plateau_threshold", "plateau_iters", "plateau_boost")
-_RATING = ("elo_games", "elo_sims", "elo_max_opponents", "elo_baseline_games")
+_RATING = tuple(name for name in OPTIONS if name.startswith("elo_") and name != "elo_every")
 _SCHEDULE = ("scheduler_T0", "scheduler_Tmult", "scheduler_eta_min")
 
 
@@ -74,7 +74,7 @@ def _completed(chosen: Options) -> TrainConfig:
     network = _network_to_start_from(chosen) if "init_from" in chosen else {}
     preset = chosen.get("preset", AUTO)
     if preset == AUTO:
-        preset = preset_for((network | chosen).get("net_config"), device.type)
+        preset = preset_for(network | chosen, device.type)
     values = merged(recipe(preset, chosen), network, chosen)
     values.update(preset=preset, device=str(device))
     values.setdefault("num_workers", min(usable_cores(), _MOST_AUTO_WORKERS))
@@ -82,7 +82,8 @@ def _completed(chosen: Options) -> TrainConfig:
 
 
 def _default_folder(config: TrainConfig) -> Path:
-    return _RUNS / re.sub(r"[^\w.-]+", "-", config.net_config)
+    board = f"-radius-{config.board_radius}" if config.board_radius else ""
+    return _RUNS / (re.sub(r"[^\w.-]+", "-", config.net_config) + board)
 
 
 def _options_of_the_run(run_dir: Path, command: Mapping[str, Any]) -> Options:
@@ -160,6 +161,14 @@ def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...
     yield not config.use_curriculum, _PLATEAU, "without use_curriculum"
     yield "mcts_sims" in config.chosen, _PLATEAU, "while mcts_sims is set"
     yield not config.elo_games, ("elo_max_opponents",), "while elo_games is 0"
+    yield (
+        bool(config.board_radius),
+        ("elo_ladder_games",),
+        "on a bounded board, which has no ladder",
+    )
+    has_blend = config.elo_games or config.elo_baseline_games
+    yield not has_blend, _PLATEAU, "while elo_games and elo_baseline_games are 0"
+    yield config.elo_first >= config.elo_every, ("elo_first",), "unless it is below elo_every"
     yield not config.elo_every, (*_PLATEAU, *_RATING), "while elo_every is 0"
     yield not config.use_adaptive_lr, _SCHEDULE, "without use_adaptive_lr"
     yield not config.use_ab_hybrid, ("ab_hybrid_depth",), "without use_ab_hybrid"

@@ -36,8 +36,8 @@ def scheduled(config: TrainConfig, state: RunState) -> TrainConfig:
 def adapt(config: TrainConfig, state: RunState, metrics: Metrics) -> list[str]:
     """Respond to an iteration that ran with `config`. Gives each change, with its reason."""
     changes = []
-    if config.use_curriculum and "elo" in metrics:
-        changes += watch_for_plateau(config, state, metrics["elo"])
+    if config.use_curriculum and "elo_blend" in metrics:
+        changes += watch_for_plateau(config, state, metrics["elo_blend"])
     if config.use_auto_tuner:
         changes += tune(config, state, metrics)
     return changes
@@ -63,6 +63,19 @@ def learning_rate(config: TrainConfig, iterations_done: int) -> float:
     return lowest + (config.lr - lowest) * (1 + math.cos(math.pi * position / cycle)) / 2
 
 
+def next_rating(config: TrainConfig, iterations_done: int) -> int | None:
+    """The next iteration that is rated, if any is."""
+    has_games = config.ladder_games or config.elo_games or config.elo_baseline_games
+    if not (config.elo_every and has_games):
+        return None
+    early = config.elo_first
+    while 0 < early <= iterations_done:
+        early *= 2
+    if 0 < early < config.elo_every:
+        return early
+    return (iterations_done // config.elo_every + 1) * config.elo_every
+
+
 def curriculum_values(state: RunState) -> dict[str, int]:
     """The options that the curriculum asks for now."""
     hours = state.seconds / _SECONDS_PER_HOUR
@@ -71,10 +84,13 @@ def curriculum_values(state: RunState) -> dict[str, int]:
     return {"mcts_sims": min(sims + state.sims_boost, MOST_SIMS), "games_per_iter": games}
 
 
-def watch_for_plateau(config: TrainConfig, state: RunState, elo: float) -> list[str]:
-    """Take note of a new rating. At a plateau, add simulations and say so."""
-    if state.best_elo is None or elo >= state.best_elo + config.plateau_threshold:
-        state.best_elo, state.best_iteration = elo, state.iteration
+def watch_for_plateau(config: TrainConfig, state: RunState, blend: float) -> list[str]:
+    """Take note of a new rating. At a plateau, add simulations and say so.
+
+    It goes by the blend, which every board has, and which still rises above the ladder's top.
+    """
+    if state.best_blend is None or blend >= state.best_blend + config.plateau_threshold:
+        state.best_blend, state.best_iteration = blend, state.iteration
     stalled = state.iteration - state.best_iteration
     if stalled < config.plateau_iters or "mcts_sims" in config.chosen:
         return []

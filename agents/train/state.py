@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STARTING_ELO = 1000.0  # Of the untrained network, on the scale of the generations.
 
 WEIGHTS, SELF_PLAY, LEARNING, RATING = range(4)  # Independent streams of seeds.
 
 Metrics = dict[str, Any]
+
+RATINGS = ("elo", "elo_low", "elo_high", "ladder", "elo_blend")  # A checkpoint has these too.
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
@@ -23,10 +25,13 @@ class RunState:
 
     Attributes:
         seconds, games, positions, steps: Totals since the run began.
-        elo: This iteration's rating, if it had one.
+        cpu_seconds, simulations: The same. None in a run that began before they were counted.
+        rating: This iteration's `RATINGS`, those that it measured.
+        latest_elo: The latest rating on the ladder.
         elo_generations: The latest rating against past models alone.
         vault: The kept checkpoints' `elo_generations`, by iteration.
-        best_elo, best_iteration, sims_boost: The last progress or plateau, and what plateaus added.
+        best_blend, best_iteration: The last progress or plateau.
+        sims_boost: What plateaus added.
         tuned, recent: The auto-tuner's values, and the metrics it has yet to judge.
     """
 
@@ -36,10 +41,13 @@ class RunState:
     games: int = 0
     positions: int = 0
     steps: int = 0
-    elo: float | None = None
+    cpu_seconds: float | None = 0.0
+    simulations: int | None = 0
+    rating: Metrics = field(default_factory=dict)
+    latest_elo: float | None = None
     elo_generations: float = STARTING_ELO
     vault: dict[int, float] = field(default_factory=dict)
-    best_elo: float | None = None
+    best_blend: float | None = None
     best_iteration: int = 0
     sims_boost: int = 0
     tuned: dict[str, float] = field(default_factory=dict)
@@ -62,14 +70,21 @@ class RunState:
             version = values.pop("version")
             if version <= FORMAT_VERSION:
                 values["vault"] = dict(values["vault"])
-                return cls(**values)
+                return cls(**_from_version_1(values) if version == 1 else values)
         except (KeyError, TypeError, ValueError):
             raise ValueError(f"cannot resume from {source}: the trainer did not write it") from None
         raise ValueError(f"{source} is of a run with format version {version}: upgrade hexenv")
 
 
+def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
+    """Its Elo was the blend."""
+    blend, best = values.pop("elo"), values.pop("best_elo")
+    rating = {} if blend is None else {"elo_blend": blend}
+    return values | {"rating": rating, "best_blend": best, "cpu_seconds": None, "simulations": None}
+
+
 class Stopped(Exception):
-    """Unwinds a search or a match once the run is told to stop. Users never see it."""
+    """Unwinds a search once the run is told to stop. Users never see it."""
 
 
 class TrainingError(RuntimeError):

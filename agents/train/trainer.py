@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from agents.checkpoints import checkpoint_path, list_checkpoints
+from agents.checkpoints import Checkpoint, checkpoint_path, list_checkpoints
 from agents.cluster.address import checked_address
 from agents.cluster.cores import share_of_cores
 from agents.cluster.signals import on_interrupt
@@ -19,6 +20,7 @@ from agents.loading import load_model
 from agents.nets import create_network
 from agents.nets.inference import has_fast_bfloat16
 from agents.train.config import TrainConfig
+from agents.train.episode import board_name
 from agents.train.folder import RunFolder
 from agents.train.learner import Learner, check_trainable
 from agents.train.loop import Loop, Stopper
@@ -42,7 +44,7 @@ from agents.train.state import WEIGHTS, Metrics, RunState, TrainingError, is_dis
 class TrainResult:
     """Where a run stands. The counts, and `metrics`, go back to its first iteration.
 
-    `elo` is that of `checkpoint`, and None if its iteration was not rated.
+    `elo` is that of `checkpoint` on the ladder, and None if its iteration was not rated there.
     """
 
     run_dir: Path
@@ -78,14 +80,14 @@ class OrcaTrainer:
         if start.resume and is_under_way(start.run_dir):
             start = replace(start, init_from=None, init_games=None)
         self._first_model = load_model(start.init_from) if start.init_from else None
-        check_trainable(self._network(seed=0))
+        check_trainable(self._network(seed=0), self.config.board_radius)
         self._first_games = FirstGames(start)
 
     def run(self) -> TrainResult:
         """Train until a limit is reached, the observer says stop, or Ctrl-C. Each saves first.
 
         Raises:
-            ValueError: The folder holds a run of another network.
+            ValueError: The folder holds a run of another network, or on another board.
             TrainingError: The folder is in use or cannot be written, a worker failed, or the
                 loss is not finite.
             ConnectionError: The Ray cluster cannot be joined.
@@ -101,6 +103,8 @@ class OrcaTrainer:
             loop = self._open(self_play, stopper)
             self._observer.on_training_start(loop.config, loop.state.iteration)
             try:
+                if loop.state.iteration == 0:
+                    self._warm_start(loop)
                 loop.run()
             finally:
                 self._observer.on_training_complete()
@@ -117,6 +121,8 @@ class OrcaTrainer:
             net = create_network(self.config.net_config, **self.config.network_sizes)
         if self._first_model:
             self._first_model.load_into(net)
+        if self.config.board_radius:
+            vars(net)["board_radius"] = self.config.board_radius  # Its checkpoints then say so.
         return net
 
     def _open(self, self_play: SelfPlay, stopper: Stopper) -> Loop:
@@ -129,6 +135,7 @@ class OrcaTrainer:
         config = replace(self.config, seed=state.seed)
         learner = Learner(self._network(*state.seeds(WEIGHTS)), config)
         if checkpoint:
+            _check_board(checkpoint, config)
             learner.restore(checkpoint)
         buffer = folder.buffer(config, state.iteration)
         changes = changed_options(config)
@@ -137,6 +144,7 @@ class OrcaTrainer:
         if changes:
             self._observer.on_message(f"This command changes {'; '.join(changes)}")
         if checkpoint:
+            folder.migrate(checkpoint)
             is_done = config.iterations is not None and state.iteration >= config.iterations
             self._observer.on_message(
                 f"Resuming from {checkpoint.path}: iteration {state.iteration}, "
@@ -151,22 +159,26 @@ class OrcaTrainer:
             state.vault[0] = state.elo_generations
             if not checkpoint:
                 folder.save(learner, buffer, state)
-
-            def report(text: str) -> None:
-                folder.amend(learner, buffer, state)
-                self._observer.on_message(text)
-
-            self._first_games.fill(buffer, config, self_play, report, stopper)
         log = MetricsLog(folder.path, state.iteration)
         return Loop(config, state, learner, buffer, folder, log, self_play, self._observer, stopper)
+
+    def _warm_start(self, loop: Loop) -> None:
+        def report(text: str) -> None:
+            loop.self_play.meter.charge(loop.state)
+            loop.folder.amend(loop.learner, loop.buffer, loop.state)
+            self._observer.on_message(text)
+
+        self._first_games.fill(loop.buffer, loop.config, loop.self_play, report, loop.should_stop)
 
     def _announce(self, config: TrainConfig, net: nn.Module, workers: int) -> None:
         parameters = sum(parameter.numel() for parameter in net.parameters())
         self._observer.on_message(
             f"Training {config.net_config} ({parameters:,} parameters) in {config.run_dir}: "
-            f"preset {config.preset}, device {config.device}, "
+            + (f"board_radius {config.board_radius}, " if config.board_radius else "")
+            + f"preset {config.preset}, device {config.device}, "
             f"workers {workers}{' on Ray' if config.ray else ''}, seed {config.seed}"
         )
+        self._observer.on_message(_how_it_ends(config))
         for warning in options_without_effect(config, net):
             self._observer.on_warning(warning)
         is_emulated = config.device == "cpu" and not has_fast_bfloat16(torch.device("cpu"))
@@ -174,9 +186,30 @@ class OrcaTrainer:
             self._observer.on_warning("this CPU emulates bfloat16, so mixed_precision is slower")
 
 
+def _check_board(checkpoint: Checkpoint, config: TrainConfig) -> None:
+    if checkpoint.board_radius != config.board_radius:
+        raise ValueError(
+            f"the run in {config.run_dir} is on {board_name(checkpoint.board_radius)}, not on "
+            f"{board_name(config.board_radius)}: begin a new one, with init_from for its weights"
+        )
+
+
+def _how_it_ends(config: TrainConfig) -> str:
+    limits = []
+    if config.iterations:
+        limits.append(f"at iteration {config.iterations:,}")
+    if config.minutes:
+        limits.append(f"after {config.minutes:g} minute{'' if config.minutes == 1 else 's'}")
+    end = f"It ends {' or '.join(limits)}, or at Ctrl-C"
+    if not limits:
+        end = "With no --minutes or --iterations, it ends only at Ctrl-C"
+    command = ["hexenv", "train", "--run-dir", str(config.run_dir)]
+    command += ["--config", config.net_config] if ":" in config.net_config else []
+    return f"{end}, and saves first. To resume: {shlex.join(command)}"
+
+
 def _result(loop: Loop) -> TrainResult:
     state, path = loop.state, loop.folder.path
-    latest = loop.log.history[-1] if loop.log.history else {}
     return TrainResult(
         path,
         checkpoint_path(path, state.iteration),
@@ -184,7 +217,7 @@ def _result(loop: Loop) -> TrainResult:
         state.games,
         state.positions,
         state.seconds,
-        latest.get("elo") if latest.get("iteration") == state.iteration else None,
+        state.rating.get("elo"),
         loop.should_stop.interrupted,
         loop.log.history,
     )

@@ -16,11 +16,11 @@ import torch
 
 from agents.loading import load_model
 from agents.nets import create_network
-from agents.train import ReplayBuffer
+from agents.train import Observer, ReplayBuffer
 from agents.train.episode import Episode
 from agents.train.replay import DEFAULT_CAPACITY
 from agents.train.resolve import resolve
-from agents.train.selfplay.workers import ThreadedSelfPlay, tasks_for
+from agents.train.selfplay.workers import PendingGames, ThreadedSelfPlay, tasks_for
 from agents.train.state import RunState
 
 MEGABYTE = 1e6
@@ -34,7 +34,7 @@ def self_play(
     tasks = tasks_for(resolve(options), RunState(seed=0))
     with closing(ThreadedSelfPlay(workers, "cpu")) as players:
         start = perf_counter()
-        episodes = [each for future in players.submit(net, tasks) for each in future.result()]
+        episodes = PendingGames(players, net, tasks, Observer()).finish(lambda: False)
         return episodes, sum(map(len, episodes)) / (perf_counter() - start)
 
 

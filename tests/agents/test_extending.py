@@ -84,7 +84,8 @@ def test_the_pages_commands_run(hexenv):
 def test_it_trains_resumes_plays_and_exports(hexenv, network):
     imported = f"--import {network.partition(':')[0]}"
     workers = "" if network == "lasting:Lasting" else "--workers 2"  # It plays as `Conv` does.
-    train(network, sizes={"width": 4}, elo_every=1, elo_sims=2, elo_baseline_games=0).run()
+    few_games = {"elo_baseline_games": 0, "elo_ladder_games": 2}
+    train(network, sizes={"width": 4}, elo_every=1, elo_sims=2, **few_games).run()
     for line in (
         "train --run-dir run --iterations 2",
         "export run net.onnx",

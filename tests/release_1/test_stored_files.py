@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents import Arena, Bot, Ensemble, Zoo
 from agents.arena import RoundRobinResult
+from agents.checkpoints import load_checkpoint
 from agents.train import Observer, OrcaTrainer, ReplayBuffer
 from hexenv import HexGame, load_games
 
@@ -24,12 +26,24 @@ def folder(tmp_path, monkeypatch):
 def test_a_run_resumes_with_its_options_and_its_buffer(monkeypatch):
     monkeypatch.setattr("agents.train.resolve.usable_cores", lambda: 1)
     held = len(ReplayBuffer.load("run/buffers/buffer-3.npz"))
-    trainer = OrcaTrainer(run_dir="run", iterations=4, observer=Observer())
+    trainer = OrcaTrainer(run_dir="run", iterations=4, elo_ladder_games=2, observer=Observer())
     config = trainer.config
     assert (config.lr, config.buffer_size, config.hidden, config.num_workers) == (1e-4, 10**6, 4, 1)
     *earlier, last = trainer.run().metrics
     assert [row["iteration"] for row in earlier] == [1, 2, 3]
     assert last["buffer_positions"] == held + last["positions"]
+
+
+def test_the_elo_of_a_run_is_read_as_the_blend_and_its_compute_is_unknown():
+    blend, options = pytest.approx(999.996), {"elo_ladder_games": 2, "observer": Observer()}
+    _, old, _, new = OrcaTrainer(run_dir="run", iterations=4, **options).run().metrics
+    assert (old["elo_blend"], "elo" in old, new["ladder"]) == (blend, False, 1)
+    metadata = load_checkpoint("run/checkpoints/checkpoint-2.safetensors").metadata
+    assert (metadata["elo"], metadata["elo_blend"]) == (None, blend)
+    assert not {"cpu_seconds", "simulations"} & new.keys()
+    events = EventAccumulator("run/tensorboard").Reload()
+    steps = [[each.step for each in events.Scalars(tag)] for tag in ("elo", "elo_blend", "loss")]
+    assert steps == [[4], [2, 4], [1, 2, 3, 4]]
 
 
 def test_a_finished_run_does_not_report_an_earlier_rating():

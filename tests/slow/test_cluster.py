@@ -72,6 +72,7 @@ def test_a_killed_node_changes_nothing_in_a_run(cluster, address, second_node, t
     assert "workers 2 on Ray" in killer.messages[0]
     assert second_node not in cluster.worker_nodes
     assert spread.games == len(set(moves(killer.games))) == len(killer.games) == 180
+    assert spread.metrics[-1]["simulations"] == alone.metrics[-1]["simulations"]
     assert sorted(moves(killer.games)) == sorted(moves(expected.games))
     ours, theirs = (load_checkpoint(result.checkpoint).weights for result in (spread, alone))
     np.testing.assert_equal(ours, theirs)
@@ -173,8 +174,14 @@ def test_closing_keeps_the_finished_games_of_a_running_task(address, tmp_path):
     with closing(RaySelfPlay(address, 1)) as self_play:
         running, *queued = self_play.submit(network, [Task(config, games, 0)] * 4)
         wait_until(mark.exists)
-    assert 0 < len(running.result(0)) < games
-    assert all(future.cancelled() or future.result(0) == [] for future in queued)
+    assert 0 < len(running.result(0).episodes) < games
+    assert all(future.cancelled() or not future.result(0).episodes for future in queued)
+
+
+def test_the_workers_cpu_time_counts(address, tmp_path, monkeypatch):
+    monkeypatch.setattr("agents.train.selfplay.workers.process_time", lambda: 0.0)  # Only here.
+    first, last = train(tmp_path, ray=address)[0].metrics
+    assert 0 < first["cpu_seconds"] < last["cpu_seconds"]
 
 
 def test_a_window_network_trains_from_a_teachers_games(address, tmp_path):

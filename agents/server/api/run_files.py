@@ -1,9 +1,9 @@
 """What the `--runs` folder holds: training runs, with their metrics, and saved arena results."""
 
 import hashlib
-import json
 import math
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,9 +12,10 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from agents.arena.standings import kind_of, load_result, matches_in
+from agents.train.history import LINES, read_history
 from hexenv import Record, load_games
 from hexenv.render import printable
 
@@ -22,7 +23,7 @@ Kind = Literal["run", "match"]
 Curve = list[tuple[float, float]]
 
 MOST_POINTS = 300  # in a curve
-_METRICS, _GAMES = "metrics.jsonl", "games.jsonl"
+_GAMES = "games.jsonl"
 _DEPTHS = ("", "*/", "*/*/")
 _MOST_FILES = 2_000  # of each kind, at each depth
 _ID_LENGTH = 16
@@ -62,7 +63,7 @@ def entries(folder: Path) -> list[Entry]:
     found = []
     for file in _candidates(folder):
         with suppress(OSError):  # It may have gone, or be someone else's to read.
-            if file.name == _METRICS and file.is_file():
+            if file.name == LINES and file.is_file():
                 found.append(_entry(folder, file, "run"))
             elif kind_of(file):
                 found.append(_entry(folder, file, "match"))
@@ -71,7 +72,7 @@ def entries(folder: Path) -> list[Entry]:
 
 def _candidates(folder: Path) -> Iterator[Path]:
     for depth in _DEPTHS:
-        for pattern in (_METRICS, "*.json"):
+        for pattern in (LINES, "*.json"):
             with suppress(OSError):
                 yield from islice(folder.glob(depth + pattern), _MOST_FILES)
 
@@ -114,16 +115,14 @@ def _run(metrics: Path, games: Path, _stamps: object) -> Contents:
 
 
 def _rows(metrics: Path) -> Iterator[dict[str, float]]:
-    """The numbers on each line that is whole. The trainer may be writing the last."""
-    for line in metrics.read_bytes().splitlines():
-        with suppress(ValueError):
-            row = json.loads(line, parse_int=float)
-            if isinstance(row, dict) and _is_number(row.get("iteration")):
-                yield {name: value for name, value in row.items() if _is_number(value)}
+    """The numbers of each iteration."""
+    for row in read_history(metrics.parent):
+        if _is_number(row["iteration"]):
+            yield {name: float(value) for name, value in row.items() if _is_number(value)}
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, float) and math.isfinite(value)
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
 
 
 def _thinned(curve: Curve) -> Curve:

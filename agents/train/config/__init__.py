@@ -12,9 +12,11 @@ from agents.train.config.presets import PRESETS
 from agents.train.replay import BLOCKING_BOOST, DEFAULT_CAPACITY, SURVIVAL_BOOST
 from hexenv import checks
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
+from hexenv.engine.view.placement import LARGEST_WIDTH, SMALLEST_WIDTH
 
 AUTO = "auto"
 SHORTEST_LIMIT = 20  # Room for the longest opening, and for a game that the buffer accepts.
+BOARD_RADII = SMALLEST_WIDTH // 2, LARGEST_WIDTH // 2
 
 SIZES = (
     *("filters", "blocks", "layers", "heads", "feedforward", "dropout", "aggregation"),
@@ -30,8 +32,20 @@ class TrainConfig:
     preset: str = option(
         AUTO, "A whole recipe. auto picks one by network and device.", choices=(AUTO, *PRESETS)
     )
-    net_config: str = option("standard", "A network's name, or module:factory.", flag="config")
-    run_dir: Path = option(None, "The run's folder. By default runs/NETWORK.")
+    net_config: str = option(
+        "standard",
+        "A network's name, or module:factory. By default hex-line on a CPU, else standard.",
+        flag="config",
+        shows_default=False,
+    )
+    run_dir: Path = option(
+        None, "The run's folder. By default runs/NETWORK, or runs/NETWORK-radius-R."
+    )
+    board_radius: int | None = option(
+        None,
+        "Train on the bounded board of this radius. By default the infinite one.",
+        *BOARD_RADII,
+    )
     resume: bool = option(True, "Continue the run in the folder. If off, that run is moved aside.")
     minutes: float | None = option(None, "Stop cleanly after this long.", POSITIVE)
     iterations: int | None = option(None, "Stop when the run has this many in all.", 1)
@@ -130,17 +144,23 @@ class TrainConfig:
 
     # Rating
     elo_every: int = option(2, "Iterations between ratings. 0 is off.")
-    elo_games: int = option(4, "Games against each past model. 0 is off.")
+    elo_first: int = option(
+        0, "Below elo_every, also rate at this iteration and at each doubling of it. 0 is off."
+    )
     elo_sims: int = option(30, "Simulations for each stone of a rating game.", 1)
+    elo_ladder_games: int = option(32, "Games on the ladder, for elo. They are in pairs. 0 is off.")
+    elo_games: int = option(4, "Games against each past model, for the blend. 0 is off.")
     elo_max_opponents: int = option(6, "Past models in a rating.", 1)
-    elo_baseline_games: int = option(4, "Games against random and the heuristic, each. 0 is off.")
+    elo_baseline_games: int = option(
+        4, "Games against random and the heuristic, each, for the blend. 0 is off."
+    )
     vault_size: int = option(200, "Past models kept, as checkpoints and as opponents.", 2)
 
     # Curriculum and tuner
     use_curriculum: bool = option(
         True, "Set simulations and games by the hours trained.", flag="curriculum"
     )
-    plateau_threshold: float = option(15.0, "A smaller gain in Elo is no progress.")
+    plateau_threshold: float = option(15.0, "A smaller gain in the blend is no progress.")
     plateau_iters: int = option(10, "Iterations without progress that make a plateau.", 1)
     plateau_boost: int = option(50, "Simulations that the curriculum adds at a plateau.")
     use_auto_tuner: bool = option(True, "Adjust options by a few rules.", flag="auto-tuner")
@@ -162,6 +182,11 @@ class TrainConfig:
     head: int | None = option(None, "The width of hex-line's head.", 1)
 
     chosen: frozenset[str] = frozenset()
+
+    @property
+    def ladder_games(self) -> int:
+        """Those of a rating. The ladder is on the infinite board."""
+        return 0 if self.board_radius else self.elo_ladder_games
 
     @property
     def network_sizes(self) -> dict[str, Any]:

@@ -31,13 +31,15 @@ class Option:
     low: float
     high: float
     choices: Sequence[str]
+    shows_default: bool
 
     @property
     def shown_default(self) -> str:
         if self.kind is bool:
             return "on" if self.default else "off"
         parts = self.default if self.kind == Range else [self.default]
-        return "" if self.default is None else " ".join(map(str, parts))
+        is_shown = self.shows_default and self.default is not None
+        return " ".join(map(str, parts)) if is_shown else ""
 
     def checked(self, value: Any) -> Any:
         """`value` as the config holds it, or an error that names the option."""
@@ -94,10 +96,11 @@ def option(
     *,
     flag: str | None = None,
     choices: Sequence[str] = (),
+    shows_default: bool = True,
 ) -> Any:
     """A dataclass field that is an option. `flag` is needed where it is not the field's name."""
     details = {"help": help, "low": low, "high": high, "flag": flag, "choices": choices}
-    return field(default=default, metadata=details)
+    return field(default=default, metadata=details | {"shows_default": shows_default})
 
 
 def options_of(config: type) -> dict[str, Option]:

@@ -13,6 +13,8 @@ _FLAT_PRIORITIES = {
     "survival_priority_boost": 1.0,
 }
 
+_SIZES_OF_FAST = {"filters", "blocks"}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
         **_FIXED,
@@ -24,6 +26,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train_steps": 8,
         "batch_size": 32,
         "elo_every": 3,
+        "elo_ladder_games": 8,
         "elo_games": 2,
         "elo_sims": 4,
         "elo_baseline_games": 2,
@@ -51,6 +54,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "buffer_size": 30_000,
         "checkpoint_every": 20,
         "elo_every": 20,
+        "elo_first": 5,
         "elo_sims": 8,
         "elo_max_opponents": 2,
     },
@@ -85,6 +89,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "buffer_size": 50_000,
         "checkpoint_every": 30,
         "elo_every": 30,
+        "elo_first": 4,
         "elo_games": 8,
         "elo_max_opponents": 3,
     },
@@ -116,8 +121,14 @@ def recipe(preset: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def preset_for(network: str | None, device_type: str) -> str:
-    """What `auto` stands for: the preset that is named after the network, or else the device's."""
+def preset_for(chosen: Mapping[str, Any], device_type: str) -> str:
+    """What `auto` stands for: the preset that is named after the network, or else the device's.
+
+    On a CPU the network is `hex-line`, unless another is named, or a size of `fast` is.
+    """
+    network = chosen.get("net_config")
+    if network is None and device_type == "cpu":
+        network = "fast" if _SIZES_OF_FAST & {*chosen, *chosen.get("sizes", ())} else "hex-line"
     if network and PRESETS.get(network, {}).get("net_config") == network:
         return network
     return "cpu" if device_type == "cpu" else "gpu"

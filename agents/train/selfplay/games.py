@@ -35,19 +35,28 @@ class Start(NamedTuple):
 
 
 def draw_start(config: TrainConfig, generator: np.random.Generator) -> Start:
-    """A stone on the origin and a few random ones near it, and who is to play on.
+    """A first stone and a few random ones near it, and who is to play on.
 
     The game has no stone limit: a search that saw one coming would value it as a draw.
     """
-    game = HexGame.from_moves([(0, 0)])
+    first = _first_stone(config.board_radius, generator)
+    game = HexGame.from_moves([first], board_radius=config.board_radius)
     stones = int(generator.integers(config.opening_stones + 1))
-    for q, r in _shuffled_around((0, 0), _OPENING_SPREAD, generator)[:stones]:
+    for q, r in _shuffled_around(first, _OPENING_SPREAD, generator)[:stones]:
         game.place(q, r)
     if generator.random() < config.heuristic_prob:
         opponent = HEURISTIC
     else:
         opponent = COLONY if generator.random() < config.colony_prob else SELF
     return Start(game, opponent, int(generator.integers(2)))
+
+
+def _first_stone(board_radius: int | None, generator: np.random.Generator) -> Cell:
+    """On a bounded board, any cell that has room for the whole opening around it."""
+    if board_radius is None:
+        return 0, 0
+    cells = [(0, 0), *_shuffled_around((0, 0), board_radius - _OPENING_SPREAD, generator)]
+    return cells[generator.integers(len(cells))]
 
 
 def draw_length(config: TrainConfig, generator: np.random.Generator) -> int:
@@ -58,15 +67,23 @@ def draw_length(config: TrainConfig, generator: np.random.Generator) -> int:
 
 
 def colony_cells(game: HexGame, generator: np.random.Generator) -> list[Cell]:
-    """A few empty cells close together, the first of them in reach but far from every stone."""
+    """A few empty cells close together, the first of them in reach but far from every stone.
+
+    There are none if the board has no room.
+    """
     stones = np.array(game.moves)
     cells = np.array(game.legal_moves())
     dq, dr = np.moveaxis(cells[:, None] - stones, -1, 0)
     distances = ((abs(dq) + abs(dr) + abs(dq + dr)) // 2).min(axis=1)
     far = cells[distances == generator.integers(_COLONY_DISTANCE, DEFAULT_RADIUS + 1)]
+    if not len(far):
+        return []
     q, r = generator.choice(far).tolist()
     count = generator.integers(*_COLONY_STONES, endpoint=True)
-    return [(q, r), *_shuffled_around((q, r), _COLONY_SPREAD, generator)[: count - 1]]
+    around = _shuffled_around((q, r), _COLONY_SPREAD, generator)
+    if game.board_radius:
+        around = [(a, b) for a, b in around if max(abs(a), abs(b), abs(a + b)) <= game.board_radius]
+    return [(q, r), *around[: count - 1]]
 
 
 def _shuffled_around(centre: Cell, spread: int, generator: np.random.Generator) -> list[Cell]:
@@ -81,6 +98,14 @@ class Task:
     config: TrainConfig
     games: int
     seed: int
+
+
+class Played(NamedTuple):
+    """A task's games, and what they took. `remote_seconds` is CPU time in another process."""
+
+    episodes: list[Episode]
+    simulations: int
+    remote_seconds: float = 0.0
 
 
 def search_settings(config: TrainConfig) -> SearchSettings:
@@ -104,13 +129,13 @@ def search_settings(config: TrainConfig) -> SearchSettings:
 
 def play_task(
     evaluator: Evaluator, task: Task, should_stop: Callable[[], bool] = lambda: False
-) -> list[Episode]:
+) -> Played:
     """Play the task's games side by side. If told to stop, give those that are finished."""
     generator = np.random.default_rng(task.seed)
     settings, seed = search_settings(task.config), int(generator.integers(2**32))
     searcher = Searcher(evaluator, settings, seed)
     games = [_Game(task.config, generator) for _ in range(task.games)]
-    sims = task.config.mcts_sims
+    sims, simulations = task.config.mcts_sims, 0
 
     def poll() -> None:
         """A large network's search can take minutes, so it is broken off between two batches."""
@@ -122,7 +147,8 @@ def play_task(
             results = searcher.search([each.game for each in waiting], sims, poll=poll)
             for each, result in zip(waiting, results, strict=True):
                 each.play(result)
-    return [each.episode() for each in games if each.is_done]
+                simulations += result.simulations
+    return Played([each.episode() for each in games if each.is_done], simulations)
 
 
 class _Game:
@@ -164,6 +190,7 @@ class _Game:
             self._decisions,
             self._opponent,
             self._config.value_lambda,
+            self._config.board_radius,
         )
 
     def _draw(self, cells: np.ndarray, weights: np.ndarray) -> Cell:
@@ -188,6 +215,7 @@ class _Game:
             return self._heuristic.best_move(self.game)
         if self._opponent == COLONY and self._colony is None:
             self._colony = colony_cells(self.game, self._generator)
+            self._opponent = COLONY if self._colony else SELF
         while self._colony:
             if (cell := self._colony.pop(0)) not in self.game.stones:
                 return cell

@@ -1,6 +1,6 @@
 """A new run's first games, from `init_games`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -14,12 +14,12 @@ from agents.loading import MODEL_SUFFIXES, SB3_SUFFIX
 from agents.mcts import SearchSettings
 from agents.mcts.player import TreePlayer
 from agents.train.config import TrainConfig
-from agents.train.episode import Decision, Episode
+from agents.train.episode import Decision, Episode, board_name
 from agents.train.observers import Observer
 from agents.train.replay import ReplayBuffer, read_entries
 from agents.train.selfplay.games import Task, draw_length, draw_start
 from agents.train.selfplay.workers import PendingGames, SelfPlay
-from hexenv import Policy, checks, load_games, make_policy
+from hexenv import Policy, Record, checks, load_games, make_policy
 from hexenv.policies.protocol import reset
 
 _GAMES_PER_TASK = 8
@@ -46,7 +46,7 @@ class FirstGames:
     def __init__(self, config: TrainConfig) -> None:
         specs = specs_among(config.init_games)
         files = [_path(source) for source in config.init_games or () if source not in specs]
-        self._recorded = [episode for file in files for episode in _read(file)]
+        self._recorded = [episode for file in files for episode in _read(file, config.board_radius)]
         self._players = [_player(spec) for spec in specs]
 
     def fill(
@@ -97,13 +97,18 @@ def _holds_games(path: Path) -> bool:
         return False
 
 
-def _read(path: Path) -> list[Episode]:
-    if path.suffix.lower() == _BUFFER_FILE:
-        return [entry.episode for entry in read_entries(path)]
-    episodes = []
-    for number, record in enumerate(load_games(path), 1):
+def _read(path: Path, board_radius: int | None) -> list[Episode]:
+    is_buffer, episodes = path.suffix.lower() == _BUFFER_FILE, []
+    games: Iterable[Episode | Record]
+    games = (entry.episode for entry in read_entries(path)) if is_buffer else load_games(path)
+    for number, game in enumerate(games, 1):
         try:
-            episodes.append(Episode.from_record(record))
+            if game.board_radius != board_radius:
+                raise ValueError(
+                    f"it is on {board_name(game.board_radius)}, "
+                    f"and the run is on {board_name(board_radius)}"
+                )
+            episodes.append(game if isinstance(game, Episode) else Episode.from_record(game))
         except ValueError as error:
             raise ValueError(f"init_games: game {number} of {path}: {error}") from None
     return episodes
@@ -149,4 +154,6 @@ def _imitated(player: Policy, config: TrainConfig, should_stop: Stop, seed: int)
         cell = checks.cell(f"the move of {player!r}", player.best_move(game.clone()))
         decisions.append(Decision(game.total_stones, np.array([cell]), np.ones(1)))
         game.place(*cell)
-    return Episode.from_decisions(game.moves, game.winner, decisions)
+    return Episode.from_decisions(
+        game.moves, game.winner, decisions, board_radius=game.board_radius
+    )

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from threading import Event
+from time import process_time
 from typing import Any, Protocol
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -14,14 +15,33 @@ from agents.mcts import Evaluator
 from agents.train.config import TrainConfig
 from agents.train.episode import Episode
 from agents.train.observers import Observer
-from agents.train.selfplay.games import Task, play_task
+from agents.train.selfplay.games import Played, Task, play_task
 from agents.train.state import SELF_PLAY, RunState, WorkerFailure
 
-Pending = Future[list[Episode]]
+Pending = Future[Played]
 
 _SECONDS_PER_POLL = 0.05
 
 _SECONDS_TO_STOP = 1.0
+
+
+class Meter:
+    """Counts simulations, and the CPU time of this process's threads and of remote tasks."""
+
+    def __init__(self) -> None:
+        self._clock, self._remote_seconds, self._simulations = process_time(), 0.0, 0
+
+    def add(self, played: Played) -> None:
+        self._remote_seconds += played.remote_seconds
+        self._simulations += played.simulations
+
+    def charge(self, state: RunState) -> None:
+        """Add to the run's totals what was used since the last call."""
+        began, self._clock = self._clock, process_time()
+        if state.cpu_seconds is not None and state.simulations is not None:
+            state.cpu_seconds += self._clock - began + self._remote_seconds
+            state.simulations += self._simulations
+        self._remote_seconds, self._simulations = 0.0, 0
 
 
 class SelfPlay(Protocol):
@@ -29,6 +49,7 @@ class SelfPlay(Protocol):
 
     workers: int  # How many tasks it plays at once,
     workers_here: int  # and how many of them on this machine.
+    meter: Meter
 
     def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
         """Begin `tasks` with the weights that `net`, a network or an evaluator, has now.
@@ -45,7 +66,7 @@ class ThreadedSelfPlay:
 
     def __init__(self, workers: int, device: str) -> None:
         self.workers = self.workers_here = workers
-        self._device = device
+        self.meter, self._device = Meter(), device
         self._pool = ThreadPoolExecutor(workers, thread_name_prefix="self-play")
         self._closing = Event()
 
@@ -89,7 +110,8 @@ class PendingGames:
             if (error := future.exception()) is not None:
                 cause = f"{type(error).__name__}: {error}"
                 raise WorkerFailure(f"a self-play worker failed with {cause}") from error
-            self._games[future] = future.result()
+            self._games[future] = future.result().episodes
+            self._self_play.meter.add(future.result())
             for episode in self._games[future]:
                 self._observer.on_game_complete(episode.record())
 
@@ -118,7 +140,7 @@ class RaySelfPlay:
     def __init__(self, address: str, workers: int) -> None:
         from agents.cluster.pool import Pool
 
-        self._pool = Pool(address, workers)
+        self.meter, self._pool = Meter(), Pool(address, workers)
         self.workers, self.workers_here = self._pool.cpus(), self._pool.cpus_here()
 
     def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
@@ -141,11 +163,12 @@ def _unpacked(data: bytes) -> Evaluator:
     return make_evaluator(pickle.loads(data))
 
 
-def _play(evaluator: Evaluator, task: Task) -> list[Episode]:
+def _play(evaluator: Evaluator, task: Task) -> Played:
     """When the pool interrupts, the games that are finished still go back."""
     interrupts: list[int] = []
     handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
     try:
-        return play_task(evaluator, task, lambda: bool(interrupts))
+        began, played = process_time(), play_task(evaluator, task, lambda: bool(interrupts))
+        return played._replace(remote_seconds=process_time() - began)
     finally:
         signal.signal(signal.SIGINT, handler)

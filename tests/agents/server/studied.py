@@ -26,4 +26,5 @@ def log_iterations(run, iterations):
     with (run / "metrics.jsonl").open("a") as file:
         for n in iterations:
             row = {"iteration": n, "policy_loss": 6 / n, "positions_per_second": 900, "changes": []}
-            print(json.dumps(row | ({"elo": 1000 + n} if n % 2 == 0 else {})), file=file)
+            rating = {"elo": 1000 + n, "ladder": 1} if n % 2 == 0 else {}
+            print(json.dumps(row | rating), file=file)

@@ -47,12 +47,19 @@ def test_a_run_is_followed_as_it_grows(client, folder):
 
     log_iterations(folder / "trial", range(4, 1001))
     with (folder / "trial/metrics.jsonl").open("a") as file:
-        file.write('{"iteration": 1001, "elo": NaN}\n[]\n{"iteration": 1002, "el')
+        file.write('{"iteration": 1001, "elo": NaN, "ladder": 1}\n[]\n{"iteration": 1002, "el')
     run = client.get(path).json()
     assert (run["latest"]["iteration"], run["latest"]["elo"]) == (1001, 2000)
     assert len(run["curves"]["elo"]) <= MOST_POINTS and run["curves"]["elo"][-1][0] == 1000
     (game,) = client.get(f"{path}/games").json()
     assert list(map(tuple, game["moves"])) == MISSED
+
+
+def test_an_elo_of_release_1_is_the_blend(client, folder):
+    log = folder / "trial/metrics.jsonl"
+    log.write_text('{"iteration": 0, "elo": 1273}\n' + log.read_text())
+    curves = client.get(paths(client)["trial"]).json()["curves"]
+    assert (curves["elo_blend"], curves["elo"]) == ([[0, 1273]], [[2, 1002]])
 
 
 def test_a_match_has_its_report_and_pages_of_games(client):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from agents.train import Observer, OrcaTrainer, TrainConfig
+from agents.train import Observer, OrcaTrainer, TrainConfig, rating
 from hexenv import HexGame, make_policy
 
 TINY = {
@@ -75,6 +75,19 @@ def train(tiny, recorder):
 @pytest.fixture
 def config():
     return lambda **options: replace(TrainConfig(device="cpu"), **options)
+
+
+@pytest.fixture
+def matches(monkeypatch):
+    """Each match of the blend that is played, as the bot and the result."""
+    played, match = [], rating._match
+
+    def recording(bot, *arguments):
+        played.append((bot._bot, match(bot, *arguments)))
+        return played[-1][1]
+
+    monkeypatch.setattr(rating, "_match", recording)
+    return played
 
 
 @pytest.fixture(scope="session")

@@ -27,14 +27,29 @@ def test_keywords_win_over_the_file_the_preset_and_the_defaults(tmp_path):
     [
         ("hex-line", "cpu", "hex-line"),
         ("hex-line", "cuda", "hex-line"),
-        (None, "cpu", "cpu"),
+        (None, "cpu", "hex-line"),
         ("standard", "cpu", "cpu"),
         (None, "cuda", "gpu"),
         ("fast", "mps", "gpu"),
     ],
 )
 def test_auto_picks_the_preset_by_network_and_device(network, device, preset):
-    assert preset_for(network, device) == preset
+    assert preset_for({"net_config": network}, device) == preset
+
+
+@pytest.mark.parametrize(
+    ("options", "network", "preset"),
+    [
+        ({}, "hex-line", "hex-line"),
+        ({"hidden": 8}, "hex-line", "hex-line"),
+        ({"preset": "cpu"}, "fast", "cpu"),
+        ({"filters": 8}, "fast", "cpu"),
+        ({"sizes": {"blocks": 2}}, "fast", "cpu"),
+    ],
+)
+def test_the_network_on_a_cpu_when_none_is_named(options, network, preset):
+    config = resolve({"device": "cpu", "resume": False, **options})
+    assert (config.net_config, config.preset) == (network, preset)
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -26,7 +26,7 @@ NO_CHANCE = {
 def play(config):
     def play(games=6, evaluator=None, **options):
         task = Task(config(**{"mcts_sims": 16, "max_stones": 60} | options), games, seed=0)
-        return play_task(make_evaluator(evaluator), task)
+        return play_task(make_evaluator(evaluator), task).episodes
 
     return play
 
@@ -156,7 +156,7 @@ def test_a_colony_is_founded_far_from_the_other_stones(play):
 def test_a_long_search_is_broken_off_between_batches(config):
     calls = count()
     task = Task(config(mcts_sims=100_000), games=1, seed=0)
-    assert play_task(make_evaluator(blank_network), task, lambda: next(calls) >= 3) == []
+    assert play_task(make_evaluator(blank_network), task, lambda: next(calls) >= 3).episodes == []
     assert next(calls) == 4
 
 

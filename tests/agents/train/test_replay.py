@@ -168,9 +168,9 @@ def test_names_a_damaged_file(tmp_path, kept):
 
 
 def test_refuses_a_newer_version_and_pickles(tmp_path):
-    np.savez(tmp_path / "new.npz", version=2)
+    np.savez(tmp_path / "new.npz", version=3)
     np.savez(tmp_path / "pickled.npz", version=np.array(1, object))
-    with pytest.raises(ValueError, match="version 2: upgrade"):
+    with pytest.raises(ValueError, match="version 3: upgrade"):
         ReplayBuffer.load(tmp_path / "new.npz")
     with pytest.raises(ValueError, match="damaged"):
         ReplayBuffer.load(tmp_path / "pickled.npz")

@@ -48,6 +48,12 @@ def test_the_default_folder_is_inherited_from_too(train, tmp_path, monkeypatch):
     assert OrcaTrainer(net_config="hex-line", resume=False).config.lr == PRESETS["hex-line"]["lr"]
 
 
+def test_a_run_of_another_network_than_the_default_keeps_it(train, resume):
+    train(iterations=1, net_config=None, hidden=None, head=None, preset="cpu", filters=4, blocks=1)
+    config = resume().config
+    assert (config.net_config, config.preset, config.filters) == ("fast", "cpu", 4)
+
+
 def test_either_limit_replaces_both(train, resume, recorder):
     train(iterations=1)
     assert resume().run().iterations == 1

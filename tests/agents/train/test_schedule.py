@@ -9,7 +9,7 @@ CALM = {"repeated_share": 0, "cut_off_share": 0, "reuse": 4, "loss": 3.0}
 def sims_after(config, ratings):
     state, changes = RunState(seed=0), []
     for state.iteration, elo in enumerate(ratings, 1):
-        changes += adapt(config, state, {"elo": elo})
+        changes += adapt(config, state, {"elo_blend": elo, "elo": -elo})
     return scheduled(config, state).mcts_sims, changes
 
 

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import math
 import os
@@ -50,7 +51,7 @@ def logged(run_dir):
 
 @pytest.mark.plots
 def test_the_folder_explains_the_run(train, run_dir, recorder):
-    result = train(elo_every=2, elo_games=2, elo_baseline_games=2)
+    result = train(elo_every=2, elo_games=2, elo_baseline_games=2, elo_ladder_games=4)
     assert (result.iterations, result.games, result.interrupted) == (2, 8, False)
     assert logged(run_dir) == result.metrics == recorder.metrics
     assert result.checkpoint == list_checkpoints(run_dir)[-1]
@@ -124,6 +125,7 @@ def test_workers_play_at_the_same_time(train, monkeypatch):
 
 def test_a_resumed_run_is_exactly_the_unbroken_one(train, tmp_path, recorder):
     options = {"elo_every": 2, "elo_games": 2, "elo_baseline_games": 0, "scheduler_T0": 3}
+    options |= {"elo_ladder_games": 2, "elo_sims": 2}
     unbroken = train(iterations=4, run_dir=tmp_path / "unbroken", **options)
     train(iterations=2, **options)
     resumed = train(iterations=4, seed=None, **options)
@@ -197,8 +199,15 @@ def test_reads_the_run_state_of_version_1():
     data = json.loads((FILES / "state_v1.json").read_text())
     state = RunState.from_dict(data, FILES)
     assert (state.iteration, state.vault, state.tuned) == (6, {0: 1000, 5: 1100}, {"lr": 0.0005})
-    with pytest.raises(ValueError, match="version 2: upgrade"):
-        RunState.from_dict(data | {"version": 2}, FILES)
+    assert (state.rating, state.best_blend, state.latest_elo) == ({"elo_blend": 1050}, 1050, None)
+
+
+def test_reads_the_run_state_of_version_2():
+    data = json.loads((FILES / "state_v2.json").read_text())
+    state = RunState.from_dict(data, FILES)
+    assert (state.rating["elo"], state.cpu_seconds, state.simulations) == (1400, 24.5, 22_000)
+    with pytest.raises(ValueError, match="version 3: upgrade"):
+        RunState.from_dict(data | {"version": 3}, FILES)
 
 
 def test_a_checkpoint_from_elsewhere_is_refused(train, run_dir):
@@ -305,7 +314,8 @@ def test_a_signal_saves_the_iteration_so_far(train, run_dir, number):
 
 
 def test_minutes_end_the_run_cleanly(train, run_dir, recorder, monkeypatch):
-    monkeypatch.setattr(loop, "monotonic", lambda: 50.0 * len(recorder.metrics))
+    ticks = itertools.count(step=1e-6)
+    monkeypatch.setattr(loop, "monotonic", lambda: 50.0 * len(recorder.metrics) + next(ticks))
     result = train(iterations=None, minutes=2, checkpoint_every=9)
     assert (result.iterations, result.interrupted, numbers(run_dir)) == (3, False, [0, 3])
 

@@ -14,12 +14,14 @@ const CHARTS = {
   value_loss: "Value loss",
   loss: "Total loss",
   elo: "Rating (Elo)",
+  elo_blend: "Blend (the run's own scale)",
   positions_per_second: "Positions a second",
   game_length: "Stones in a game",
 };
 const FIGURES = {
   iteration: ["Iteration", figure],
   total_seconds: ["Time trained", duration],
+  cpu_seconds: ["CPU time", duration],
   total_games: ["Games", figure],
   total_positions: ["Positions", figure],
 };
