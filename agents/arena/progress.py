@@ -15,8 +15,10 @@ _SECONDS_PER_REDRAW = 0.1
 
 
 @contextmanager
-def progress(title: str, total: int | None, shown: bool) -> Iterator[Callable[[int, str], None]]:
-    """Gives the function to call with the number of games played, and how things stand."""
+def progress(
+    title: str, total: int | None, shown: bool, unit: str = "games"
+) -> Iterator[Callable[[int, str], None]]:
+    """Gives the function to call with the number of `unit` done, and how things stand."""
     if not shown:
         yield lambda *_: None
         return
@@ -30,7 +32,7 @@ def progress(title: str, total: int | None, shown: bool) -> Iterator[Callable[[i
             bar.update(task, completed=done, standing=standing, refresh=is_due)
         elif is_due or done == total:
             count = f"{done}/{total}" if total else done
-            print(f"{title}: {count} games, {standing}", file=sys.stderr, flush=True)
+            print(f"{title}: {count} {unit}, {standing}", file=sys.stderr, flush=True)
 
     with nullcontext() if bar.disable else bar:
         task = bar.add_task(title, total=total, standing="")

@@ -1,7 +1,8 @@
 """`hexenv arena`: a match, or a round robin."""
 
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -83,12 +84,8 @@ def arena(
             resume=resume,
         )
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), showing_tracebacks():
             tournament.play(show_progress=True)
-    except BrokenBotError as error:
-        for line in error.__notes__[0].splitlines():
-            note(line)
-        raise
     except (OSError, WorkerError):  # The games so far are not lost with the file or the worker.
         if any(match.total_games for match in matches_in(tournament.result)):
             _print(tournament.result, as_json)
@@ -96,6 +93,17 @@ def arena(
     _print(tournament.result, as_json)
     if tournament.result.interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+@contextmanager
+def showing_tracebacks() -> Iterator[None]:
+    """A broken bot's, which comes before the error's one line."""
+    try:
+        yield
+    except BrokenBotError as error:
+        for line in error.__notes__[0].splitlines():
+            note(line)
+        raise
 
 
 def _print(result: Result, as_json: bool) -> None:

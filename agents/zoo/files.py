@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from agents.checkpoints import Checkpoint, checkpoint_from_bytes, checkpoint_to_bytes
@@ -34,7 +35,7 @@ def packaged(net: Any, name: str, metadata: Mapping[str, Any]) -> tuple[Entry, b
         whole = net if isinstance(net, Checkpoint) else Checkpoint.from_network(net)
         kept = {key: value for key, value in whole.metadata.items() if key not in _OF_A_RUN}
         metadata = kept | dict(metadata)
-        data = checkpoint_to_bytes(Checkpoint(whole.architecture, whole.weights, metadata), name)
+        data = checkpoint_to_bytes(replace(whole, metadata=metadata, extra={}), name)
         suffix, params = CHECKPOINT_SUFFIX, whole._parameters
     digest = hashlib.sha256(data).hexdigest()
     listed = {key: metadata.get(key) for key in _LISTED}

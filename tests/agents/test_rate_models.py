@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents import round_robin
+from agents import rate
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "rate_models.py"
 
@@ -24,13 +24,7 @@ def test_every_model_gets_the_same_simulations(script):
         script.at_fixed_sims("runs/a:time=1")
 
 
-def test_the_first_bot_is_the_anchor_and_a_sweep_rates_nothing(script):
-    lines = script.report(round_robin(["heuristic", "random"], 4, seed=0, verbose=False))
-    assert lines[2].startswith("| `heuristic` | 1000 |")
-    assert lines[3].startswith("| `random` | rests on sweeps |")
-
-
-def test_close_matches_link_through_a_rung(script):
-    scores = [0.0, 0.3, 0.0, 0.8, 0.0, 0.0]  # 0-1, 0-2, 0-3, 1-2, 1-3, 2-3
-    matches = [SimpleNamespace(score=score) for score in scores]
-    assert script.linked(SimpleNamespace(names="abcd", matches=matches)) == {0, 1, 2}
+def test_it_prints_the_rating_on_the_ladder(script, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["rate_models.py", "champion", "--games", "2"])
+    script.main()
+    assert str(rate("orca:model=champion,sims=200", 2)) in capsys.readouterr().out
