@@ -60,7 +60,7 @@ class Analysis:
 
     def __repr__(self) -> str:
         rows = [
-            f"Analysis: value {self.value:+.3f}, raw_value {self.raw_value:+.3f}",
+            f"Analysis: value {self.value:+z.3f}, raw_value {self.raw_value:+z.3f}",
             f"{'cell':10} {'visits':>7}  prior   value  line",
             *map(_row, self.moves[:_SHOWN_MOVES]),
         ]
@@ -122,4 +122,4 @@ def _largest_first(policy: dict[Cell, float]) -> dict[Cell, float]:
 def _row(move: MoveAnalysis) -> str:
     line = " ".join(f"{q},{r}" for q, r in move.line[:_SHOWN_STONES])
     line += " ..." * (len(move.line) > _SHOWN_STONES)
-    return f"{move.cell!s:10} {move.visits:7,}  {move.prior:.3f}  {move.value:+.3f}  {line}"
+    return f"{move.cell!s:10} {move.visits:7,}  {move.prior:.3f}  {move.value:+z.3f}  {line}"

@@ -28,13 +28,16 @@ from agents.mcts.tree import (
     take_transposition,
 )
 from hexenv.engine.board import place, position_hash, undo
+from hexenv.engine.cells import AXES, ORIGIN, Q_STEP, R_AXIS, R_STEP, STEPS, WIN_LENGTH
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.patterns import THREAT
+from hexenv.engine.lines import stones_along
+from hexenv.engine.patterns import PAIR, THREAT
 from hexenv.engine.state import (
     NOBODY,
     STONES_PER_TURN,
     Board,
     Record,
+    is_bounded,
     is_over,
     now,
     open_windows,
@@ -116,6 +119,9 @@ def _tactics(board: Board, tree: Record, solver: Record) -> int:
 @helper
 def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, value: float, count: int) -> None:
     """Give the leaf on the board an evaluator's `value` for the mover, and its `count` moves."""
+    if is_bounded(board):  # A player with no window left can draw at best.
+        favoured = now(board).mover if value > 0 else 1 - now(board).mover
+        value = value if _can_win(board, favoured) else 0.0
     nodes[leaf].estimate = value * sign(nodes[leaf], now(board).mover)
     if leaf == ROOT:
         expand_root(board, tree, nodes, count)
@@ -123,6 +129,25 @@ def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, value: float, co
     count = keep_best(tree, narrow_to_blocks(board, tree, count)[0], CHILDREN)
     soften(tree.logits, count, PRIOR_SHARPNESS)
     add_children(board, tree, nodes, leaf, count)
+
+
+@helper
+def _can_win(board: Board, player: int) -> bool:
+    """Whether a bounded board has a window that is open for `player`, an empty one included."""
+    if open_windows(now(board), player, PAIR):
+        return True
+    radius = board[0].board_radius
+    width = 2 * radius + 1
+    for axis in range(AXES):
+        across = Q_STEP if axis == R_AXIS else R_STEP
+        for line in range(-radius, radius + 1):
+            start = ORIGIN + line * across - radius * STEPS[axis]
+            free = ~stones_along(board, start, axis, width, player)[1] & ~(-1 << width)
+            for _ in range(WIN_LENGTH - 1):
+                free &= free >> 1
+            if free:
+                return True
+    return False
 
 
 @helper
