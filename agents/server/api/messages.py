@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from fastapi import Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agents.analysis import Turn
 from agents.server.errors import Refusal
@@ -141,6 +141,17 @@ class GameRecord(BaseModel):
     radius: Count = DEFAULT_RADIUS
     setup: Setup | None = None
     metadata: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_bounded(cls, data: Any) -> Any:
+        """Other unknown keys are ignored, but without this one it would be another game."""
+        if isinstance(data, dict) and data.get("board_radius") is not None:
+            detail = (
+                "the server knows only the infinite board: use hexenv analyze for a bounded game"
+            )
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, detail)
+        return data
 
     @classmethod
     def of(cls, record: Record) -> Self:

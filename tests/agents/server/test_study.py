@@ -85,11 +85,12 @@ def test_imported_text_is_made_printable(client):
         ("", "no game"),
         ("0,0 1,0\n0,0 0,0", "line 2: move 2: cannot place at (0, 0)"),
         (b"PK\x03\x04", "a zip archive"),
+        (json.dumps(HexGame.from_moves(OPENING, board_radius=5).to_dict()), "only the infinite"),
         ("/etc/hostname", "expected a game"),
         (" ".join(f"{4 * n},0" for n in range(31)), "game 1 is over this server's limit of 30"),
         ("0,0\n" * (MOST_GAMES + 1), "limit of 1,000 games"),
     ],
-    ids=["empty", "illegal", "zip", "path", "stones", "games"],
+    ids=["empty", "illegal", "zip", "bounded", "path", "stones", "games"],
 )
 def test_a_bad_import_names_its_cause(client, content, cause):
     answer = client.post("/api/study/import", content=content)
@@ -103,6 +104,7 @@ def test_a_bad_import_names_its_cause(client, content, cause):
         ({"moves": [[0, 0], [20, 0]]}, "out of reach"),
         ({"moves": MISSED, "winner": 0}, "Player 1 has six"),
         ({"moves": [[4 * n, 0] for n in range(31)]}, "limit of 30 stones"),
+        ({"moves": OPENING, "board_radius": 5}, "only the infinite board"),
         ({"moves": [], "radius": 2}, "radius must be"),
         ({"moves": [], "setup": {"stones": [[0, 0, 2]], "to_move": 0}}, "setup.stones"),
     ],
