@@ -119,7 +119,7 @@ class Bot:
 
     @classmethod
     def load(cls, path: StrPath, sims: int = DEFAULT_SIMS, **options: Any) -> Self:
-        """The bot of a checkpoint, a run folder's newest, or an `.onnx` file.
+        """The bot of a shipped name, a checkpoint, a run folder's newest, or an `.onnx` file.
 
         `options` are those of `Bot`.
         """

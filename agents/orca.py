@@ -14,7 +14,7 @@ class Orca:
     def load(
         path: StrPath | None = None, sims: int = DEFAULT_SIMS, search: str = "mcts", **options: Any
     ) -> Bot:
-        """The shipped champion; or the bot of `"hexnet"`, or of any path that `Bot.load` takes.
+        """The shipped champion; or the bot of a shipped name, or of a path that `Bot.load` takes.
 
         `options` are those of `Bot`, or else a `level` from 1 to 5.
         """

@@ -70,7 +70,7 @@ class Analyst:
     """Judges positions within fixed budgets, so the same position always gets the same answer.
 
     Args:
-        model: `"hexnet"`, a checkpoint, a run folder or an `.onnx` file. By default the champion.
+        model: A shipped name, a checkpoint, a run folder or an `.onnx` file. By default `champion`.
         sims: Simulations for each stone.
         max_nodes: The solver's budget for each position.
     """

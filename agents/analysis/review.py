@@ -166,7 +166,8 @@ def _better(
     """The agent's turn and its value, if that beats `cells` when both are judged alike."""
     if before.win.win:
         return before.best, before.value
-    if set(before.best) != set(cells) and game.total_stones:
+    has_choice = game.total_stones or game.board_radius  # An infinite board's openings are alike.
+    if has_choice and set(before.best) != set(cells):
         other = played(game, before.best)
         value = _value_for(game.current_player, other, analyst.assess(other))
         if value - value_after >= CLEAR_GAIN or (value_after == LOST and value > HOPELESS):

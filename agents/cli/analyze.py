@@ -43,7 +43,8 @@ def analyze(
     file: files.GameFile,
     game: files.GameNumber = None,
     model: Annotated[
-        str | None, typer.Option(metavar="PATH", help="hexnet, or a model.  [default: champion]")
+        str | None,
+        typer.Option(metavar="PATH", help="A shipped model, or a file.  [default: champion]"),
     ] = None,
     sims: Annotated[int, whole_number("Simulations for each stone.")] = DEFAULT_SIMS,
     max_nodes: Annotated[

@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 import torch
 
-from agents import checkpoints
+from agents import Bot, checkpoints
 from agents.checkpoints import (
     Checkpoint,
     DamagedCheckpointError,
@@ -19,8 +19,10 @@ from agents.checkpoints import (
     load_checkpoint,
     save_checkpoint,
 )
+from hexenv import HexGame
 
 VERSION_1 = Path(__file__).parent / "nets" / "hex_line_v1.safetensors"
+VERSION_2 = VERSION_1.with_name("hex_line_v2.safetensors")
 WITHOUT_TORCH = f"""
 import sys
 sys.modules["torch"] = None
@@ -67,6 +69,27 @@ def test_a_version_1_file_gives_what_it_always_did():
     logits, value, _ = checkpoint.network()(*(torch.tensor(checkpoint.extra[n]) for n in names))
     assert logits.tolist() == pytest.approx(checkpoint.metadata["logits"], abs=1e-5)
     assert value.tolist() == pytest.approx(checkpoint.metadata["value"], abs=1e-5)
+
+
+def test_a_version_2_file_has_its_board_and_gives_what_it_always_did():
+    stored, bot = load_checkpoint(VERSION_2).metadata, Bot.load(VERSION_2, sims=1)
+    analysis = bot.analyze(HexGame.from_moves(stored["moves"], board_radius=bot.board_radius))
+    assert (bot.board_radius, analysis.raw_value) == (5, pytest.approx(stored["value"], abs=1e-5))
+    assert list(analysis.raw_policy.values()) == pytest.approx(stored["policy"], abs=1e-5)
+
+
+@pytest.mark.parametrize(("source", "radius", "version"), [(VERSION_1, None, 1), (VERSION_2, 5, 2)])
+def test_the_bound_survives_a_module_and_a_bot_and_alone_needs_version_2(
+    file, source, radius, version
+):
+    pickle.loads(pickle.dumps(Bot(load_checkpoint(source).network()))).save(file)
+    assert load_checkpoint(file).board_radius == radius
+    assert f'"version":"{version}"'.encode() in file.read_bytes()
+
+
+def test_a_radius_that_no_board_has_is_refused(file):
+    with pytest.raises(ValueError, match=r"cannot save .* board_radius"):
+        save_checkpoint(file, Checkpoint(tiny().architecture, {}, board_radius=99))
 
 
 def test_hex_line_loads_without_torch_and_the_rest_says_what_to_install():

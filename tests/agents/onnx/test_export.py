@@ -9,9 +9,10 @@ from torch import nn
 from agents import Bot, create_network
 from agents.checkpoints import save_checkpoint
 from agents.cli import main
-from agents.nets import network_names, network_sizes
+from agents.nets import ViewFamily, network_names, network_sizes
 from agents.onnx import check_model, export_model
 from agents.onnx.model import OnnxModel
+from hexenv import HexGame
 
 SMALL = {"filters": 8, "blocks": 1, "layers": 1, "heads": 2, "feedforward": 8}
 # At these sizes, `standard` and `large` are the same network as `fast`.
@@ -70,6 +71,18 @@ def test_the_command_writes_a_file_that_plays_and_names_no_source_file(capfd):
 
 def test_a_network_needs_no_threats():
     assert export_model(Mine(), "mine.onnx") < 1e-4
+    assert Bot.load("mine.onnx").board_radius is None
+
+
+def test_a_network_of_a_bounded_board_keeps_its_bound_and_its_window():
+    net = Mine()
+    net.family, net.board_radius = ViewFamily(9), 4
+    export_model(net, "small.onnx")
+    bot, game = Bot.load("small.onnx", sims=8), HexGame.from_moves([(4, 0)], board_radius=4)
+    assert bot.board_radius == 4
+    assert bot.policy(game) == pytest.approx(Bot(net, sims=8).policy(game), abs=1e-4)
+    with pytest.raises(ValueError, match="window of 9 cells cannot hold a board of radius 5"):
+        bot.best_move(HexGame(board_radius=5))
 
 
 @pytest.mark.parametrize(
