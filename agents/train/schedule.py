@@ -17,6 +17,7 @@ MOST_SIMS = 400
 _SECONDS_PER_HOUR = 3600
 _SIMS_AND_GAMES_FROM_HOUR = {0.0: (50, 60), 0.5: (100, 50), 1.5: (150, 40), 3.0: (200, 30)}
 
+_EARLY_RATING_FACTOR = 4
 _TUNING_ITERATIONS = 5
 
 _WATCHED = ("repeated_share", "cut_off_share", "reuse", "loss")
@@ -70,7 +71,7 @@ def next_rating(config: TrainConfig, iterations_done: int) -> int | None:
         return None
     early = config.elo_first
     while 0 < early <= iterations_done:
-        early *= 2
+        early *= _EARLY_RATING_FACTOR
     if 0 < early < config.elo_every:
         return early
     return (iterations_done // config.elo_every + 1) * config.elo_every

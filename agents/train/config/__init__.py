@@ -145,7 +145,7 @@ class TrainConfig:
     # Rating
     elo_every: int = option(2, "Iterations between ratings. 0 is off.")
     elo_first: int = option(
-        0, "Below elo_every, also rate at this iteration and at each doubling of it. 0 is off."
+        0, "Below elo_every, also rate at this iteration, at 4 times it, and so on. 0 is off."
     )
     elo_sims: int = option(30, "Simulations for each stone of a rating game.", 1)
     elo_ladder_games: int = option(32, "Games on the ladder, for elo. They are in pairs. 0 is off.")

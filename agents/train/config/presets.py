@@ -54,7 +54,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "buffer_size": 30_000,
         "checkpoint_every": 20,
         "elo_every": 20,
-        "elo_first": 5,
+        "elo_first": 2,
         "elo_sims": 8,
         "elo_max_opponents": 2,
     },
@@ -89,11 +89,17 @@ PRESETS: dict[str, dict[str, Any]] = {
         "buffer_size": 50_000,
         "checkpoint_every": 30,
         "elo_every": 30,
-        "elo_first": 4,
+        "elo_first": 1,
+        "elo_ladder_games": 48,
         "elo_games": 8,
         "elo_max_opponents": 3,
     },
-    "gpu": {"games_per_task": 16, "mcts_batch_size": 128, "weight_average": 400},
+    "gpu": {
+        "games_per_task": 16,
+        "mcts_batch_size": 128,
+        "weight_average": 400,
+        "elo_ladder_games": 16,
+    },
     "large-gpu": {
         "net_config": "large",
         "use_curriculum": False,
@@ -118,6 +124,8 @@ def recipe(preset: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         values.pop("temp_threshold", None)
     if "init_from" in chosen:  # A trained network has nothing to learn from the heuristic's prior.
         values.pop("blend_warmup", None)
+    if "elo_every" in chosen:  # The user has said when to rate.
+        values.pop("elo_first", None)
     return values
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from agents import round_robin
 from agents.server.api.run_files import MOST_POINTS
+from hexenv import Record, save_games
 from tests.agents.server.serving import connect, serving
 from tests.agents.server.studied import MISSED, fill_runs_folder, log_iterations
 
@@ -60,6 +61,14 @@ def test_an_elo_of_release_1_is_the_blend(client, folder):
     log.write_text('{"iteration": 0, "elo": 1273}\n' + log.read_text())
     curves = client.get(paths(client)["trial"]).json()["curves"]
     assert (curves["elo_blend"], curves["elo"]) == ([[0, 1273]], [[2, 1002]])
+
+
+def test_a_bounded_run_has_its_curves_and_says_why_its_games_are_not_served(client, folder):
+    save_games(folder / "trial/games.jsonl", Record(MISSED[:3], board_radius=5))
+    path = paths(client)["trial"]
+    assert client.get(path).json()["latest"]["iteration"] == 3
+    answer = client.get(f"{path}/games")
+    assert answer.status_code == 422 and "only the infinite board" in answer.text
 
 
 def test_a_match_has_its_report_and_pages_of_games(client):

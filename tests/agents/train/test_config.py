@@ -11,6 +11,7 @@ from agents.train.config import OPTIONS
 from agents.train.config.file import config_text
 from agents.train.config.presets import PRESETS, preset_for
 from agents.train.resolve import resolve
+from agents.train.schedule import next_rating
 
 
 def test_keywords_win_over_the_file_the_preset_and_the_defaults(tmp_path):
@@ -57,6 +58,12 @@ def test_a_preset_holds_valid_options(preset):
     assert {name: OPTIONS[name].checked(value) for name, value in PRESETS[preset].items()} == (
         PRESETS[preset]
     )
+
+
+def test_a_first_try_is_rated_at_once_unless_the_user_says_when():
+    options = {"device": "cpu", "resume": False}
+    assert next_rating(resolve(options), 0) == 1
+    assert next_rating(resolve(options | {"elo_every": 10}), 0) == 10
 
 
 def test_the_folder_is_named_after_the_network():

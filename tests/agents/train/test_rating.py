@@ -82,7 +82,7 @@ def test_the_ladder_begins_at_the_last_rating_and_an_open_end_is_left_out(train,
 @pytest.mark.parametrize(
     ("options", "rated"),
     [
-        ({"elo_every": 30, "elo_first": 4}, {4, 8, 16, 30, 60}),
+        ({"elo_every": 30, "elo_first": 1}, {1, 4, 16, 30, 60}),
         ({"elo_every": 30, "elo_first": 40}, {30, 60}),
         ({"elo_every": 25}, {25, 50, 75}),
         ({"elo_every": 0, "elo_first": 4}, {None}),

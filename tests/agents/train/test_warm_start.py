@@ -40,6 +40,8 @@ def test_files_of_games_fill_the_buffer(run_dir, tmp_path, played_games):
     files = ["--init-games", str(tmp_path / "a.jsonl"), "--init-games", str(tmp_path / "b.txt")]
     options = [
         "train",
+        "--elo-every",
+        "0",
         "--config",
         "hex-line",
         "--iterations",
