@@ -57,7 +57,7 @@ chromium:
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[dev,hub,onnx,ray,sb3,server,train]'
+	$(INSTALL) --editable '.[dev,hub,minari,onnx,ray,sb3,server,train]'
 	touch $@
 
 # For the examples with other libraries. RLlib pins an older Gymnasium than constraints.txt does.

@@ -74,7 +74,7 @@ def save_games(
         ValueError: A game is illegal, or the format cannot hold it. The message names the game.
     """
     path = checks.path("path", path)
-    writer = _choose_writer(path, format)
+    writer = writer_for(path, format)
     if isinstance(games, Record | HexGame):
         games = [games]
     write_atomically(path, _pieces(games, writer, path))
@@ -82,7 +82,7 @@ def save_games(
 
 def with_game(path: Path, record: Record) -> bytes:
     """The file's content with one more game. What it holds now stays as it was written."""
-    writer = _choose_writer(path, None)
+    writer = writer_for(path, None)
     last = (writer.encode(record) + writer.end).encode()
     if not has_content(path):
         return writer.start.encode() + last
@@ -98,7 +98,7 @@ def with_game(path: Path, record: Record) -> bytes:
     )
 
 
-def _choose_writer(path: Path, format: str | None) -> Writer:
+def writer_for(path: Path, format: str | None) -> Writer:
     choices = ", ".join(WRITERS)
     if format is None:
         if path.suffix.lower() not in FORMAT_BY_SUFFIX:
