@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from agents.arena import Arena, ArenaResult, round_robin
+from agents.arena import Arena, ArenaResult, rate, round_robin
 from agents.bot import Bot
 from agents.ensemble import Ensemble
 from agents.mcts import Evaluator
@@ -25,6 +25,7 @@ __all__ = [
     "ReplayBuffer",
     "Zoo",
     "create_network",
+    "rate",
     "register_network",
     "round_robin",
 ]

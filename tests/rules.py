@@ -35,18 +35,18 @@ def windows_through(cell):
 
 
 class Rules:
-    def __init__(self, stones=None, mover=0, left=1, radius=8):
-        self.stones = dict(stones or {})
+    def __init__(self, stones=None, mover=0, left=1, radius=8, board_radius=None):
+        self.stones, self.board_radius = dict(stones or {}), board_radius
         self.mover, self.left, self.radius, self.winner = mover, left, radius, None
 
     @classmethod
     def of(cls, game):
         rules = cls(game.stones, game.current_player, game.stones_left, game.to_dict()["radius"])
-        rules.winner = game.winner
+        rules.winner, rules.board_radius = game.winner, game.board_radius
         return rules
 
     def after(self, *cells):
-        new = Rules(self.stones, self.mover, self.left, self.radius)
+        new = Rules(self.stones, self.mover, self.left, self.radius, self.board_radius)
         for cell in cells:
             new.stones[cell] = new.mover
             if new.fullest(cell, new.mover) == 6:
@@ -54,13 +54,18 @@ class Rules:
             new.mover, new.left = (new.mover, 1) if new.left == 2 else (1 - new.mover, 2)
         return new
 
+    def exists(self, cell):
+        if self.board_radius:
+            return distance(cell, (0, 0)) <= self.board_radius
+        return within_limit(cell)
+
     def is_legal(self, cell):
         near = not self.stones or any(distance(cell, s) <= self.radius for s in self.stones)
-        return self.winner is None and cell not in self.stones and within_limit(cell) and near
+        return self.winner is None and cell not in self.stones and self.exists(cell) and near
 
     def empty_within(self, radius):
         cells = {cell for stone in self.stones for cell in around(stone, radius)}
-        return {cell for cell in cells - self.stones.keys() if within_limit(cell)}
+        return {cell for cell in cells - self.stones.keys() if self.exists(cell)}
 
     def count(self, window, player):
         """The stones of `player` in `window`; 0 if it is not open."""
@@ -74,7 +79,7 @@ class Rules:
         own = (cell for cell, owner in self.stones.items() if owner == player)
         held = Counter(chain.from_iterable(map(windows_through, own)))
         full = (window for window, stones in held.items() if stones >= least)
-        return {w for w in full if self.count(w, player) >= least and all(map(within_limit, w))}
+        return {w for w in full if self.count(w, player) >= least and all(map(self.exists, w))}
 
     def gaps(self, player, least=4):
         return [set(window) - self.stones.keys() for window in self.windows(player, least)]

@@ -7,7 +7,20 @@ from collections.abc import Sequence
 
 import typer
 
-from agents.cli import analyze, arena, compile, export, play, records, serve, train, zoo
+from agents.cli import (
+    analyze,
+    arena,
+    compile,
+    dataset,
+    export,
+    play,
+    puzzles,
+    rate,
+    records,
+    serve,
+    train,
+    zoo,
+)
 from agents.cli.terminal import FAILED, INTERRUPTED, describe, note
 from agents.cluster.signals import interrupt, on_interrupt
 
@@ -23,7 +36,7 @@ _app = typer.Typer(
 _COMMANDS = (
     *(arena.arena, play.play, analyze.solve, analyze.analyze, records.show, records.convert),
     *(train.train, export.export, export.check_model, serve.serve, serve.mcp, play.join),
-    compile.compile,
+    *(rate.rate, dataset.dataset, puzzles.puzzles, compile.compile),
 )
 for _command in _COMMANDS:
     _app.command()(_command)

@@ -58,7 +58,8 @@ def _use_envs() -> None:
     for dtype in DTYPES:
         envs: Any = gymnasium.make_vec("HexConnect6-v0", dtype=dtype)
         envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
-        gymnasium.make("HexConnect6-v0", dtype=dtype).reset()
+        gymnasium.make("HexConnect6-v0", dtype=dtype).reset(options={"game": HexGame.triangle()})
+    gymnasium.make("HexConnect6-Puzzle-v0").reset()
     env: Any = gymnasium.make("HexConnect6-v0", opening_stones=_MANY_STONES, max_stones=None)
     env.reset(seed=0)
     env.game.clone()
@@ -76,6 +77,7 @@ def _use_game() -> None:
     batch = GameBatch([game]).take([0])
     for dtype in DTYPES:
         hexenv.observe(game, dtype=dtype)
+        hexenv.to_arrays(game, dtype=dtype)
         batch.step(batch.observe(dtype)[1].argmax(axis=1), where=~batch.is_over)
     batch.undo()
     batch.reset()

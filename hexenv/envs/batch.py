@@ -366,12 +366,12 @@ class Batch:
     @cached_property
     def _advance(self) -> Callable[..., int]:
         kernel = self._team or partial(bound_advance(self._dtype), ALONE, 0, CALLER)
-        state = self._boards, self.episodes, self._view_caches, _settings(self.options)
+        state = self._boards, self.episodes, self._view_caches, settings_of(self.options)
         return partial(kernel, *state, self.opponents.pool, self.commands)
 
     @cached_property
     def _advance_one(self) -> Callable[..., int]:
-        state = self._boards[0], self.episodes, self._view_caches[0], _settings(self.options)
+        state = self._boards[0], self.episodes, self._view_caches[0], settings_of(self.options)
         return partial(bound_advance_one(self._dtype), *state, self.opponents.pool)
 
     def _unbind(self) -> None:
@@ -425,7 +425,7 @@ def bytes_per_game(options: Options) -> int:
     return state + output * (2 if options.copy else 1)
 
 
-def _settings(options: Options) -> Settings:
+def settings_of(options: Options) -> Settings:
     settings = {
         "view_width": options.window,
         "seat": ANY_SEAT if options.seat == "random" else options.seat,

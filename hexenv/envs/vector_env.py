@@ -65,14 +65,14 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         rules = window, max_stones, illegal, opening_stones, random_symmetry
         output = mask_in_observation, dtype, copy
         options = Options(*rules, seat, *output, max_episode_steps, board_radius)
-        self._open(partial(Batch, options=options), num_envs, threads, render_mode, autoreset_mode)
+        new_batch = partial(Batch, options=options, threads=checks.integer("threads", threads, 1))
+        self._open(new_batch, num_envs, render_mode, autoreset_mode)
         self._batch.set_opponent(opponent)
 
     def _open(
         self,
-        new_batch: Callable[..., Batch],
+        new_batch: Callable[[int], Batch],
         num_envs: int,
-        threads: int,
         render_mode: str | None,
         autoreset_mode: AutoresetMode | str,
     ) -> None:
@@ -84,7 +84,7 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
             "render_fps": RENDER_FPS,
             "autoreset_mode": self.autoreset_mode,
         }
-        self._batch = new_batch(self.num_envs, threads=checks.integer("threads", threads, 1))
+        self._batch = new_batch(self.num_envs)
         self.single_action_space = self._batch.options.action_space()
         self.single_observation_space = self._batch.options.observation_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -174,7 +174,7 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
 
     def set_attr(self, name: str, values: Any) -> None:
         """Give each game an attribute of your own: one value for all, or a list of them."""
-        if name in sub_env.ATTRIBUTES or name in inspect.signature(HexVectorEnv).parameters:
+        if name in sub_env.ATTRIBUTES or name in inspect.signature(type(self)).parameters:
             raise AttributeError(
                 f"cannot set {name!r}: options are fixed when the env is made, "
                 'and the opponent is changed by call("set_opponent", opponent)'

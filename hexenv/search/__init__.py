@@ -5,6 +5,7 @@
     forcing      the turns that force the opponent's whole reply, and those replies
     proof        the solver's kernel
     solver       the solver from Python: deepening, budgets and the winning line
+    defence      the turn that best resists a forced win
     evaluation   the worth of a quiet position
     candidates   the turns that alpha-beta tries
     negamax      alpha-beta's kernel

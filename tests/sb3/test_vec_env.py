@@ -49,8 +49,11 @@ def test_torch_is_imported_only_on_request_and_a_missing_extra_is_named():
 
 @pytest.mark.filterwarnings("ignore:.*(image|resolution)")  # It takes any 3-D box for a photo.
 @pytest.mark.parametrize("mask_in_observation", [False, True])
-def test_the_single_env_passes_check_env(mask_in_observation):
-    check_env(gymnasium.make(ENV_ID, mask_in_observation=mask_in_observation))
+@pytest.mark.parametrize(
+    "id_", [id_ for id_ in gymnasium.registry if id_.startswith("HexConnect6")]
+)
+def test_the_single_env_passes_check_env(id_, mask_in_observation):
+    check_env(gymnasium.make(id_, mask_in_observation=mask_in_observation))
 
 
 def test_the_single_env_runs_in_subprocesses():

@@ -1,0 +1,76 @@
+"""Puzzle sets: records that end in a forced win, with `turns` and `split` as metadata."""
+
+import io
+import lzma
+import os
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from hexenv import checks
+from hexenv.checks import Cell
+from hexenv.engine.state import DEFAULT_RADIUS
+from hexenv.game import HexGame
+from hexenv.records import Record, load_games
+from hexenv.records.loading import read_stream
+
+FEWEST_TURNS, MOST_TURNS = 2, 6
+SPLITS = ("train", "test")
+
+File = str | os.PathLike[str] | None
+
+
+def load_puzzles(turns: int = 2, split: str = "train", file: File = None) -> list[HexGame]:
+    """Positions where the mover forces a six in `turns` turns, the completing one included.
+
+    Args:
+        turns: From 2 to 6.
+        split: `"train"` or `"test"`.
+        file: One that `hexenv puzzles` wrote, in place of the shipped set. Each is proven again.
+    """
+    return [HexGame.from_moves(moves) for moves in puzzle_moves(turns, split, file)]
+
+
+def puzzle_moves(turns: int, split: str, file: File) -> list[list[Cell]]:
+    """The moves that lead to each of `load_puzzles`."""
+    wanted = {"turns": checked_turns(turns), "split": checks.one_of("split", split, SPLITS)}
+    records: Iterable[Record] = _shipped(wanted["turns"]) if file is None else load_games(file)
+    puzzles = []
+    for number, record in enumerate(records, 1):
+        if wanted.items() <= record.metadata.items():
+            if file is not None:
+                _check_record(record, turns, f"{os.fspath(file)}, game {number}")
+            puzzles.append(record.moves)
+    if not puzzles:
+        raise ValueError(f"{file} has no game with the metadata {wanted}")
+    return puzzles
+
+
+def checked_turns(turns: Any) -> int:
+    return checks.integer("turns", turns, FEWEST_TURNS, MOST_TURNS)
+
+
+def check_puzzle(game: HexGame, turns: int, name: str) -> None:
+    if not game.solve(max_turns=turns).win:
+        raise ValueError(f"{name} is no puzzle: the solver finds no forced win in {turns} turns")
+
+
+def has_usual_rules(record: Record) -> bool:
+    """Whether its moves can be played from the empty board of `HexConnect6-v0`."""
+    return record.setup is None and record.board_radius is None and record.radius <= DEFAULT_RADIUS
+
+
+def _check_record(record: Record, turns: int, name: str) -> None:
+    if not has_usual_rules(record):
+        raise ValueError(
+            f"{name} has a set-up, a bounded board or a radius over {DEFAULT_RADIUS}. "
+            'To play a set-up, use reset(options={"game": game})'
+        )
+    check_puzzle(HexGame.from_moves(record.moves), turns, name)
+
+
+@cache
+def _shipped(turns: int) -> list[Record]:
+    packed = resources.files("hexenv").joinpath("data", f"puzzles-{turns}.jsonl.xz").read_bytes()
+    return list(read_stream(io.BufferedReader(io.BytesIO(lzma.decompress(packed)))))
