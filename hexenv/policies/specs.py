@@ -6,7 +6,7 @@ import pkgutil
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, reduce, update_wrapper
+from functools import cache, partial, reduce, update_wrapper
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -46,15 +46,15 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
         return as_policy(_from_file(os.fspath(spec), {}, seed))
     if not isinstance(spec, str):
         return _seeded(spec, seed)
-    parsed, factories = Spec.parse(spec), _factories()
+    parsed = Spec.parse(spec)
     source, options = parsed.source, parsed.options
     if parsed.is_url:
         _named_urls.add(source)
         return _build(source, partial(pkgutil.resolve_name(_REMOTE), source), options, seed)
-    if source in factories:
-        return as_policy(_build(source, pkgutil.resolve_name(factories[source]), options, seed))
+    if factory := _factory(source):
+        return as_policy(_build(source, pkgutil.resolve_name(factory), options, seed))
     name = source.partition(":")[0]
-    if name in factories:
+    if _factory(name):
         raise ValueError(f"the options in {quote(spec)} must be written {name}:key=value,...")
     if code := parsed.code:
         policy = _from_code(source, _import(*code), options, seed)
@@ -66,7 +66,7 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
 
 def names_a_file(spec: Spec) -> bool:
     """Whether the source is the path of a model or of a run folder."""
-    if not spec.source or spec.is_url or spec.code or spec.source in _factories():
+    if not spec.source or spec.is_url or spec.code or _factory(spec.source):
         return False
     path = checks.path("a spec", spec.source)
     return bool(path.suffix) or os.sep in spec.source or os.path.exists(path)  # noqa: PTH110
@@ -81,6 +81,18 @@ def check_received(spec: str, origin: object) -> None:
         )
     if parsed.code:
         imports.brought_in(*parsed.code, origin)
+
+
+def _factory(name: str) -> str | None:
+    """Reading what is installed takes 10 ms, which the usual names are spared."""
+    if name == MODEL_POLICY:
+        return _model_factory()
+    return _BUILT_IN.get(name) or _factories().get(name)
+
+
+@cache
+def _model_factory() -> str | None:
+    return _factories().get(MODEL_POLICY)
 
 
 def _factories() -> dict[str, str]:
@@ -152,7 +164,7 @@ def _from_file(path: str, options: dict[str, str], seed: int | None) -> Any:
         raise FileNotFoundError(f"there is no policy file at {path}")
     if file.suffix == ".py":
         raise ValueError(f"name the class or function to play, as in {path}:MyBot")
-    loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factories().get(MODEL_POLICY)
+    loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factory(MODEL_POLICY)
     if loader is None:
         raise ValueError(f"no installed package can open {path}: install hexenv with pip")
     return _build(path, partial(pkgutil.resolve_name(loader), file), options, seed)
