@@ -72,7 +72,8 @@ def to_arrays(
     """
     dtype = view.checked_dtype(dtype)
     symmetries = checks.integer("symmetries", symmetries, 1, SYMMETRIES)
-    games, width, stones = [], view.window_for(window, None), 0
+    games: list[Record] = []
+    width, stones = view.window_for(window, None), 0
     for index, record in enumerate(_as_records(records)):
         with _blaming(index):
             width = _width_for(record, window, width if games else None)

@@ -51,8 +51,8 @@ def dataset(
         int | None, whole_number("The view's width.  [default: 19, or the board's]")
     ] = None,
     dtype: Annotated[
-        str, typer.Option(metavar="TYPE", help="Of the observations: float32 or uint8.")
-    ] = "float32",
+        str | None, typer.Option(metavar="TYPE", help="float32 or uint8.  [default: float32]")
+    ] = None,
     save_games: Annotated[Path | None, path_option("Save the games too, as records.")] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with unfinished work, and with its options.")
@@ -61,12 +61,12 @@ def dataset(
     as_json: AsJson = False,
 ) -> None:
     """Make a dataset from a bot's games against itself."""
-    options = {"seed": seed, "random_turns": random_turns, "max_stones": max_stones}
-    options |= {"board_radius": board_radius}
+    games = {"seed": seed, "random_turns": random_turns, "max_stones": max_stones}
+    options = games | {"board_radius": board_radius, "window": window, "dtype": dtype}
     given = {name: value for name, value in options.items() if value is not None}
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         target = target_named(out)
-        job = Job(spec, positions, target, given, window, dtype, save_games, resume)
+        job = Job(spec, positions, target, given, save_games, resume)
         size = decimal(job.size)
         note(f"{counted(positions, 'position')}, {size} once loaded. Seed {job.settings.seed}.")
         _make(job, workers)

@@ -23,18 +23,19 @@ from agents.arena.settings import DEFAULT_MAX_STONES
 from agents.arena.workers import Runner
 from agents.bot import Bot
 from agents.mcts.player import TreePlayer
-from hexenv import HexGame, Policy, Record, checks
+from hexenv import HexGame, Policy, Record, checks, observe
 from hexenv.checks import Cell
 from hexenv.engine.state import STONE_LIMIT
 from hexenv.game import checked_board_radius
 from hexenv.policies.baselines import Random
 from hexenv.policies.protocol import reset, shortcut
 
-RANDOM_TURNS, BOUNDED_RANDOM_TURNS = 0.2, 0.5  # With fewer, a bounded board fills up undecided.
+RANDOM_TURNS, BOUNDED_RANDOM_TURNS = 0.25, 0.5  # With fewer, a bounded board fills up undecided.
 _MOST_RANDOM_TURNS = 0.9
 # The random stones that a game opens with. A few games have none, to show the bot's first turns.
 _OPENING_STONES = (0, 1, 3, 3, 5, 5, 5, 5)
 _SOLVER_TURNS, _SOLVER_NODES = 8, 2_000
+_DRAWS = 20  # for a random cell in view
 _DIGITS = 6  # of a probability
 
 
@@ -135,10 +136,18 @@ class _Player:
     def _choose(self, game: HexGame) -> tuple[Cell, dict[Cell, float]]:
         if self._is_random_turn:
             self.random_moves.append(game.total_stones)
-            return self._random.best_move(game), {}
+            return self._random_cell(game), {}
         if self._has_search:
             return self._bot.move_and_policy(game)
         return self._bot.best_move(game), {}
+
+    def _random_cell(self, game: HexGame) -> Cell:
+        """In the usual view if it can, since a stone outside takes the view away from the play."""
+        view = observe(game, dtype="uint8")
+        for _ in range(_DRAWS):
+            if view.cell_to_action(cell := self._random.best_move(game)) is not None:
+                break
+        return cell
 
 
 def _is_quiet(game: HexGame) -> bool:

@@ -18,6 +18,7 @@ from hexenv.atomic import check_writable, has_content, is_stream
 from hexenv.records.saving import writer_for
 from hexenv.view import checked_dtype, window_for
 
+_OPTIONS = ("window", "dtype", *(field.name for field in fields(games.Settings)))
 _MINARI_ID = re.compile(r"[-\w][-\w/]*-v\d+")
 
 
@@ -47,7 +48,8 @@ class Job:
     """A dataset to make. Whatever would keep it from being written is refused here.
 
     Args:
-        options: For `games.Settings.checked`. Those that are absent come from a resumed journal.
+        options: `window`, `dtype`, and those of `games.Settings.checked`. Those that are absent
+            come from a resumed journal. The first two do not decide the games, so they may change.
         games_file: Where to save the games as records.
     """
 
@@ -57,8 +59,6 @@ class Job:
         positions: int,
         target: Target,
         options: Mapping[str, Any],
-        window: int | None = None,
-        dtype: str = "float32",
         games_file: Path | None = None,
         resume: bool = False,
     ) -> None:
@@ -66,24 +66,20 @@ class Job:
         self._positions, self._games_file = positions, games_file
         _check_new(target.path)
         earlier = self._earlier(resume)
-        names = [field.name for field in fields(games.Settings)]
-        had = {name: earlier[name] for name in names if name in earlier}
-        self.settings = games.Settings.checked(**had | dict(options))
+        chosen = {name: earlier[name] for name in _OPTIONS if name in earlier} | dict(options)
+        window, dtype = chosen.pop("window", None), checked_dtype(chosen.pop("dtype", "float32"))
+        self.settings = games.Settings.checked(**chosen)
+        window = window_for(window, self.settings.board_radius)
         if games_file:
-            _check_new(games_file)
-            writer_for(games_file, None).encode(
-                Record([(0, 0)], board_radius=self.settings.board_radius)
-            )
-        window, dtype = window_for(window, self.settings.board_radius), checked_dtype(dtype)
-        played = [Player(earlier["bot"], earlier.pop("spec"))] if earlier else []
+            _check_games_file(games_file, self.settings.board_radius)
+        played = [Player(earlier["bot"], earlier["spec"])] if earlier else []
         self._lineup = Lineup([spec], self.settings.seed, played)
         [player], [bot] = self._lineup.players, self._lineup.policies
         self._layout = Layout(window, dtype, games.has_search(bot), target.has_random)
         self._origin = {"bot": player.name, "sha256": player.sha256} | asdict(self.settings)
-        for name, value in earlier.items():
-            if self._origin.get(name) != value:
-                held = "another version of the bot" if name == "sha256" else f"{name} {value}"
-                raise ValueError(f"cannot resume {self.journal.path}: it was begun with {held}")
+        if earlier:
+            self._check_same(earlier)
+        self._origin |= {"window": window, "dtype": dtype}
 
     @property
     def size(self) -> int:
@@ -95,14 +91,13 @@ class Job:
     @property
     def about(self) -> dict[str, Any]:
         """How the dataset was made, and what it holds."""
-        view = {"window": self._layout.window, "dtype": self._layout.dtype}
-        return self._origin | view | self.tally.to_dict()
+        return self._origin | self.tally.to_dict()
 
     def play(self, workers: int) -> None:
         """Fill the journal with enough games. After an exception, `tally` has those that it has."""
         with (
             runner_for(self._lineup, workers, None) as runner,
-            progress(self._origin["bot"], self._positions, True, "positions") as show,
+            progress(self._lineup.players[0].name, self._positions, True, "positions") as show,
         ):
             for rows in self._rows(self._games(runner), replace(self._layout, dtype="uint8")):
                 self.tally.add(rows)
@@ -147,12 +142,24 @@ class Job:
             raise ValueError(f"{path} holds unfinished work: go on with --resume, or delete it")
         return origin
 
+    def _check_same(self, earlier: dict[str, Any]) -> None:
+        for name, value in self._origin.items():
+            if (had := earlier.get(name)) != value:
+                held = "another version of the bot" if name == "sha256" else f"{name} {had}"
+                raise ValueError(f"cannot resume {self.journal.path}: it was begun with {held}")
+
 
 def _check_new(path: Path) -> None:
     """A dataset may have taken hours, so none is replaced. A Minari dataset is a folder."""
     if has_content(path) or is_stream(path):
         raise ValueError(f"{path} exists: choose another name, or delete it")
     check_writable(path)
+
+
+def _check_games_file(path: Path, board_radius: int | None) -> None:
+    """It must be new too, and of a format that can hold the board."""
+    _check_new(path)
+    writer_for(path, None).encode(Record([(0, 0)], board_radius=board_radius))
 
 
 def _without_policy(record: Record) -> Record:

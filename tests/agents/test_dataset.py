@@ -88,7 +88,7 @@ def test_the_rows_are_those_of_to_arrays_for_the_bot_s_own_stones(make, options,
     last = np.flatnonzero(in_view & own)[699]
     assert about["out_of_view"] == (own & ~in_view)[:last].sum()
     assert (about["out_of_view"] > 0) == (about["board_radius"] is None)
-    assert about["random_turns"] == (0.5 if about["board_radius"] else 0.2)
+    assert about["random_turns"] == (0.5 if about["board_radius"] else 0.25)
     assert about["games"] == len(records) == arrays["game"][-1] + 1
     assert about["won"] == sum(record.winner is not None for record in records)
     assert about["cut_off"] == len(set(arrays["game"][~arrays["decided"]]))
@@ -157,9 +157,9 @@ def test_stopped_work_is_kept_and_resumes_to_the_same_file(
 ):
     Path("failing.py").write_text(FAILING)
     command = "failing.py:Bot --positions 400"
-    make(f"{command} --seed 3 --max-stones 40", "whole.npz")
+    make(f"{command} --seed 3 --max-stones 40 --dtype uint8", "whole.npz")
     monkeypatch.setenv("FAILURE", failure)
-    stopped = hexenv(f"dataset {command} --seed 3 --max-stones 40 --out data.npz")
+    stopped = hexenv(f"dataset {command} --seed 3 --max-stones 40 --dtype uint8 --out data.npz")
     assert (stopped.status, stopped.out) == (status, "")
     assert "The games are kept in data.npz.part" in stopped.err
     assert ("KeyError: 'oops'" in stopped.err) == (failure == "oops")
