@@ -150,7 +150,7 @@ class Bot:
         """The probability that the search gives each cell. Other bots give all to their move."""
         if not isinstance(self._policy, TreePlayer):
             return {self.best_move(game): 1.0}
-        return self._policy.analyse(game).shares()
+        return self._policy.search(game).shares()
 
     def move_and_policy(self, game: HexGame) -> tuple[Cell, dict[Cell, float] | None]:
         """`best_move` and `policy` from one search. Without a tree search, the policy is `None`."""
@@ -165,7 +165,7 @@ class Bot:
             raise TypeError(f"{self!r} has no tree search to analyze with: {hint}")
         if checked_game(game).is_over:
             raise IllegalMoveError("there is nothing to analyze: the game is over")
-        return self._policy.full_analysis(game)
+        return self._policy.analyze(game)
 
     def evaluate(self, game: HexGame) -> float:
         """The search's value of the game for the player to move, from -1 to 1."""
@@ -173,7 +173,7 @@ class Bot:
             raise TypeError(f"{self!r} does not search, so it has no value to give")
         if checked_game(game).is_over:
             return {None: 0.0, game.current_player: 1.0}.get(game.winner, -1.0)
-        return self._policy.analyse(game).value
+        return self._policy.search(game).value
 
     def save(self, path: StrPath) -> None:
         """Write the bot's network as a checkpoint."""

@@ -176,14 +176,16 @@ def planes(
         _plane_values(observation, len(titles)),
         checked_board_radius(board_radius),
     )
-    window_for(values.shape[-1], board_radius)
+    if (width := values.shape[-1]) % 2 == 0 or width < 2 * (board_radius or 0) + 1:
+        holds = f" that holds a board of radius {board_radius}" if board_radius else ""
+        raise ValueError(f"planes must have an odd width{holds}, not the shape {values.shape}")
     finite = values[np.isfinite(values)]
     ends = [finite.min(initial=0), finite.max(initial=0)]
     if names is None and ends[0] == 0:
         ends.append(1)
     grid = PlaneGrid(values, titles, _scale(limits, ends), board_radius)
-    width, height = grid.shape
-    return Picture(grid.draw, (round(width * _PLANE_SIDE), round(height * _PLANE_SIDE)))
+    across, down = grid.shape
+    return Picture(grid.draw, (round(across * _PLANE_SIDE), round(down * _PLANE_SIDE)))
 
 
 def animation(

@@ -21,7 +21,7 @@ from agents.cli.terminal import (
     whole_number,
 )
 from agents.puzzles import Miner
-from hexenv import Record, load_games, save_games
+from hexenv import Record, save_games
 from hexenv.puzzles import FEWEST_TURNS, MOST_TURNS, SPLITS, has_usual_rules
 
 
@@ -40,7 +40,7 @@ def puzzles(
     as_json: AsJson = False,
 ) -> None:
     """Find the forced wins in games, as puzzles for HexConnect6-Puzzle-v0."""
-    files.check_output(out, "a file of puzzles", _holds_puzzles, *sources)
+    files.check_output(out, "empty", lambda _: False, *sources)
     games = list(chain.from_iterable(files.read_games(path, winners) for path in sources))
     if unusual := sum(not has_usual_rules(game) for game in games):
         note(f"Left out: {counted(unusual, 'game')} with a set-up, a bound or a larger radius.")
@@ -81,10 +81,3 @@ def _print_counts(miner: Miner, out: Path, as_json: bool) -> None:
     for row in rows:
         print("{turns:5} {train:8,} {test:8,}".format(**row))
     note(f"Saved {counted(miner.found.total(), 'puzzle')} in {out}")
-
-
-def _holds_puzzles(path: Path) -> bool:
-    try:
-        return all({"turns", "split"} <= game.metadata.keys() for game in load_games(path))
-    except ValueError:
-        return False

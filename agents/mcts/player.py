@@ -83,9 +83,9 @@ class TreePlayer:
     def best_move(self, game: HexGame) -> Cell:
         if self.time:
             return self._turns.next_stone(in_play(game), self._timed_turn)
-        return self._careless_move(game) or self._choose(self.analyse(game))
+        return self._careless_move(game) or self._choose(self.search(game))
 
-    def analyse(self, game: HexGame) -> SearchResult:
+    def search(self, game: HexGame) -> SearchResult:
         searcher, sims = self._effort_for(game)
         return searcher.search([game], sims, self.time)[0]
 
@@ -96,10 +96,10 @@ class TreePlayer:
         elif cell := self._careless_move(game):
             return cell, {cell: 1.0}
         else:
-            result = self.analyse(game)
+            result = self.search(game)
         return self._choose(result), result.shares()
 
-    def full_analysis(self, game: HexGame) -> Analysis:
+    def analyze(self, game: HexGame) -> Analysis:
         searcher, sims = self._effort_for(game)
         return searcher.analyze(game, sims, self.time)
 

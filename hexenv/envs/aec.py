@@ -13,7 +13,7 @@ from pettingzoo.utils import wrappers
 from hexenv import checks
 from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs.batch import Batch
-from hexenv.envs.options import DEFAULT_MAX_STONES, RENDER_FPS, RENDER_MODES, Options
+from hexenv.envs.options import RENDER_FPS, RENDER_MODES, Options
 from hexenv.envs.single import SingleGame
 
 AGENTS = ("player_0", "player_1")
@@ -35,7 +35,7 @@ class HexAECEnv(SingleGame, AECEnv):
     def __init__(
         self,
         window: int | None = None,
-        max_stones: int | None = DEFAULT_MAX_STONES,
+        max_stones: int | str | None = "auto",
         illegal: str = "forfeit",
         opening_stones: int = 0,
         random_symmetry: bool = False,

@@ -82,7 +82,7 @@ _CENTRAL_OPENING = 4  # So many stones of an opening cannot leave the centre's l
 _FORFEITS_TO_WARN = 10  # The libraries' checkers, which ignore the mask, stay below this.
 _MASK_ADVICE = (
     f"{_FORFEITS_TO_WARN} episodes were forfeited by an illegal action, so the learner seems to "
-    'ignore the action mask. Choose among the actions that info["action_mask"] marks; with '
+    'ignore the action mask. Choose among the actions that {}["action_mask"] marks; with '
     "Stable-Baselines3, use sb3_contrib.MaskablePPO. If it cannot mask, make the env with "
     'illegal="retry"'
 )
@@ -238,7 +238,8 @@ class Batch:
         if forfeited and self._forfeits < _FORFEITS_TO_WARN:
             self._forfeits += np.count_nonzero(episodes["illegal_action"])
             if self._forfeits >= _FORFEITS_TO_WARN:
-                warnings.warn(_MASK_ADVICE, stacklevel=1)  # From one place, Python shows it once.
+                holder = "observation" if self.options.mask_in_observation else "info"
+                warnings.warn(_MASK_ADVICE.format(holder), stacklevel=1)  # Python shows it once.
 
     def _batched_replies(self, id_: int, games: Integers) -> Cells:
         """The legal stones of a policy that has `best_moves_in_batch`."""

@@ -8,7 +8,7 @@ import numpy.typing as npt
 
 from hexenv.engine.view.planes import Mask, Planes
 from hexenv.envs.batch import Batch
-from hexenv.envs.options import DEFAULT_MAX_STONES, RENDER_FPS, RENDER_MODES, Options
+from hexenv.envs.options import RENDER_FPS, RENDER_MODES, Options
 from hexenv.envs.single import SingleGame
 
 
@@ -25,7 +25,7 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         opponent: Any = "heuristic",
         seat: int | str = "random",
         window: int | None = None,
-        max_stones: int | None = DEFAULT_MAX_STONES,
+        max_stones: int | str | None = "auto",
         illegal: str = "forfeit",
         opening_stones: int = 0,
         random_symmetry: bool = False,

@@ -32,7 +32,7 @@ class Options:
     """Checked options; `docs/environments.md` says what each does."""
 
     window: Any
-    max_stones: int | None
+    max_stones: Any
     illegal: str
     opening_stones: int
     random_symmetry: bool
@@ -46,6 +46,8 @@ class Options:
     def __post_init__(self) -> None:
         self.board_radius = checked_board_radius(self.board_radius)
         self.window = window_for(self.window, self.board_radius)
+        if isinstance(self.max_stones, str) and self.max_stones == "auto":
+            self.max_stones = None if self.board_radius else DEFAULT_MAX_STONES
         if self.max_stones is not None:
             self.max_stones = checks.integer("max_stones", self.max_stones, 1, STONE_LIMIT)
         checks.one_of("illegal", self.illegal, ("forfeit", "retry", "raise"))
@@ -117,8 +119,9 @@ class Options:
         if not isinstance(game, HexGame):
             raise TypeError(f"{name} must be a HexGame, not {quote(game)}")
         if game.board_radius not in (None, self.board_radius):
+            own = f"is of radius {self.board_radius}" if self.board_radius else "is infinite"
             raise ValueError(
-                f"{name} has board_radius={game.board_radius}, and the env {self.board_radius}"
+                f"{name} has board_radius={game.board_radius}, but the env's board {own}"
             )
         try:
             return self._playable(game.to_dict())

@@ -20,7 +20,6 @@ from hexenv.envs import sub_env
 from hexenv.envs.batch import NEEDS_ANSWER, Batch
 from hexenv.envs.episodes import FINISHED, IDLE, INFO_FIELDS, LOOK, RESTART, UNSTARTED, WAITING
 from hexenv.envs.options import (
-    DEFAULT_MAX_STONES,
     RENDER_FPS,
     RENDER_MODES,
     Options,
@@ -49,7 +48,7 @@ class HexVectorEnv(VectorEnv[Any, Any, Any]):
         opponent: Any = "heuristic",
         seat: int | str = "random",
         window: int | None = None,
-        max_stones: int | None = DEFAULT_MAX_STONES,
+        max_stones: int | str | None = "auto",
         illegal: str = "forfeit",
         opening_stones: int = 0,
         random_symmetry: bool = False,

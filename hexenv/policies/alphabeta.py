@@ -39,9 +39,9 @@ class AlphaBeta:
         return self._turns.next_stone(in_play(game), self.best_turn)
 
     def best_turn(self, game: HexGame) -> list[Cell]:
-        return self.analyse(game).line[: game.stones_left]
+        return self.search(game).line[: game.stones_left]
 
-    def analyse(self, game: HexGame) -> Result:
+    def search(self, game: HexGame) -> Result:
         depth = self._depth or (MOST_DEPTH if self._time else DEFAULT_DEPTH)
         return search(in_play(game)._board, depth, self._time or math.inf, self._noise)
 

@@ -67,7 +67,7 @@ def test_the_search_uses_the_mean_of_the_members(kind, lines, game):
     assert std > 0.001
 
     bot = Bot(ensemble, sims=1)
-    cells = bot._policy.analyse(game).cells.tolist()
+    cells = bot._policy.search(game).cells.tolist()
     [tree] = bot._policy._searcher._trees.values()
     root, shares = tree.nodes[0], np.array([policy[q, r] for q, r in cells]) ** PRIOR_SHARPNESS
     priors = tree.nodes["prior"][root["first_child"] :][: len(cells)]
@@ -103,7 +103,7 @@ def test_it_is_an_opponent_in_the_vector_env(lines, boost):
 @pytest.mark.parametrize(("other", "simulations"), [(0.1, 8), (0.9, 32)])
 def test_more_simulations_go_only_where_members_disagree(game, other, simulations):
     bot = Bot(Ensemble([constant(0), constant(other)], sims_boost=4), sims=8)
-    assert bot._policy.analyse(game).simulations == simulations
+    assert bot._policy.search(game).simulations == simulations
 
 
 @pytest.mark.parametrize(("other", "nodes"), [(0.1, (48, 2_000)), (0.9, (480, 20_000))])

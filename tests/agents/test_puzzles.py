@@ -46,11 +46,11 @@ def test_mining_finds_each_puzzle_once_and_keeps_the_shipped_split(hexenv, games
     assert [game.moves for game in load_puzzles(4, "test", "found.jsonl")] == expected
     for record in load_games("found.jsonl"):
         assert record.game().solve().turns == record.metadata["turns"]
-    assert hexenv("puzzles games.jsonl --turns 4 --most 5 --out found.jsonl").status == 0
-    assert len(list(load_games("found.jsonl"))) == 1
+    assert hexenv("puzzles games.jsonl --turns 4 --most 5 --out few.jsonl").status == 0
+    assert len(list(load_games("few.jsonl"))) == 1
 
 
-def test_mining_replaces_no_other_file(hexenv, games):
+def test_mining_replaces_no_file(hexenv, games):
     save_games("quiet.jsonl", Record([(0, 0), (1, 0), (2, 0)]))
-    assert "not a file of puzzles" in hexenv("puzzles games.jsonl --out quiet.jsonl").err
+    assert "exists and is not empty" in hexenv("puzzles games.jsonl --out quiet.jsonl").err
     assert "found no puzzle in 1 game" in hexenv("puzzles quiet.jsonl --out found.jsonl").err

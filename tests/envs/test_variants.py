@@ -162,3 +162,20 @@ def test_a_learner_that_ignores_the_mask_is_told_once(illegal, told):
         for _ in range(40):
             envs.step([0] * 4)
     assert ["MaskablePPO" in str(warning.message) for warning in caught] == [True] * told
+
+
+def test_a_bounded_board_has_no_stone_limit_by_default():
+    limits = []
+    for board_radius in (None, 9):
+        env = hexenv.aec_env(board_radius=board_radius)
+        env.reset()
+        limits.append(env.game.to_dict()["max_stones"])
+    assert limits == [200, None]
+
+
+def test_pettingzoo_s_advice_names_the_mask_in_the_observation():
+    env = hexenv.env(board_radius=5)
+    with pytest.warns(UserWarning, match=r'observation\["action_mask"\]'):
+        for _ in range(10):
+            env.reset()
+            env.step(0)

@@ -208,9 +208,9 @@ def test_planes_of_a_bounded_board_have_only_its_cells():
         ((19, 19, 7), {}, r"\(7, window, window\), not \(19, 19, 7\)"),
         ((2, 7, 9, 9), {}, "one of a batch"),
         ((), {}, r"not \(\)"),
-        ((7, 8, 8), {}, "must be odd"),
+        ((7, 8, 8), {}, r"odd width, not the shape \(7, 8, 8\)"),
         ((7, 9, 9), {"names": ["one"]}, r"shape \(1, window, window\)"),
-        ((7, 9, 9), {"board_radius": 5}, "radius 5 is 11 cells wide"),
+        ((7, 9, 9), {"board_radius": 5}, "holds a board of radius 5"),
     ],
 )
 def test_planes_refuse_a_wrong_shape(shape, options, cause):
