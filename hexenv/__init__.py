@@ -10,6 +10,7 @@ from hexenv.batch import GameBatch
 from hexenv.datasets import to_arrays
 from hexenv.envs.aec import HexAECEnv as aec_env
 from hexenv.envs.aec import env
+from hexenv.evaluation import evaluate
 from hexenv.game import HexGame, IllegalMoveError, evaluate_moves, find_winning_moves
 from hexenv.imports import bring_in
 from hexenv.policies import Policy, make_policy
@@ -31,6 +32,7 @@ __all__ = [
     "compiled",
     "draw",
     "env",
+    "evaluate",
     "evaluate_moves",
     "find_winning_moves",
     "load_games",
@@ -42,8 +44,8 @@ __all__ = [
 ]
 
 # A weaker opponent than `heuristic` leaves most games on these boards decided, not drawn.
-_SMALL = {"board_radius": 5, "max_stones": None, "opponent": "heuristic:epsilon=0.5"}
-_BOUNDED = {"board_radius": 9, "max_stones": None, "opponent": "heuristic:epsilon=0.3"}
+_SMALL = {"board_radius": 5, "opponent": "heuristic:epsilon=0.5"}
+_BOUNDED = {"board_radius": 9, "opponent": "heuristic:epsilon=0.3"}
 _GAMES: dict[str, dict[str, Any]] = {
     "HexConnect6-v0": {},
     "HexConnect6-Small-v0": _SMALL,

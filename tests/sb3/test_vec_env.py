@@ -35,7 +35,7 @@ def run_python(code):
 
 
 def test_the_public_names():
-    assert hexenv.sb3.__all__ == ["HexFeatures", "HexPolicy", "make_vec_env"]
+    assert hexenv.sb3.__all__ == ["HexFeatures", "HexPolicy", "PatternPolicy", "make_vec_env"]
 
 
 def test_torch_is_imported_only_on_request_and_a_missing_extra_is_named():
