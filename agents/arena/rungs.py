@@ -65,8 +65,8 @@ RUNGS = (
     Rung(_champion(12, 1, 48), 2055),
     Rung(_champion(32, 0.8, 48), 2230),
     Rung(_champion(80, 0.5, 48), 2479),
-    Rung(_champion(120, 0.3, 48), 2681),
-    Rung(_champion(200, 0, 48), 2881),
+    Rung(_champion(120, 0.3, 48), 2609),
+    Rung(_champion(200, 0, 48), 2791),
 )
 
 
