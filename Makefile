@@ -65,5 +65,5 @@ $(LIBRARIES)/installed: pyproject.toml constraints.txt
 	test -x $(LIBRARIES)/bin/python || $(PYTHON) -m venv $(LIBRARIES)
 	grep -v '^gymnasium==' constraints.txt > $(LIBRARIES)/constraints.txt
 	$(LIBRARIES)/bin/python -m pip install --quiet --no-compile \
-		--constraint $(LIBRARIES)/constraints.txt --editable . 'ray[rllib]' torch torchrl
+		--constraint $(LIBRARIES)/constraints.txt --editable . 'ray[rllib]' tianshou torch torchrl
 	touch $@
