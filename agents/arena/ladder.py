@@ -1,6 +1,7 @@
 """`rate`: a policy's Elo on the one scale, from games against the nearest rungs of the ladder."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -112,7 +113,7 @@ class LadderRating:
         heading = "Rung", "Elo", "Won", "Lost", "Drawn", "Score"
         yield from table(heading, map(_row, reversed(self.rungs)))
         if self.forfeits:
-            yield f"It forfeited {self.forfeits} games; the first by {self.forfeit_cause}"
+            yield f"It forfeited {self.forfeits} of the games; first by {self.forfeit_cause}"
 
 
 def rate(
@@ -149,13 +150,19 @@ def rate(
             "or hexenv.ObservationPolicy(net) without"
         )
     lineup = Lineup([policy, *(rung.spec for rung in RUNGS)], seed)
-    (name,) = names_of([policy])
+    (name,), own = names_of([policy]), lineup.policies[0]
+    if isinstance(own, Bot) and own.board_radius:
+        warnings.warn(
+            f"{name} was trained on a board of radius {own.board_radius}, but the ladder's is "
+            "infinite: to measure it on its own, use the arena's board_radius",
+            stacklevel=2,
+        )
     rounds = _Rounds(replace(lineup.players[0], name=name), ladder_settings(seed), prior, games)
     with runner_for(lineup, workers, None) as runner, progress(name, games, verbose) as show:
         while pairs := rounds.next_size():
             rounds.play(runner, pairs)
             show(len(rounds.played), _standing(*rounds.estimate()))
-    return rounds.rating(lineup.policies[0])
+    return rounds.rating(own)
 
 
 def _checked_games(games: Any) -> int | None:
@@ -172,8 +179,8 @@ class _Rounds:
     def __init__(
         self, player: Player, settings: Settings, prior: NormalDist, games: int | None
     ) -> None:
-        self._games = games
         self.played: list[PlayedGame] = []
+        self._games = games
         self._player, self._settings, self._prior = player, settings, prior
         self._matches: dict[Rung, ArenaResult] = {}
 
@@ -187,9 +194,10 @@ class _Rounds:
 
     def play(self, runner: Runner, pairs: int) -> None:
         first, places = len(self.played), self._nearest()
+        each_game = np.resize(places, pairs).repeat(GAMES_PER_PAIR).tolist()
         tasks = [
-            task_for((0, 1 + places[n // GAMES_PER_PAIR % len(places)]), first + n, self._settings)
-            for n in range(GAMES_PER_PAIR * pairs)
+            task_for((0, 1 + place), index, self._settings)  # The rungs follow it in the lineup.
+            for index, place in enumerate(each_game, first)
         ]
         self.played += sorted(runner(tasks), key=lambda game: game.index)
         self._matches = dict(self._by_rung())
@@ -274,11 +282,8 @@ def _score(rung: Rung, match: ArenaResult) -> RungScore:
 
 
 def _row(rung: RungScore) -> list[str]:
-    return [
-        rung.spec,
-        *map(str, (rung.elo, rung.wins, rung.losses, rung.draws)),
-        f"{rung.score:.1%}",
-    ]
+    numbers = map(str, (rung.elo, rung.wins, rung.losses, rung.draws))
+    return [rung.spec, *numbers, f"{rung.score:.1%}"]
 
 
 def _standing(elo: float, interval: Interval) -> str:

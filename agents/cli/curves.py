@@ -78,7 +78,7 @@ def _lack(rows: list[Metrics]) -> str:
     if rows and not any("cpu_seconds" in row for row in rows):
         return "release 1 began it, which counted no compute, and rated on another scale"
     if not any("ladder" in row for row in rows):
-        return "it has no rating on the ladder, as when it is young, bounded or has ladder_games=0"
+        return "it has no rating on the ladder, as when it is young, bounded or rates no games"
     return f"it has no whole rating on ladder {VERSION}"
 
 
@@ -117,6 +117,8 @@ def _draw_curve(axes: Any, curve: Curve, measure: str) -> Any:
     (line,) = axes.plot(compute, [point["elo"] for point in curve.points], marker=".")
     band = curve.band().clip(*SCALE).T
     axes.fill_between(compute, *band, color=line.get_color(), alpha=0.2)
+    if len(compute) == 1:  # A band would have no width.
+        axes.vlines(compute, *band, color=line.get_color(), alpha=0.4)
     return line
 
 

@@ -16,6 +16,7 @@ from agents.cli.arena import showing_tracebacks
 from agents.cli.curves import SIGNATURES, Curve, curves_of, draw_curves, format_of
 from agents.cli.files import begins_with, check_output
 from agents.cli.terminal import AsJson, Imports, note, path, path_option, print_json, whole_number
+from hexenv.envs.threads import usable_cores
 from hexenv.render import printable
 
 
@@ -32,7 +33,7 @@ def rate(
     ] = None,
     seed: Annotated[int | None, whole_number("Fixes the games.  [default: 0]", 0)] = None,
     workers: Annotated[
-        int | None, whole_number("Processes that play.  [default: 1]", 1, MOST_WORKERS)
+        int | None, whole_number("Processes that play.  [default: one a core]", 1, MOST_WORKERS)
     ] = None,
     plot: Annotated[
         Path | None, path_option("Draw the runs' own ratings against compute: .png, .svg or .pdf.")
@@ -44,7 +45,7 @@ def rate(
     options = {"games": games, "seed": seed, "workers": workers}
     given = {name: value for name, value in options.items() if value is not None}
     if plot is None:
-        _rate(specs, given, as_json)
+        _rate(specs, {"workers": min(usable_cores(), MOST_WORKERS)} | given, as_json)
     elif given:
         raise ValueError(f"--plot plays no games, so it takes no --{next(iter(given))}")
     else:
