@@ -75,26 +75,22 @@ def evaluate(
         episodes = checks.integer("episodes", episodes, 1)
     if options.get("opponent", ...) is None:
         raise ValueError("there must be an opponent to be evaluated against")
+    entry_point = str(gymnasium.spec(env_id.removeprefix("hexenv:")).vector_entry_point)
+    if not entry_point.startswith("hexenv."):
+        raise ValueError(f"env_id must be one of hexenv's, not {quote(env_id)}")
     player, starts = make_policy(policy, seed), None
-    if _is_puzzle(env_id):
+    if entry_point.endswith(HexPuzzleVectorEnv.__name__):
         options.setdefault("split", "test")
         puzzles = load_puzzles(options.get("turns", 2), options["split"], options.get("file"))
         episodes = checks.integer("episodes", episodes or len(puzzles), 1, len(puzzles))
         starts = {"games": puzzles[:episodes]}
-    envs = gymnasium.make_vec(env_id, episodes or EPISODES, **{"dtype": "uint8"} | options)
+    envs: Any = gymnasium.make_vec(env_id, episodes or EPISODES, **{"dtype": "uint8"} | options)
     try:
-        if not isinstance(envs, HexVectorEnv):
-            raise ValueError(f"env_id must be one of hexenv's, not {quote(env_id)}")
         envs.reset(seed=seed, options=starts)
         rewards = _last_rewards(player, envs)
     finally:
         envs.close()
     return Evaluation(*(int((rewards.round() == reward).sum()) for reward in (1, 0, -1)))
-
-
-def _is_puzzle(env_id: str) -> bool:
-    entry_point = gymnasium.spec(env_id.removeprefix("hexenv:")).vector_entry_point
-    return str(entry_point).endswith(HexPuzzleVectorEnv.__name__)
 
 
 def _last_rewards(policy: Policy, envs: HexVectorEnv) -> np.ndarray:

@@ -8,7 +8,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
-from hexenv.sb3 import HexFeatures, HexPolicy, make_vec_env
+import hexenv
+from hexenv.sb3 import HexFeatures, HexPolicy, PatternPolicy, make_vec_env
 from hexenv.sb3.features import open_window_counts
 
 EXTRACTOR = {"features_extractor_class": HexFeatures}
@@ -113,3 +114,21 @@ def test_foreign_observations_are_refused():
 def test_bad_sizes_are_refused():
     with pytest.raises(ValueError, match="channels must be at least 1"):
         new_policy(features_extractor_kwargs={"channels": 0})
+
+
+@pytest.mark.parametrize("mask_in_observation", [False, True])
+def test_a_pattern_policy_trains_and_every_saved_form_plays_alike(mask_in_observation, tmp_path):
+    env = make_vec_env(4, window=7, max_stones=12, mask_in_observation=mask_in_observation)
+    options = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "policy_kwargs": {"channels": 6}}
+    model = MaskablePPO(PatternPolicy, env, seed=0, **options).learn(32)
+    model.save(tmp_path / "model.zip")
+    model.policy.save(tmp_path / "policy.pt")
+    planes = torch.tensor(hexenv.observe(hexenv.HexGame.triangle(), 7).observation[None])
+    logits, values = model.policy.network(planes)
+    assert logits.any() and model.policy.network.logit.in_features == 6
+    for policy in (
+        MaskablePPO.load(tmp_path / "model.zip").policy,
+        PatternPolicy.load(tmp_path / "policy.pt"),
+        hexenv.make_policy(tmp_path / "model.zip")._network,
+    ):
+        torch.testing.assert_close(policy.network(planes), (logits, values))

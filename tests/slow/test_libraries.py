@@ -36,6 +36,7 @@ def reports(script, arguments, home):
     ("script", "arguments"),
     [
         ("train_rllib.py", "--iterations 2 --steps 250"),
+        ("train_tianshou.py", "--updates 2 --envs 4"),
         ("train_torchrl.py", "--updates 2 --envs 4 --opponent heuristic"),
     ],
 )

@@ -1,0 +1,72 @@
+import gymnasium as gym
+import pytest
+
+import hexenv
+from hexenv.evaluation import Evaluation
+
+PUZZLES = "HexConnect6-Puzzle-v0"
+
+
+def by_rule(game):
+    return hexenv.make_policy("heuristic", 0).best_move(game)
+
+
+def test_the_results_are_those_of_single_envs():
+    options = {"max_stones": 24, "opening_stones": 3}
+    env, rewards = gym.make("HexConnect6-Small-v0", **options), []
+    for seed in range(5, 35):
+        env.reset(seed=seed)
+        ended = False
+        while not ended:
+            action = env.unwrapped.cell_to_action(by_rule(env.unwrapped.game))
+            _, reward, terminated, truncated, _ = env.step(action)
+            ended = terminated or truncated
+        rewards.append(reward)
+    result = hexenv.evaluate(by_rule, "HexConnect6-Small-v0", 30, seed=5, **options)
+    assert result == Evaluation(*map(rewards.count, (1, 0, -1)))
+    assert result.wins and result.draws
+
+
+def test_losses_are_counted():
+    assert hexenv.evaluate("random", "hexenv:HexConnect6-v0", 6, window=31) == Evaluation(0, 0, 6)
+
+
+@pytest.mark.parametrize(("options", "split"), [({}, "test"), ({"split": "train"}, "train")])
+def test_each_puzzle_is_played_once(options, split):
+    seen = []
+
+    def solver(game):
+        seen.append(game.zhash)
+        return game.solve().line[0]
+
+    assert hexenv.evaluate(solver, PUZZLES, 5, turns=3, **options) == Evaluation(5, 0, 0)
+    assert seen[:5] == [game.zhash for game in hexenv.load_puzzles(3, split)[:5]]
+
+
+def test_a_stone_outside_the_view_loses_with_a_warning():
+    def far(game):
+        return (8, 0)
+
+    with pytest.warns(UserWarning, match="far lost 3 of 3 episodes by playing outside"):
+        assert hexenv.evaluate(far, episodes=3, window=7, seat=1) == Evaluation(0, 0, 3)
+
+
+def test_the_interval_is_wilsons():
+    assert str(Evaluation(3, 1, 1)) == (
+        "won 60.0% of 5 games (95% interval 23.1% to 88.2%), drew 1, lost 1"
+    )
+    assert Evaluation(0, 0, 400).interval == pytest.approx((0, 0.0095), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"episodes": 0}, "episodes must be at least 1"),
+        ({"opponent": None}, "there must be an opponent"),
+        ({"env_id": "CartPole-v1"}, "one of hexenv's"),
+        ({"env_id": PUZZLES, "episodes": 501}, "episodes must be from 1 to 500"),
+    ],
+)
+def test_bad_input_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        hexenv.evaluate("random", **options)
