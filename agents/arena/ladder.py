@@ -220,7 +220,7 @@ class _Rounds:
             self._settings.seed,
             _settings_of(self._player, policy),
             len(forfeited),
-            first and f"{first.record.metadata['reason']}: {first.cause}",
+            f"{first.record.metadata['reason']}: {first.cause}" if first else None,
             [game.record for game in self.played],
         )
 
