@@ -6,9 +6,11 @@ import numpy as np
 
 from hexenv import checks
 from hexenv.engine.cells import AXES
-from hexenv.engine.patterns import ARM, LINE_LENGTH, WIN_LENGTH
+from hexenv.engine.patterns import ARM, WIN_LENGTH
 from hexenv.engine.state import PLAYERS, STONES_PER_TURN
 from hexenv.engine.view.planes import BYTE_ONE, ENEMY, OWN, OWN_WINDOWS, PLANES, STONES_LEFT
+from hexenv.game import checked_board_radius
+from hexenv.view import window_for
 
 with checks.extra("train", "hexenv.pattern_net"):
     import torch
@@ -17,6 +19,7 @@ from torch.nn.functional import embedding_bag, layer_norm, pad, silu
 
 __all__ = ["PatternNet"]
 
+_AROUND = 2 * ARM  # cells that share a window with a cell, on one line
 _COUNTS = PLAYERS * ARM  # of open windows with 1 to 5 stones, for each side
 _FIELD_BITS = 11  # enough for a row of the table of patterns
 _FULLEST_BITS = 3  # enough for 0 to 5 stones
@@ -37,14 +40,18 @@ class PatternNet(nn.Module):
     Args:
         channels: Features of each cell.
         layers: Residual blocks, each of two dense layers.
+        board_radius: That of a bounded board, whose edge the planes of stones do not show.
     """
 
     _pattern_of_line: Tensor
     _counts: Tensor
     _inputs: Tensor
 
-    def __init__(self, channels: int = 32, layers: int = 1) -> None:
+    def __init__(
+        self, channels: int = 32, layers: int = 1, board_radius: int | None = None
+    ) -> None:
         super().__init__()
+        self.board_radius = checked_board_radius(board_radius)
         channels = checks.integer("channels", channels, 1)
         layers = checks.integer("layers", layers, 0)
         pattern_of_line, counts = map(torch.tensor, _patterns())
@@ -105,7 +112,7 @@ class PatternNet(nn.Module):
         own, enemy = (planes[:, OWN_WINDOWS:] * ARM).round().int().unbind(1)
         fullest = (own << _FULLEST_BITS | enemy).flatten()
         cells = fullest.nonzero()[:, 0]
-        patterns = self._pattern_of_line[_lines(planes).index_select(1, cells)]
+        patterns = self._pattern_of_line[_lines(planes, self.board_radius).index_select(1, cells)]
         patterns += is_first[cells // planes.shape[-1] ** 2] * (len(self._counts) // 2)
         low, high = patterns.amin(0), patterns.amax(0)  # Sorted, since the axes are alike.
         keys = fullest[cells].long()
@@ -122,41 +129,47 @@ def _unpacked(keys: Tensor) -> tuple[Tensor, Tensor]:
     return keys[:, None] >> shifts & 2**_FIELD_BITS - 1, fullest
 
 
-def _lines(planes: Tensor) -> Tensor:
-    """The 11 cells around each cell along each axis, in base 3: `(3, B * window**2)`.
+def _off_board(size: int, board_radius: int, device: torch.device) -> Tensor:
+    """Which cells of a view, and of a margin of `ARM` around it, are not on a bounded board."""
+    reach = window_for(size, board_radius) // 2 + ARM
+    steps = torch.arange(-reach, reach + 1, device=device)
+    q, r = torch.meshgrid(steps, steps, indexing="ij")
+    return q.abs() + r.abs() + (q + r).abs() > 2 * board_radius
 
-    Cells outside the view count as empty.
+
+def _lines(planes: Tensor, board_radius: int | None) -> Tensor:
+    """The ten cells around each cell along each axis, as bits: `(3, B * window**2)`.
+
+    The low ten bits are the mover's stones, and the high ten the opponent's. A cell off the board
+    has both, which closes its windows. Other cells outside the view count as empty.
     """
     size = planes.shape[-1]
-    # With the rows laid end to end, a step along a line is a shift. A margin keeps them apart.
-    row = size + ARM
-    margin = ARM * row
-    digits = pad((planes[:, OWN] + 2 * planes[:, ENEMY]).int(), (0, ARM))
-    digits = pad(digits.flatten(1), (margin, margin))
-    lines = digits.new_zeros(AXES, len(planes), size * row)
+    cells = pad((planes[:, OWN] + planes[:, ENEMY] * 2**_AROUND).int(), (ARM,) * 4)
+    if board_radius:
+        cells.masked_fill_(_off_board(size, board_radius, cells.device), 1 | 1 << _AROUND)
+    # With the rows laid end to end, a step along a line is a shift.
+    cells, row = pad(cells.flatten(1), (0, 2 * ARM)), size + 2 * ARM
+    corner = ARM * row + ARM
+    lines = cells.new_zeros(AXES, len(planes), size * row)
     for line, step in zip(lines, (1, row - 1, row), strict=True):
-        for place in range(LINE_LENGTH):
-            line.add_(digits.narrow(1, margin + (place - ARM) * step, size * row), alpha=3**place)
+        for bit, distance in enumerate((*range(-ARM, 0), *range(1, ARM + 1))):
+            line.add_(cells.narrow(1, corner + distance * step, size * row), alpha=1 << bit)
     return lines.unflatten(2, (size, row))[..., :size].flatten(1)
 
 
 @cache
 def _patterns() -> tuple[np.ndarray, np.ndarray]:
-    """The pattern of each line in base 3, and the ten counts of each pattern."""
-    lines = np.indices((3,) * LINE_LENGTH, np.int8).reshape(LINE_LENGTH, -1)[::-1]
-    windows = np.lib.stride_tricks.sliding_window_view(lines, WIN_LENGTH, axis=0)
-    own, enemy = ((windows == side).sum(2, np.int8) for side in (1, 2))
-    is_empty = lines[ARM] == 0
-    counts = np.stack(
-        [
-            ((mine == stones) & (theirs == 0) & is_empty).sum(0)
-            for mine, theirs in ((own, enemy), (enemy, own))
-            for stones in range(1, WIN_LENGTH)
-        ]
-    )
-    codes = np.ravel_multi_index(tuple(counts), (WIN_LENGTH + 1,) * _COUNTS)
-    _, examples, pattern_of_line = np.unique(codes, return_index=True, return_inverse=True)
-    return pattern_of_line.astype(np.int32), counts.T[examples].astype(np.float32)
+    """The pattern of each of `_lines`, and the ten counts of each pattern."""
+    # A pattern's code has a digit for each count. This is what one window adds to it.
+    base, digits = WIN_LENGTH + 1, np.arange(_COUNTS)
+    added = np.zeros((WIN_LENGTH, WIN_LENGTH), np.int32)  # by enemy stones, and own
+    added[0, 1:], added[1:, 0] = np.split(base**digits, PLAYERS)
+    sides = np.arange(2**_AROUND)
+    stones = (np.bitwise_count(sides >> start & 2**ARM - 1) for start in range(WIN_LENGTH))
+    codes = sum(added[np.ix_(held, held)] for held in stones)
+    distinct, pattern_of_line = np.unique(np.ravel(codes), return_inverse=True)
+    counts = distinct[:, None] // base**digits % base
+    return pattern_of_line.astype(np.int32), counts.astype(np.float32)
 
 
 def _checked_planes(observations: Tensor) -> Tensor:

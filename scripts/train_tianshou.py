@@ -38,9 +38,9 @@ def make_env(env_id: str) -> gym.Env:
 
 
 class QNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, board_radius: int | None) -> None:
         super().__init__()
-        self.net = PatternNet()
+        self.net = PatternNet(board_radius=board_radius)
 
     def forward(self, obs: np.ndarray, state: Any = None, info: Any = None) -> tuple[Tensor, Any]:
         logits, values = self.net(torch.as_tensor(obs))
@@ -51,7 +51,8 @@ class QNetwork(nn.Module):
 def train(updates: int, num_envs: int, env_id: str, seed: int) -> PatternNet:
     torch.manual_seed(seed)
     np.random.seed(seed)  # Tianshou explores with NumPy's global generator.
-    envs, q = DummyVectorEnv([lambda: make_env(env_id)] * num_envs), QNetwork()
+    q = QNetwork(gym.spec(env_id).kwargs.get("board_radius"))
+    envs = DummyVectorEnv([lambda: make_env(env_id)] * num_envs)
     envs.seed(seed * num_envs)
     policy = DiscreteQLearningPolicy(
         model=q, action_space=envs.action_space[0], eps_training=EPSILON

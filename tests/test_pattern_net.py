@@ -6,7 +6,7 @@ import torch
 
 import hexenv
 from hexenv import HexGame
-from hexenv.pattern_net import PatternNet, _unpacked
+from hexenv.pattern_net import _FIELD_BITS, PatternNet, _unpacked
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +28,14 @@ def seen(*games, **options):
     return torch.tensor(np.stack([hexenv.observe(game, **options).observation for game in games]))
 
 
-def counted_by_hand(planes, cell, axis):
+def counted_by_hand(planes, cell, axis, board_radius):
     counts, size = [0] * 10, planes.shape[-1]
     for start, side in product(range(-5, 1), (0, 1)):
         line = [np.add(cell, np.multiply(axis, start + step)) for step in range(6)]
+        if board_radius and any(
+            max(abs(q), abs(r), abs(q + r)) > board_radius for q, r in np.subtract(line, size // 2)
+        ):
+            continue
         inside = [tuple(each) for each in line if min(each) >= 0 and max(each) < size]
         own, enemy = (int(sum(planes[who][each] for each in inside)) for who in (side, 1 - side))
         if own and not enemy:
@@ -39,16 +43,21 @@ def counted_by_hand(planes, cell, axis):
     return counts
 
 
-@pytest.mark.parametrize("window", [7, 11])
-def test_a_cell_is_known_by_the_open_windows_of_its_three_lines(net, window):
-    planes = seen(played(14), window=window)
+@pytest.mark.parametrize(("window", "radius"), [(7, None), (9, None), (9, 4), (11, 4)])
+def test_a_cell_is_known_by_the_open_windows_of_its_three_lines(window, radius):
+    net, planes = (
+        PatternNet(board_radius=radius),
+        seen(played(14, board_radius=radius), window=window),
+    )
     cells, keys = net._cells_in_play(planes, torch.tensor([True]))
     patterns, fullest = _unpacked(keys)
     assert cells.tolist() == planes[0, 5:].sum(0).flatten().nonzero()[:, 0].tolist()
     torch.testing.assert_close(fullest / 5, planes[0, 5:].flatten(1).T[cells])
     for cell, counts in zip(cells.tolist(), net._counts[patterns].tolist(), strict=True):
         axes = (1, 0), (0, 1), (1, -1)
-        by_hand = [counted_by_hand(planes[0].numpy(), divmod(cell, window), each) for each in axes]
+        by_hand = [
+            counted_by_hand(planes[0].numpy(), divmod(cell, window), each, radius) for each in axes
+        ]
         assert sorted(counts) == sorted(by_hand)
 
 
@@ -77,6 +86,15 @@ def test_the_stones_left_change_the_logits(net):
     planes = seen(played(9)).repeat(2, 1, 1, 1)
     planes[0, 4], planes[1, 4] = 1, 0.5
     assert not torch.allclose(*net(planes)[0])
+
+
+def test_every_pattern_fits_its_field(net):
+    assert len(net._counts) <= 2**_FIELD_BITS
+
+
+def test_a_view_that_is_narrower_than_the_board_is_refused():
+    with pytest.raises(ValueError, match="window"):
+        PatternNet(board_radius=5)(torch.zeros(1, 7, 9, 9))
 
 
 def test_the_first_policy_is_uniform():

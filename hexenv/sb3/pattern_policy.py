@@ -24,8 +24,8 @@ _USUAL_PARAMETERS = (
 class PatternPolicy(MaskableActorCriticPolicy):
     """The logits and the value of a `PatternNet`, with no other layers.
 
-    Its `policy_kwargs` are the network's `channels` and `layers`, `optimizer_class` and
-    `optimizer_kwargs`. No weight depends on the window.
+    Its `policy_kwargs` are the network's `channels`, `layers` and `board_radius`, and SB3's
+    `optimizer_class` and `optimizer_kwargs`. No weight depends on the window.
     """
 
     def __init__(
@@ -35,6 +35,7 @@ class PatternPolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         channels: int = 32,
         layers: int = 1,
+        board_radius: int | None = None,
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
@@ -43,7 +44,11 @@ class PatternPolicy(MaskableActorCriticPolicy):
             action_space,
             lr_schedule,
             features_extractor_class=_Outputs,
-            features_extractor_kwargs={"channels": channels, "layers": layers},
+            features_extractor_kwargs={
+                "channels": channels,
+                "layers": layers,
+                "board_radius": board_radius,
+            },
             optimizer_class=optimizer_class,
             optimizer_kwargs=optimizer_kwargs,
         )
@@ -67,9 +72,9 @@ class PatternPolicy(MaskableActorCriticPolicy):
 class _Outputs(BaseFeaturesExtractor):
     """Each cell's logit, and then the value."""
 
-    def __init__(self, observation_space: spaces.Space, channels: int, layers: int) -> None:
+    def __init__(self, observation_space: spaces.Space, **options: Any) -> None:
         super().__init__(observation_space, view_width_of(observation_space) ** 2 + 1)
-        self.network = PatternNet(channels, layers)
+        self.network = PatternNet(**options)
 
     def forward(self, observations: Tensor | dict[str, Tensor]) -> Tensor:
         planes = observations["observation"] if isinstance(observations, dict) else observations

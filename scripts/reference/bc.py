@@ -86,7 +86,7 @@ def main() -> None:
 
     torch.set_num_threads(1)  # More gain little on so small a network.
     torch.manual_seed(args.seed)
-    net = PatternNet()
+    net = PatternNet(board_radius=gym.spec(args.env).kwargs.get("board_radius"))
     greedy = hexenv.ObservationPolicy(net, dtype="uint8")
     for epoch in train(net, training, args.epochs):
         result = hexenv.evaluate(greedy, args.env, args.eval_games)

@@ -25,7 +25,6 @@ SCRIPTS = Path(__file__).parents[1]
 SEEDS = (0, 1, 2)
 COLOURS = {"PPO": "C0", "DQN": "C1", "MaskablePPO": "C2"}
 POINT = re.compile(r"([\d,]+) steps, (\d+) CPU s: won \S+ of (\d+) .* drew (\d+), lost (\d+)")
-PUZZLES = "--env HexConnect6-Puzzle-v0"
 
 
 class Experiment(NamedTuple):
@@ -46,7 +45,7 @@ class Point(NamedTuple):
 EXPERIMENTS = [
     Experiment("HexConnect6-Small-v0", "PPO", "reference/ppo.py"),
     Experiment("HexConnect6-Small-v0", "DQN", "reference/dqn.py"),
-    Experiment("HexConnect6-Puzzle-v0", "PPO", f"reference/ppo.py {PUZZLES} --steps 200000"),
+    Experiment("HexConnect6-Puzzle-v0", "PPO", "reference/ppo.py --env HexConnect6-Puzzle-v0"),
     Experiment("HexConnect6-v0", "MaskablePPO", "train_ppo.py --curve 10 --run-dir {folder}"),
 ]
 

@@ -1,6 +1,6 @@
 """Masked double DQN, with a duelling head and n-step returns, in one file of plain PyTorch.
 
-python scripts/reference/dqn.py [--env HexConnect6-Small-v0] [--steps 150000] [--seed 0]
+python scripts/reference/dqn.py [--env HexConnect6-Small-v0] [--steps 100000] [--seed 0]
 """
 
 import argparse
@@ -27,9 +27,9 @@ ADVANTAGE_SCALE = 0.1  # `PatternNet` gives logits, which span far more than ret
 
 
 class QNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, board_radius: int | None) -> None:
         super().__init__()
-        self.net = PatternNet()
+        self.net = PatternNet(board_radius=board_radius)
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         """The value of each action; -inf for an illegal one, so that no maximum takes it."""
@@ -111,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Masked DQN.")
     parser.add_argument("--env", default="HexConnect6-Small-v0", choices=HEX_IDS)
     parser.add_argument("--turns", type=int, choices=range(2, 7), help="of the puzzles")
-    parser.add_argument("--steps", type=int, default=150_000, help="env steps in all")
+    parser.add_argument("--steps", type=int, default=100_000, help="env steps in all")
     parser.add_argument("--curve", type=int, default=10, help="evaluations after the first")
     parser.add_argument("--eval-games", type=int, help="default: 400, or all test puzzles")
     parser.add_argument("--seed", type=int, default=0)
@@ -124,7 +124,7 @@ def main() -> None:
 
     torch.set_num_threads(1)  # More gain little on so small a network.
     torch.manual_seed(args.seed)
-    q, points = QNetwork(), 0
+    q, points = QNetwork(gym.spec(args.env).kwargs.get("board_radius")), 0
     greedy = hexenv.ObservationPolicy(q.net, dtype="uint8")  # The best logit has the best value.
     for done in train(q, args.env, args.steps, args.seed, **options):
         if done * args.curve >= points * args.steps:

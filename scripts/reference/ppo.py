@@ -1,6 +1,6 @@
 """Masked PPO against an environment's own opponent, in one file of plain PyTorch.
 
-python scripts/reference/ppo.py [--env HexConnect6-Small-v0] [--steps 300000] [--seed 0]
+python scripts/reference/ppo.py [--env HexConnect6-Small-v0] [--steps 200000] [--seed 0]
 """
 
 import argparse
@@ -109,7 +109,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Masked PPO.")
     parser.add_argument("--env", default="HexConnect6-Small-v0", choices=HEX_IDS)
     parser.add_argument("--turns", type=int, choices=range(2, 7), help="of the puzzles")
-    parser.add_argument("--steps", type=int, default=300_000, help="env steps in all")
+    parser.add_argument("--steps", type=int, default=200_000, help="env steps in all")
     parser.add_argument("--curve", type=int, default=10, help="evaluations after the first")
     parser.add_argument("--eval-games", type=int, help="default: 400, or all test puzzles")
     parser.add_argument("--seed", type=int, default=0)
@@ -122,7 +122,7 @@ def main() -> None:
 
     torch.set_num_threads(1)  # More gain little on so small a network.
     torch.manual_seed(args.seed)
-    net, points = PatternNet(), 0
+    net, points = PatternNet(board_radius=gym.spec(args.env).kwargs.get("board_radius")), 0
     greedy = hexenv.ObservationPolicy(net, dtype="uint8")
     for done in train(net, args.env, args.steps, args.seed, **options):
         if done * args.curve >= points * args.steps:
