@@ -97,11 +97,15 @@ def _holds_games(path: Path) -> bool:
         return False
 
 
+def _games_in(path: Path) -> Iterable[Episode | Record]:
+    if path.suffix.lower() == _BUFFER_FILE:
+        return (entry.episode for entry in read_entries(path))
+    return load_games(path)
+
+
 def _read(path: Path, board_radius: int | None) -> list[Episode]:
-    is_buffer, episodes = path.suffix.lower() == _BUFFER_FILE, []
-    games: Iterable[Episode | Record]
-    games = (entry.episode for entry in read_entries(path)) if is_buffer else load_games(path)
-    for number, game in enumerate(games, 1):
+    episodes = []
+    for number, game in enumerate(_games_in(path), 1):
         try:
             if game.board_radius != board_radius:
                 raise ValueError(

@@ -9,6 +9,7 @@ from agents.train import TrainingError
 from agents.train.rating import Outcome, blended, opponents_among, performance, rate, thinned
 from agents.train.schedule import next_rating
 from agents.train.state import RATING, RATINGS, RunState
+from scripts.benchmarks import trainer_elo
 
 BLEND_ALONE = {"elo_ladder_games": 0, "elo_games": 2, "elo_baseline_games": 0}
 LADDER_ALONE = {"elo_games": 0, "elo_baseline_games": 0}
@@ -123,3 +124,9 @@ def test_a_rating_that_is_stopped_gives_nothing(config, games):
 def test_a_broken_network_is_an_error_and_not_a_lost_game(config, games):
     with pytest.raises(TrainingError, match=r"a rating game failed.*ZeroDivisionError"):
         rate(lambda observations: 1 / 0, [], config(elo_ladder_games=games), 0, lambda: False)
+
+
+def test_the_benchmark_correlates_ranks_and_shares_those_that_tie(capsys):
+    rows = [{"name": "run", "elo": elo} for elo in (1000, 1100, 1100, 1900)]
+    trainer_elo.report(rows, [-300, 0, 100, 200])
+    assert capsys.readouterr().out.endswith("span 500 Elo\nrank correlation of elo: 0.95\n")
