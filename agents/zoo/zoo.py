@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agents.arena.rungs import RUNGS
 from agents.checkpoints import StrPath, load_checkpoint
 from agents.loading import SHIPPED
 from agents.onnx.model import ONNX_SUFFIX
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from torch import nn
 
 _LONGEST_CHOICE = 200
+# On the ladder. The files never change, so the Elo in their metadata is that of release 1's scale.
+_SHIPPED_ELO = {SHIPPED["champion-1"]: RUNGS[-1].elo, SHIPPED["hexnet"]: 1895}
 
 
 class Zoo:
@@ -91,7 +94,7 @@ def _shipped() -> list[str]:
 
 def _shipped_row(name: str) -> dict[str, Any]:
     checkpoint = load_checkpoint(SHIPPED[name])
-    elo, description = map(checkpoint.metadata.get, ("elo", "description"))
+    elo, description = _SHIPPED_ELO.get(SHIPPED[name]), checkpoint.metadata.get("description")
     return {"name": name, "elo": elo, "params": checkpoint._parameters, "description": description}
 
 

@@ -45,7 +45,7 @@ def test_the_models_are_small():
 
 
 def test_the_manual_gives_the_ratings_that_the_zoo_lists():
-    page = (Path(__file__).parents[2] / "docs" / "benchmarks.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "rating.md").read_text("utf-8")
     ratings = {model["name"]: model["elo"] for model in Zoo.list()}
     for name in ("champion", "hexnet"):
         assert f"| **`{name}`** | {ratings[name]} |" in page

@@ -27,10 +27,7 @@ def test_every_listed_model_loads_and_is_as_listed(cache):
     for model in Zoo.list():
         metadata = load_checkpoint(Zoo.download(model["name"])).metadata
         assert model["params"] == sum(each.numel() for each in Zoo.load(model["name"]).parameters())
-        assert (model["elo"], model["description"]) == (
-            metadata.get("elo"),
-            metadata.get("description"),
-        )
+        assert model["description"] == metadata.get("description")
     assert not cache.exists()
 
 
