@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from agents.arena.rungs import MOST_GAMES
 from agents.train.config.options import POSITIVE, Range, Sizes, Texts, option, options_of
 from agents.train.config.presets import PRESETS
 from agents.train.replay import BLOCKING_BOOST, DEFAULT_CAPACITY, SURVIVAL_BOOST
@@ -148,7 +149,9 @@ class TrainConfig:
         0, "Below elo_every, also rate at this iteration, at 4 times it, and so on. 0 is off."
     )
     elo_sims: int = option(30, "Simulations for each stone of a rating game.", 1)
-    elo_ladder_games: int = option(32, "Games on the ladder, for elo. They are in pairs. 0 is off.")
+    elo_ladder_games: int = option(
+        32, "Games on the ladder, for elo. They are in pairs. 0 is off.", 0, MOST_GAMES
+    )
     elo_games: int = option(4, "Games against each past model, for the blend. 0 is off.")
     elo_max_opponents: int = option(6, "Past models in a rating.", 1)
     elo_baseline_games: int = option(

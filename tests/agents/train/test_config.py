@@ -88,6 +88,7 @@ def test_the_written_config_repeats_the_run(tmp_path):
         ({"lr": 0}, "lr must be more than 0"),
         ({"lr": float("nan")}, "lr must be"),
         ({"dirichlet_epsilon": 2}, "dirichlet_epsilon must be from 0 to 1"),
+        ({"elo_ladder_games": 2000}, "elo_ladder_games must be from 0 to 1,000"),
         ({"resume": "no"}, "resume must be True or False"),
         ({"play_style": "far"}, "play_style must be one of"),
         ({"preset": "huge"}, "preset must be one of"),
