@@ -1,6 +1,7 @@
 """`hexenv train`: self-play training. Its flags are made from the fields of `TrainConfig`."""
 
 import inspect
+import shlex
 import sys
 import tomllib
 from contextlib import redirect_stdout
@@ -10,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agents.cli.terminal import INTERRUPTED, AsJson, Imports, counted, path_option, print_json
+from agents.cli.terminal import INTERRUPTED, AsJson, Imports, counted, note, path_option, print_json
 from agents.train.config import OPTIONS
 from agents.train.config.options import Option, Range, Sizes, Texts
 from agents.train.observers import rating_text
@@ -47,6 +48,8 @@ def train(
         if rated and rated[-1]["iteration"] != result.iterations:
             rating += f" at iteration {rated[-1]['iteration']}"
         print(f"Saved {result.checkpoint}: {counts}{rating}")
+        if rated and result.elo is None and "ladder" in rated[-1]:
+            note(f"To rate this checkpoint: {shlex.join(['hexenv', 'rate', str(result.run_dir)])}")
     if result.interrupted:
         raise typer.Exit(INTERRUPTED)
 
