@@ -1,5 +1,6 @@
 """Internal: torch tensors and modules. Whoever has one has imported torch, so we need not."""
 
+import hashlib
 import sys
 from contextlib import suppress
 from itertools import chain
@@ -45,3 +46,12 @@ def call_module(module: Any, array: np.ndarray) -> Any:
         for part, training in modes:  # Parents come first, and `train` sets their children too.
             if part.training != training:
                 part.train(training)
+
+
+def weights_sha256(module: Any) -> str:
+    """A hash of the names and the bytes of a module's tensors."""
+    torch, digest = sys.modules["torch"], hashlib.sha256()
+    for name, value in module.state_dict().items():
+        if isinstance(value, torch.Tensor):
+            digest.update(name.encode() + as_array(name, value).tobytes())
+    return digest.hexdigest()

@@ -25,7 +25,8 @@ from agents.bot import Bot
 from agents.checkpoints import Checkpoint
 from agents.mcts.player import TreePlayer
 from agents.nets.registry import is_torch_module
-from hexenv import Policy, checks
+from hexenv import ObservationPolicy, Policy, checks
+from hexenv.policies.files import FilePolicy
 from hexenv.policies.protocol import name_of
 from hexenv.records import Record
 from hexenv.records.matches import without_folders
@@ -66,6 +67,7 @@ class LadderRating:
         elo_interval: Its 95% interval. An end that would lie further out is infinite.
         rungs: Those that were played, weakest first.
         ladder: The ladder's version. Ratings compare only within one.
+        seed, guess: As they were given, to repeat the rating.
         settings: The policy's `spec`, the `sha256` of its weights or code, and how it plays.
         forfeits: The games that it forfeited, which count as losses.
         forfeit_cause: That of the first, if there was one.
@@ -78,6 +80,7 @@ class LadderRating:
     rungs: list[RungScore] = field(repr=False)
     ladder: int
     seed: int
+    guess: float | None = field(repr=False)
     settings: dict[str, Any] = field(repr=False)
     forfeits: int = field(repr=False)
     forfeit_cause: str | None = field(repr=False)
@@ -96,6 +99,7 @@ class LadderRating:
             "ladder": self.ladder,
             "hexenv": version("hexenv"),
             "seed": self.seed,
+            "guess": self.guess,
             "total_games": self.total_games,
             "forfeits": self.forfeits,
             "settings": self.settings,
@@ -143,7 +147,8 @@ def rate(
     workers = checks.integer("workers", workers, 1, MOST_WORKERS)
     prior = _ANY_POLICY
     if guess is not None:
-        prior = NormalDist(_on_scale(checks.number("guess", guess)), _ERROR_OF_GUESS)
+        guess = checks.number("guess", guess)
+        prior = NormalDist(_on_scale(guess), _ERROR_OF_GUESS)
     if isinstance(policy, Checkpoint) or (is_torch_module(policy) and not _plays(policy)):
         raise TypeError(
             "a network does not say how to play it: rate Bot(net) with the search, "
@@ -151,7 +156,8 @@ def rate(
         )
     lineup = Lineup([policy, *(rung.spec for rung in RUNGS)], seed)
     (name,), own = names_of([policy]), lineup.policies[0]
-    if isinstance(own, Bot) and own.board_radius:
+    own = own._policy if isinstance(own, FilePolicy) else own
+    if isinstance(own, Bot | ObservationPolicy) and own.board_radius:
         warnings.warn(
             f"{name} was trained on a board of radius {own.board_radius}, but the ladder's is "
             "infinite: to measure it on its own, use the arena's board_radius",
@@ -162,7 +168,7 @@ def rate(
         while pairs := rounds.next_size():
             rounds.play(runner, pairs)
             show(len(rounds.played), _standing(*rounds.estimate()))
-    return rounds.rating(own)
+    return rounds.rating(own, guess)
 
 
 def _checked_games(games: Any) -> int | None:
@@ -209,7 +215,7 @@ class _Rounds:
         high = _on_scale(high) if high < SCALE[1] else math.inf
         return _on_scale(elo), (low, high)
 
-    def rating(self, policy: Policy) -> LadderRating:
+    def rating(self, policy: Policy, guess: float | None) -> LadderRating:
         forfeited = [game for match in self._matches.values() for game in match._forfeited_by(0)]
         first = min(forfeited, key=lambda game: game.index, default=None)
         return LadderRating(
@@ -218,6 +224,7 @@ class _Rounds:
             [_score(rung, match) for rung, match in self._matches.items()],
             VERSION,
             self._settings.seed,
+            guess,
             _settings_of(self._player, policy),
             len(forfeited),
             f"{first.record.metadata['reason']}: {first.cause}" if first else None,
@@ -273,6 +280,8 @@ def _settings_of(player: Player, policy: Policy) -> dict[str, Any]:
     settings["policy"] = without_folders(name_of(policy))
     if isinstance(policy, Bot) and isinstance(policy._policy, TreePlayer):
         settings |= policy._policy.to_plain()["settings"]
+    if isinstance(policy, ObservationPolicy):
+        settings |= policy.settings
     return settings
 
 

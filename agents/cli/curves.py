@@ -96,6 +96,7 @@ def draw_curves(path: Path, curves: Sequence[Curve]) -> None:
     """A panel for each measure of compute."""
     with checks.extra("train", "a plot"):
         from matplotlib.figure import Figure
+        from matplotlib.ticker import EngFormatter
 
     figure = Figure(_INCHES, _DOTS_PER_INCH, layout="constrained")
     panels = figure.subplots(1, len(_COMPUTE), sharey=True)
@@ -103,6 +104,7 @@ def draw_curves(path: Path, curves: Sequence[Curve]) -> None:
         lines = [_draw_curve(axes, curve, measure) for curve in curves]
         axes.set_xlabel(title)
         axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
         _draw_landmarks(axes)
     panels[0].set_ylabel(f"Elo on ladder {VERSION}, with 95% intervals")

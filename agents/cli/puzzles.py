@@ -57,7 +57,7 @@ def puzzles(
 
 def _mine(miner: Miner, games: list[Record]) -> tuple[list[Record], bool]:
     """The puzzles, and whether Ctrl-C cut the search short."""
-    found, console = [], Console(stderr=True)
+    found, console = list[Record](), Console(stderr=True)
     progress = track(games, "Mining", console=console, disable=not console.is_terminal)
     try:
         for number, game in enumerate(progress, 1):

@@ -236,7 +236,7 @@ class Batch:
             self.commands[:] = np.where(episodes["phase"] == WAITING, REPLY, IDLE)
             self.run(into=(planes, masks), results=results)
         if forfeited and self._forfeits < _FORFEITS_TO_WARN:
-            self._forfeits += np.count_nonzero(episodes["illegal_action"])
+            self._forfeits += int(episodes["illegal_action"].sum())
             if self._forfeits >= _FORFEITS_TO_WARN:
                 holder = "observation" if self.options.mask_in_observation else "info"
                 warnings.warn(_MASK_ADVICE.format(holder), stacklevel=1)  # Python shows it once.

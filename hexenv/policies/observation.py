@@ -54,6 +54,19 @@ class ObservationPolicy:
         self._temperature = checks.number("temperature", temperature, 0)
         self.reset(seed)
 
+    @property
+    def board_radius(self) -> int | None:
+        """The function's own attribute of that name, which says what board it was made for."""
+        return getattr(self._function, "board_radius", None)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How it plays, with the `sha256` of a torch module's weights."""
+        settings = {"window": self._window, "dtype": self._dtype, "temperature": self._temperature}
+        if tensors.is_module(self._function):
+            settings["sha256"] = tensors.weights_sha256(self._function)
+        return settings
+
     def reset(self, seed: int | None = None) -> None:
         self._random = np.random.default_rng(checks.seed(seed))
 
@@ -119,7 +132,8 @@ class ObservationPolicy:
                 answer = self._function(observations, masks)
         except Exception as error:
             given = f"{observations.dtype} observations of shape {observations.shape}"
-            error.add_note(f"This was raised by {self._name}, on {given}.")
+            advice = " If it expects another width, set window." if self._window is None else ""
+            error.add_note(f"This was raised by {self._name}, on {given}.{advice}")
             raise
         first = answer[0] if isinstance(answer, tuple) and answer else answer
         return tensors.as_array(f"the actions or logits that {self._name} gives", first)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from hexenv import checks
+from hexenv import checks, tensors
 from hexenv.checks import Cell, quote
 from hexenv.game import HexGame, IllegalMoveError, checked_game
 
@@ -106,7 +106,13 @@ class _ByFunction(_Adapter):
     _method = "__call__"
 
     def best_move(self, game: HexGame) -> Cell:
-        return self._bot(game)
+        try:
+            return self._bot(game)
+        except (TypeError, AttributeError) as error:
+            if not tensors.is_module(self._bot):
+                raise
+            advice = "to play a network of observations, use hexenv.ObservationPolicy(net)"
+            raise TypeError(f"{type(self._bot).__name__} failed on a HexGame: {advice}") from error
 
 
 class _ByTurn(_Adapter):

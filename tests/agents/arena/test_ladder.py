@@ -16,6 +16,7 @@ from agents.arena.rungs import ANCHOR, RUNGS, VERSION, ladder_settings
 from agents.arena.statistics import Group, Sample, rating_against, score_of
 from agents.loading import load_model
 from hexenv import HexGame, make_policy
+from hexenv.policies.files import import_file
 
 PINNED = Path(__file__).with_name("ladder_1.json")
 MANUAL = Path(__file__).parents[3] / "docs" / "rating.md"
@@ -132,6 +133,28 @@ def test_bad_options_are_named(options, cause):
 def test_a_bare_network_is_told_how_to_play():
     with pytest.raises(TypeError, match=r"Bot\(net\).*ObservationPolicy"):
         rate(load_model("champion"))
+
+
+NETWORK_FILE = """
+import torch
+from hexenv import ObservationPolicy
+net = torch.nn.Sequential(torch.nn.Conv2d(7, 1, 1), torch.nn.Flatten())
+net.board_radius = 5
+policy = ObservationPolicy(net, window=11)
+"""
+
+
+def test_a_torch_module_is_identified_by_its_weights(tmp_path):
+    (file := tmp_path / "own.py").write_text(NETWORK_FILE)
+    with pytest.raises(BrokenBotError, match=r"use hexenv\.ObservationPolicy"):
+        rate(f"{file}:net", 2)
+    with pytest.warns(UserWarning, match="trained on a board of radius 5"):
+        before = rate(f"{file}:policy", 2, guess=-900).to_dict()
+        import_file(str(file)).net[0].bias.data += 1
+        later = rate(f"{file}:policy", 2).settings
+    assert (before["guess"], before["settings"]["window"]) == (-900, 11)
+    assert before["settings"]["sha256"] != later["sha256"]
+    json.dumps(before)
 
 
 def test_a_network_of_a_bounded_board_is_warned_of():
