@@ -28,7 +28,7 @@ def test_the_results_are_those_of_single_envs():
 
 
 def test_losses_are_counted():
-    assert hexenv.evaluate("random", "hexenv:HexConnect6-v0", 6, window=31) == Evaluation(0, 0, 6)
+    assert hexenv.evaluate("random", "hexenv:HexConnect6-v0", 6) == Evaluation(0, 0, 6)
 
 
 @pytest.mark.parametrize(("options", "split"), [({}, "test"), ({"split": "train"}, "train")])
@@ -48,7 +48,30 @@ def test_a_stone_outside_the_view_loses_with_a_warning():
         return (8, 0)
 
     with pytest.warns(UserWarning, match="far lost 3 of 3 episodes by playing outside"):
-        assert hexenv.evaluate(far, episodes=3, window=7, seat=1) == Evaluation(0, 0, 3)
+        assert hexenv.evaluate(far, episodes=3, window=7, seat=1, opening_stones=0) == Evaluation(
+            0, 0, 3, forfeits=3, repeats=2
+        )
+
+
+def test_a_policy_that_answers_in_cells_is_not_held_to_the_usual_view():
+    result = hexenv.evaluate("heuristic", episodes=10)
+    assert (result.forfeits, result.repeats) == (0, 0) and result.draws
+    with pytest.warns(UserWarning, match="outside the env's view"):
+        assert hexenv.evaluate("heuristic", episodes=10, window=19).forfeits
+
+
+def test_games_that_repeat_are_counted_and_openings_prevent_them():
+    options = {"opponent": by_rule, "episodes": 4, "seat": 0, "max_stones": 9}
+    assert hexenv.evaluate(by_rule, **options).repeats == 0
+    result = hexenv.evaluate(by_rule, opening_stones=0, **options)
+    assert str(result).endswith("; only 1 distinct")
+
+
+def test_mistaken_arguments_are_named():
+    with pytest.raises(TypeError, match="their number is episodes="):
+        hexenv.evaluate("random", games=10)
+    with pytest.raises(TypeError, match="env_id must be an id"):
+        hexenv.evaluate("random", gym.make("HexConnect6-v0"))
 
 
 def test_the_interval_is_wilsons():

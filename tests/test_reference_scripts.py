@@ -1,4 +1,5 @@
 import sys
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -71,6 +72,22 @@ def test_cloning_names_a_file_that_is_no_dataset(content, run, tmp_path, capsys)
     with pytest.raises(SystemExit):
         run(bc, tmp_path / "bad.npz")
     assert "error: cannot learn from" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("report", "env", "message"),
+    [
+        (b"", "HexConnect6-Small-v0", "its view is 19 wide"),
+        (b'{"board_radius": null}', "HexConnect6-Bounded-v0", "its board_radius is None"),
+    ],
+)
+def test_cloning_refuses_the_games_of_another_board(report, env, message, run, tmp_path, capsys):
+    np.savez(tmp_path / "data.npz", **hexenv.to_arrays([hexenv.HexGame.from_moves([(0, 0)])] * 2))
+    with ZipFile(tmp_path / "data.npz", "a") as file:
+        file.comment = report
+    with pytest.raises(SystemExit):
+        run(bc, tmp_path / "data.npz", "--env", env)
+    assert message in capsys.readouterr().err
 
 
 def test_the_curves_train_only_what_has_no_log(run, tmp_path, monkeypatch):

@@ -37,6 +37,11 @@ def as_policy(bot: Any) -> Policy:
             return _ByTurn(bot)
         case "__call__":
             return _ByFunction(bot)
+    if hasattr(bot, "predict") and hasattr(bot, "save"):
+        raise TypeError(
+            f"{type(bot).__name__} seems to be a Stable-Baselines3 model: save it, "
+            "and pass the path of its .zip"
+        )
     raise TypeError(
         "a policy is a spec, a function of the game, or an object with best_move or best_turn, "
         f"not {quote(bot)}"

@@ -5,6 +5,7 @@ python scripts/reference/bc.py small.npz [--env HexConnect6-Small-v0] [--epochs 
 """
 
 import argparse
+import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,11 +35,18 @@ class Rows(NamedTuple):
             yield Rows(*(field[chosen] for field in self))
 
 
-def load(path: Path) -> tuple[Rows, Rows]:
+def load(path: Path, board_radius: int | None) -> tuple[Rows, Rows]:
     """The rows to learn from, and those that are held out."""
     with np.load(path) as data:
+        report = json.loads(data.zip.comment or "{}")  # `hexenv dataset` leaves its settings there.
+        if (radius := report.get("board_radius", board_radius)) != board_radius:
+            raise ValueError(f"its board_radius is {radius}, and that of --env is {board_radius}")
         fields = [torch.from_numpy(data[name]) for name in Rows._fields]
         held_out = torch.from_numpy(data["game"] % HELD_OUT_EVERY == 0)
+    if board_radius and (width := fields[0].shape[-1]) != 2 * board_radius + 1:
+        raise ValueError(
+            f"its view is {width} wide, and --env has a board_radius of {board_radius}"
+        )
     if held_out.all() or not held_out.any():
         raise ValueError("it has too few games to hold some out")
     return Rows(*(each[~held_out] for each in fields)), Rows(*(each[held_out] for each in fields))
@@ -79,15 +87,16 @@ def main() -> None:
     args = parser.parse_args()
     if args.epochs < 1:
         parser.error("--epochs must be at least 1")
+    board_radius = gym.spec(args.env).kwargs.get("board_radius")
     try:
-        training, held_out = load(args.data)
+        training, held_out = load(args.data, board_radius)
     except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile) as error:
         parser.error(f"cannot learn from {args.data}: {error}")
 
     torch.set_num_threads(1)  # More gain little on so small a network.
     torch.manual_seed(args.seed)
-    net = PatternNet(board_radius=gym.spec(args.env).kwargs.get("board_radius"))
-    greedy = hexenv.ObservationPolicy(net, dtype="uint8")
+    net = PatternNet(board_radius=board_radius)
+    greedy = hexenv.ObservationPolicy(net, training.observation.shape[-1], "uint8")
     for epoch in train(net, training, args.epochs):
         result = hexenv.evaluate(greedy, args.env, args.eval_games)
         agrees = f"agrees on {agreement(net, held_out):.1%} of held-out stones"

@@ -132,3 +132,8 @@ def test_a_pattern_policy_trains_and_every_saved_form_plays_alike(mask_in_observ
         hexenv.make_policy(tmp_path / "model.zip")._network,
     ):
         torch.testing.assert_close(policy.network(planes), (logits, values))
+
+
+def test_a_model_in_place_of_its_file_is_told_to_be_saved():
+    with pytest.raises(TypeError, match=r"MaskablePPO .* save it, and pass the path of its \.zip"):
+        hexenv.evaluate(MaskablePPO(PatternPolicy, make_vec_env(1, window=7), n_steps=64))
