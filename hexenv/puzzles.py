@@ -3,7 +3,6 @@
 import io
 import lzma
 import os
-from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -34,16 +33,17 @@ def load_puzzles(turns: int = 2, split: str = "train", file: File = None) -> lis
 
 def puzzle_moves(turns: int, split: str, file: File) -> list[list[Cell]]:
     """The moves that lead to each of `load_puzzles`."""
-    wanted = {"turns": checked_turns(turns), "split": checks.one_of("split", split, SPLITS)}
-    records: Iterable[Record] = _shipped(wanted["turns"]) if file is None else load_games(file)
+    wanted = checked_turns(turns), checks.one_of("split", split, SPLITS)
+    if file is None:
+        return [each.moves for each in _shipped(wanted[0]) if each.metadata["split"] == split]
     puzzles = []
-    for number, record in enumerate(records, 1):
-        if wanted.items() <= record.metadata.items():
-            if file is not None:
-                _check_record(record, turns, f"{os.fspath(file)}, game {number}")
+    for number, record in enumerate(load_games(file), 1):
+        name = f"{os.fspath(file)}, game {number}"
+        if _label(record, name) == wanted:
+            _check_record(record, turns, name)
             puzzles.append(record.moves)
     if not puzzles:
-        raise ValueError(f"{file} has no game with the metadata {wanted}")
+        raise ValueError(f"{os.fspath(file)} has no puzzle of {turns} turns in the {split} split")
     return puzzles
 
 
@@ -59,6 +59,18 @@ def check_puzzle(game: HexGame, turns: int, name: str) -> None:
 def has_usual_rules(record: Record) -> bool:
     """Whether its moves can be played from the empty board of `HexConnect6-v0`."""
     return record.setup is None and record.board_radius is None and record.radius <= DEFAULT_RADIUS
+
+
+def _label(record: Record, name: str) -> tuple[int, str]:
+    """Its turns and its split. A game without them is refused, so that none is lost unseen."""
+    given = {key: record.metadata.get(key) for key in ("turns", "split")}
+    turns, split = (str(value).strip().lower() for value in given.values())
+    if turns not in map(str, range(FEWEST_TURNS, MOST_TURNS + 1)) or split not in SPLITS:
+        raise ValueError(
+            f"{name} needs metadata with turns from {FEWEST_TURNS} to {MOST_TURNS}, and a split "
+            f"of {' or '.join(SPLITS)}, not {checks.quote(given)}"
+        )
+    return int(turns), split
 
 
 def _check_record(record: Record, turns: int, name: str) -> None:

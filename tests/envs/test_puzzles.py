@@ -163,12 +163,23 @@ def test_a_file_of_puzzles_is_proven_again(own_file):
     assert [game.moves for game in load_puzzles(3, file=own_file)] == [
         record.moves for record in load_games(own_file)
     ]
-    with pytest.raises(ValueError, match=r"own\.jsonl has no game with .*'test'"):
+    with pytest.raises(ValueError, match=r"own\.jsonl has no puzzle of 3 turns in the test"):
         gym.make(ID, turns=3, split="test", file=own_file)
     with own_file.open("a") as file:
         json.dump({"moves": [[0, 0]], "metadata": {"turns": 3, "split": "train"}}, file)
     with pytest.raises(ValueError, match="game 3 is no puzzle"):
         gym.make(ID, turns=3, file=own_file)
+
+
+def test_no_puzzle_of_a_file_is_dropped_for_its_spelling(own_file):
+    text = own_file.read_text()
+    own_file.write_text(
+        text.replace('"turns":3,"split":"train"', '"turns":"3","split":"Train "', 1)
+    )
+    assert len(load_puzzles(3, file=own_file)) == 2
+    own_file.write_text(text.replace('"train"', '"trian"', 1))
+    with pytest.raises(ValueError, match=r"game 1 needs metadata .*'trian'"):
+        load_puzzles(3, file=own_file)
 
 
 @pytest.mark.parametrize(
