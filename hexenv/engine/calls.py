@@ -24,7 +24,6 @@ from hexenv.engine.state import (
 from hexenv.engine.symmetry import transform_cell
 from hexenv.engine.threats import new_gap_list, smallest_blocks, winning_cell
 from hexenv.engine.view.cache import ViewCache
-from hexenv.engine.view.placement import catch_up
 from hexenv.engine.view.planes import Mask, Planes, show_view
 
 # For calls that are over in less time than Numba takes to look at their arguments.
@@ -153,11 +152,6 @@ def must_lose(board: Board) -> bool:
 @kernel
 def choose_cell(board: Board, epsilon: float, noise: int) -> int:
     return heuristic_move(board, epsilon, noise)
-
-
-@kernel
-def update_view(board: Board, size: int) -> None:
-    catch_up(board, size)
 
 
 @kernel

@@ -169,10 +169,15 @@ def test_augmentation_shows_all_12_symmetries(learner, samples, augmented, pictu
     assert len(seen[0].unique(dim=0)) == pictures
 
 
+def rows_of(samples, start, end):
+    *parts, board_radius = samples
+    return type(samples)(*(part[start:end] for part in parts), board_radius)
+
+
 def test_unknown_outcomes_add_nothing_to_the_value_loss(learner, samples):
     net = learner().net
     half = samples._replace(values=np.where(np.arange(8) < 4, samples.values, np.nan))
-    first_four = type(samples)(*(part[:4] for part in samples))
+    first_four = rows_of(samples, 0, 4)
     assert torch.isclose(losses(net, half)["value"], losses(net, first_four)["value"])
     unknown = samples._replace(values=np.full(8, np.nan, np.float32))
     assert losses(net, unknown)["value"] == 0
@@ -189,7 +194,7 @@ def test_a_network_may_have_no_threat_head(samples):
 
 def test_each_position_has_a_softmax_of_its_own(learner, samples):
     net = learner().net
-    alone = [type(samples)(*(part[row : row + 1] for part in samples)) for row in range(8)]
+    alone = [rows_of(samples, row, row + 1) for row in range(8)]
     each = [loss for one in alone if (loss := losses(net, one)["policy"])]
     assert torch.isclose(losses(net, samples)["policy"], torch.stack(each).mean())
 
