@@ -80,8 +80,8 @@ def evaluate(
         episodes: By default 400, or all the puzzles.
         seed: Of the games and the policy. The same seed gives every policy the same starts.
         options: Those of `gymnasium.make(env_id)`, with two other defaults on the infinite board.
-            `opening_stones` is 5, since from the empty board a few games repeat. `window` is the
-            widest, since it only limits where the policy may play.
+            `opening_stones` is 5, since from the empty board a few games repeat. `window` only
+            limits where the policy may play, so it is the policy's own `window`, or the widest.
     """
     seed = checks.integer("seed", seed, 0)
     if episodes is not None:
@@ -92,14 +92,15 @@ def evaluate(
         raise ValueError("there must be an opponent to be evaluated against")
     spec, player, starts = _spec_of(env_id), make_policy(policy, seed), None
     defaults: dict[str, Any] = {"dtype": "uint8"}
+    window = getattr(player, "window", LARGEST_WIDTH)
     if str(spec.vector_entry_point).endswith(HexPuzzleVectorEnv.__name__):
-        defaults["window"] = LARGEST_WIDTH
+        defaults["window"] = window
         split = options.setdefault("split", "test")
         puzzles = load_puzzles(options.get("turns", 2), split, options.get("file"))
         episodes = checks.integer("episodes", episodes or len(puzzles), 1, len(puzzles))
         starts = {"games": puzzles[:episodes]}
     elif (spec.kwargs | options).get("board_radius") is None:
-        defaults |= {"window": LARGEST_WIDTH, "opening_stones": OPENING_STONES}
+        defaults |= {"window": window, "opening_stones": OPENING_STONES}
     envs: Any = gymnasium.make_vec(env_id, episodes or EPISODES, **defaults | options)
     with closing(envs):
         envs.reset(seed=seed, options=starts)

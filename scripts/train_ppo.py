@@ -285,13 +285,8 @@ def progress_display() -> Iterator[Callable[[float, str], None]]:
 
 def evaluate(agent: Any, opponent: str, opening_stones: int, options: Options) -> Evaluation:
     """The agent's best moves in `HexConnect6-v0`, in games that no run trains on."""
-    return hexenv.evaluate(
-        agent,
-        episodes=options.eval_games,
-        opponent=opponent,
-        opening_stones=opening_stones,
-        window=options.window,
-    )
+    games = options.eval_games
+    return hexenv.evaluate(agent, episodes=games, opponent=opponent, opening_stones=opening_stones)
 
 
 # The command

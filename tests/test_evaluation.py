@@ -60,6 +60,20 @@ def test_a_policy_that_answers_in_cells_is_not_held_to_the_usual_view():
         assert hexenv.evaluate("heuristic", episodes=10, window=19).forfeits
 
 
+@pytest.mark.parametrize("window", [None, 9])
+@pytest.mark.parametrize("env_id", ["HexConnect6-v0", PUZZLES])
+def test_a_policy_with_a_view_of_its_own_is_played_in_that_view(env_id, window, monkeypatch):
+    widths, play = [], hexenv.evaluation._play
+
+    def spy(policy, envs):
+        widths.append(envs.single_observation_space.shape[-1])
+        return play(policy, envs)
+
+    monkeypatch.setattr(hexenv.evaluation, "_play", spy)
+    hexenv.evaluate(hexenv.ObservationPolicy(lambda _, masks: masks * 0.0, window), env_id, 2)
+    assert widths == [window or 19]
+
+
 def test_games_that_repeat_are_counted_and_openings_prevent_them():
     options = {"opponent": by_rule, "episodes": 4, "seat": 0, "max_stones": 9}
     assert hexenv.evaluate(by_rule, **options).repeats == 0

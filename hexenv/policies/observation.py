@@ -55,6 +55,11 @@ class ObservationPolicy:
         self.reset(seed)
 
     @property
+    def window(self) -> int | None:
+        """The width of its view; `None` for the usual one."""
+        return self._window
+
+    @property
     def board_radius(self) -> int | None:
         """The function's own attribute of that name, which says what board it was made for."""
         return getattr(self._function, "board_radius", None)

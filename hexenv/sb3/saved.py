@@ -60,6 +60,11 @@ class SavedPolicy:
             self._normalization = self._normalization_by(vecnormalize)
             self._scores([self._view_of(HexGame())])
 
+    @property
+    def window(self) -> int:
+        """The width of the view that it was trained on."""
+        return self._width
+
     def reset(self, seed: int | None = None) -> None:
         self._random = np.random.default_rng(checks.seed(seed))
 

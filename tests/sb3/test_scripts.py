@@ -49,7 +49,7 @@ def test_it_trains_saves_and_scores(run, capsys):
         "Against heuristic",
         "Against heuristic, from the empty board",
     ]
-    assert make_policy("runs/now/model.zip")._width == 7
+    assert make_policy("runs/now/model.zip").window == 7
 
 
 def test_the_learning_rate_falls_with_the_time_left(run):
@@ -143,7 +143,7 @@ def test_the_stages_follow_one_another_and_keep_the_weights(run, monkeypatch):
 
 def test_a_run_too_short_for_its_stages_saves_a_model_of_the_right_window(run):
     run("--steps=1", "--window=11")
-    assert make_policy("runs/now/model.zip")._width == 11
+    assert make_policy("runs/now/model.zip").window == 11
 
 
 def test_a_seed_fixes_a_run_of_so_many_steps_with_or_without_a_curve(run, capsys):
