@@ -15,9 +15,9 @@ for module in [each for name, each in sys.modules.items() if name.startswith(("h
             print(name)
 """
 TESTS = """
-    test_game.py test_view.py test_batch.py test_compiled.py policies/test_baselines.py
-    policies/test_specs.py envs search agents/mcts agents/test_ensemble.py
-    agents/nets/test_hex_line.py agents/nets/test_inference.py
+    test_game.py test_bounded.py test_view.py test_batch.py test_compiled.py test_datasets.py
+    policies/test_baselines.py policies/test_specs.py envs search agents/mcts
+    agents/test_ensemble.py agents/nets/test_hex_line.py agents/nets/test_inference.py
 """
 
 
