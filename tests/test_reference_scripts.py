@@ -23,7 +23,7 @@ def run(monkeypatch, capsys):
     torch.set_num_threads(threads)
 
 
-@pytest.mark.parametrize(("script", "steps"), [(ppo, 10_240), (dqn, 4_480)])
+@pytest.mark.parametrize(("script", "steps"), [(ppo, 6_144), (dqn, 4_480)])
 def test_it_learns_not_to_lose_on_the_small_board(script, steps, run, tmp_path):
     log = tmp_path / "log"
     log.write_text(run(script, f"--steps={steps}", "--curve=1", "--eval-games=30"))

@@ -1,4 +1,4 @@
-"""Masked PPO against an environment's own opponent, in one file of plain PyTorch.
+"""Masked PPO against fixed opponents, in one file of plain PyTorch.
 
 python scripts/reference/ppo.py [--env HexConnect6-Small-v0] [--steps 200000] [--seed 0]
 """
@@ -84,6 +84,9 @@ def loss_of(net: PatternNet, batch: Steps, advantages: Tensor) -> Tensor:
 
 def train(net: PatternNet, env_id: str, total: int, seed: int, **options: Any) -> Iterator[int]:
     """Gives the number of env steps so far: 0, and then again after each update."""
+    if "Puzzle" not in env_id:
+        # Against the env's opponent alone, some seeds learn to block before they ever make six.
+        options["opponent"] = ["random", gym.spec(env_id).kwargs.get("opponent", "heuristic")]
     same_step = gym.vector.AutoresetMode.SAME_STEP
     envs = gym.make_vec(env_id, GAMES, dtype="uint8", autoreset_mode=same_step, **options)
     optimiser = torch.optim.Adam(net.parameters(), LR)
