@@ -13,8 +13,10 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         text = Path(config.config_file_path).with_name(source).read_text("utf-8")
         text = text.replace("](docs/", "](").replace('src="docs/', 'src="')
         files.append(File.generated(config, name or source, content=text))
-    for script in Path(config.config_file_path).with_name("scripts").glob("*.py"):
-        files.append(File.generated(config, f"scripts/{script.name}", abs_src_path=str(script)))
+    root = Path(config.config_file_path).parent
+    for script in (*root.glob("scripts/*.py"), *root.glob("scripts/reference/*.py")):
+        name = script.relative_to(root).as_posix()
+        files.append(File.generated(config, name, abs_src_path=str(script)))
     return files
 
 
