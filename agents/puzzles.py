@@ -9,9 +9,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from agents.arena.openings import shape_of
 from hexenv import HexGame, Record
 from hexenv.engine.state import STONES_PER_TURN
-from hexenv.engine.symmetry import MATRICES, SYMMETRIES
+from hexenv.engine.symmetry import SYMMETRIES
 from hexenv.puzzles import MOST_TURNS, checked_turns, has_usual_rules
 
 OPENING_STONES = 5  # These decide a game's split.
@@ -71,12 +72,8 @@ class Miner:
 
 def canonical(game: HexGame) -> bytes:
     """A key that no symmetry, shift or swap of colours changes."""
-    stones = game.stones
-    images = np.array(list(stones)) @ MATRICES.transpose(0, 2, 1)
-    images -= images.min(axis=1, keepdims=True)
-    is_movers = np.array(list(stones.values())) == game.current_player
-    codes = images[..., 0] << 32 | images[..., 1] << 1 | is_movers
-    return min(image.tobytes() for image in np.sort(codes).astype("<i8"))
+    mover = game.current_player
+    return shape_of({cell: owner == mover for cell, owner in game.stones.items()})
 
 
 def is_solved_in_view(envs: Any, game: HexGame, turns: int) -> bool:

@@ -46,6 +46,8 @@ from hexenv.search.proof import MOST_PROOF_TURNS
 from hexenv.search.solver import Solution, solve
 from hexenv.setups import setup_arrays, setup_from_dict
 
+# From the least that has room for a six, to the most that a view can hold.
+BOARD_RADII = SMALLEST_WIDTH // 2, LARGEST_WIDTH // 2
 FORMAT_VERSION = 2
 _INFINITE_VERSION = 1  # It holds all but a bounded board, and older releases read it.
 _FIRST_CAPACITY = 63
@@ -485,10 +487,9 @@ def checked_game(game: Any) -> HexGame:
 
 
 def checked_board_radius(board_radius: Any) -> int | None:
-    """From the least that has room for a six, to the most that a view can hold."""
     if board_radius is None:
         return None
-    return checks.integer("board_radius", board_radius, SMALLEST_WIDTH // 2, LARGEST_WIDTH // 2)
+    return checks.integer("board_radius", board_radius, *BOARD_RADII)
 
 
 def scene_of(game: HexGame) -> render.Scene:

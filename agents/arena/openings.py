@@ -28,7 +28,6 @@ _CELLS = [
     if abs(q + r) <= _SPREAD and (q, r) != _ORIGIN
 ]
 
-Shape = tuple[tuple[int, ...], ...]
 Opening = dict[str, Any]  # As `HexGame.to_dict` gives it.
 
 
@@ -51,18 +50,19 @@ def is_full(game: HexGame) -> bool:
     return game.board_radius is not None and game.total_stones == cells_within(game.board_radius)
 
 
-def shape_of(stones: dict[Cell, int]) -> Shape:
-    """A value that is equal for positions that differ only by a turn, a mirror or a shift."""
+def shape_of(stones: Mapping[Cell, int]) -> bytes:
+    """A value that is equal for positions that differ only by a turn, a mirror or a shift.
+
+    A puzzle's split is a hash of these bytes, so they must stay as they are.
+    """
     images = np.array(list(stones)) @ MATRICES.transpose(0, 2, 1)
     images -= images.min(axis=1, keepdims=True)
-    return min(
-        tuple(sorted((q, r, owner) for (q, r), owner in zip(image, stones.values(), strict=True)))
-        for image in images.tolist()
-    )
+    codes = images[..., 0] << 32 | images[..., 1] << 1 | np.array(list(stones.values()))
+    return min(image.tobytes() for image in np.sort(codes).astype("<i8"))
 
 
 def _varied_openings(generator: random.Random, board_radius: int | None) -> Iterator[HexGame]:
-    seen: set[Shape] = set()
+    seen: set[bytes] = set()
     repeats = 0
     while True:
         moves = [_ORIGIN, *generator.sample(_CELLS, OPENING_STONES - 1)]

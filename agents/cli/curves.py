@@ -11,7 +11,7 @@ import numpy as np
 
 from agents.arena.ladder import SCALE
 from agents.arena.rungs import ANCHOR, RUNGS, VERSION
-from agents.train.history import LINES, read_history
+from agents.train.history import LINES, is_number, read_history
 from agents.train.state import Metrics
 from hexenv import checks
 from hexenv.atomic import replacing
@@ -59,7 +59,7 @@ def _points(run: Path) -> list[Metrics]:
     rows = read_history(run)
     rated = [row for row in rows if "ladder" in row]
     points = [
-        {name: row[name] for name in (*_NEEDED, *_OPTIONAL) if _is_number(row.get(name))}
+        {name: row[name] for name in (*_NEEDED, *_OPTIONAL) if is_number(row.get(name))}
         for row in rated
         if row["ladder"] == VERSION
     ]
@@ -80,10 +80,6 @@ def _lack(rows: list[Metrics]) -> str:
     if not any("ladder" in row for row in rows):
         return "it has no rating on the ladder, as when it is young, bounded or rates no games"
     return f"it has no whole rating on ladder {VERSION}"
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < math.inf
 
 
 def format_of(path: Path) -> str:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 from rich.filesize import decimal
 
-from agents.arena import BrokenBotError
 from agents.arena.settings import DEFAULT_MAX_STONES
 from agents.arena.workers import MOST_WORKERS
+from agents.cli.arena import showing_tracebacks
 from agents.cli.terminal import (
     AsJson,
     Imports,
@@ -78,13 +78,11 @@ def dataset(
 
 def _make(job: Job, workers: int) -> None:
     try:
-        job.play(workers)
+        with showing_tracebacks():
+            job.play(workers)
         note(f"Writing {job.target.path}")
         job.write()
-    except BaseException as error:
-        if isinstance(error, BrokenBotError):
-            for line in error.__notes__[0].splitlines():
-                note(line)
+    except BaseException:
         if job.journal.path.exists() and (kept := job.tally.positions):
             note(
                 f"The games are kept in {job.journal.path}. Go on with --resume, "

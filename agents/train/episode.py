@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hexenv import HexGame, Record
 from hexenv.checks import Cell
+from hexenv.engine.cells import cells_within
 from hexenv.records.record import check_winner
 
 SELF, HEURISTIC, COLONY, RECORD = "self", "heuristic", "colony", "record"
@@ -115,7 +116,7 @@ def board_name(board_radius: int | None) -> str:
 
 
 def _fills(stones: int, board_radius: int | None) -> bool:
-    return board_radius is not None and stones == 3 * board_radius * (board_radius + 1) + 1
+    return board_radius is not None and stones == cells_within(board_radius)
 
 
 def mover_at(ply: int) -> int:

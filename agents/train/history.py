@@ -1,8 +1,10 @@
 """A run's `metrics.jsonl`, as any release wrote it. Reading it needs no extra."""
 
 import json
+import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from agents.train.state import Metrics
 
@@ -17,6 +19,11 @@ def read_history(run_dir: Path) -> list[Metrics]:
             rows.append(json.loads(line))
     rows = [row for row in rows if isinstance(row, dict) and type(row.get("iteration")) is int]
     return [dict(zip(current_names(list(row)), row.values(), strict=True)) for row in rows]
+
+
+def is_number(value: Any) -> bool:
+    """Whether a row's value is one that a curve can show."""
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
 
 
 def current_names(names: list[str]) -> list[str]:

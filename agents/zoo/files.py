@@ -11,12 +11,13 @@ from agents.loading import CHECKPOINT_SUFFIX, load_net
 from agents.nets.registry import is_torch_module
 from agents.onnx.check import check_answers
 from agents.onnx.model import ONNX_SUFFIX, OnnxModel
+from agents.train.state import RATINGS
 from agents.zoo.index import Entry
 from hexenv.checks import quote
 
 _LISTED = ("elo", "description")
 # A run rates with simulations of its own, and its state is for resuming.
-_OF_A_RUN = ("elo", "elo_low", "elo_high", "ladder", "elo_blend", "run")
+_OF_A_RUN = (*RATINGS, "run")
 _DIGITS_IN_NAME = 12
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MAX_SIDE = 8192
 SMOOTH_SIDE = 1536  # Pillow does not anti-alias shapes: draw about this large, then shrink.
 SYSTEM_FONTS = ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf")
-ANCHORS = {"start": "lm", "middle": "mm", "end": "rm"}
+ANCHORS = {"middle": "mm", "end": "rm"}
 GIF_COLOURS = 64
 LAST_FRAME_SECONDS = 3.0
 

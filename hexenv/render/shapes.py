@@ -60,7 +60,7 @@ class Label:
     text: str
     size: float
     colour: str
-    anchor: Literal["start", "middle", "end"] = "middle"
+    anchor: Literal["middle", "end"] = "middle"
 
 
 Shape = Polygon | Disc | Ring | Line | Label

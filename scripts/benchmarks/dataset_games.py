@@ -14,10 +14,10 @@ from itertools import count
 import numpy as np
 
 import hexenv
+from agents.arena.openings import shape_of
 from agents.arena.players import Lineup
 from agents.arena.workers import LocalRunner
 from agents.dataset import games
-from hexenv.engine.symmetry import MATRICES
 from hexenv.envs.options import DEFAULT_MAX_STONES
 
 POSITIONS = 10_000
@@ -33,16 +33,6 @@ def plain_games(spec: str, board_radius: int | None) -> Iterator[hexenv.Record]:
         yield hexenv.Record.from_game(game, metadata={"random": []})
 
 
-def shape(game: hexenv.HexGame) -> int:
-    """A hash that no turn, mirror or shift changes. The arena's `shape_of` is for few stones."""
-    if not (stones := game.stones):
-        return 0
-    images = np.array(list(stones)) @ MATRICES.transpose(0, 2, 1)
-    images -= images.min(axis=1, keepdims=True)
-    codes = np.sort(images @ (1 << 32, 2) + list(stones.values()), axis=1)
-    return hash(min(image.tobytes() for image in codes))
-
-
 def report(name: str, records: Iterator[hexenv.Record], positions: int) -> None:
     shapes: list[int] = []
     won, lengths, missed, seconds = [], [], 0, 0.0
@@ -53,7 +43,7 @@ def report(name: str, records: Iterator[hexenv.Record], positions: int) -> None:
         game = hexenv.HexGame(board_radius=record.board_radius)
         for number, move in enumerate(record.moves):
             if number not in record.metadata["random"]:
-                shapes.append(shape(game))
+                shapes.append(hash(shape_of(game.stones)) if number else 0)
                 missed += hexenv.observe(game).cell_to_action(move) is None
             game.place(*move)
         won.append(record.winner is not None)

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,10 +11,10 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal
+from typing import Literal
 
 from agents.arena.standings import kind_of, load_result, matches_in
-from agents.train.history import LINES, read_history
+from agents.train.history import LINES, is_number, read_history
 from hexenv import Record, load_games
 from hexenv.render import printable
 
@@ -117,12 +116,8 @@ def _run(metrics: Path, games: Path, _stamps: object) -> Contents:
 def _rows(metrics: Path) -> Iterator[dict[str, float]]:
     """The numbers of each iteration."""
     for row in read_history(metrics.parent):
-        if _is_number(row["iteration"]):
-            yield {name: float(value) for name, value in row.items() if _is_number(value)}
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= sys.float_info.max
+        if is_number(row["iteration"]):
+            yield {name: float(value) for name, value in row.items() if is_number(value)}
 
 
 def _thinned(curve: Curve) -> Curve:

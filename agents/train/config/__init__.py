@@ -13,11 +13,10 @@ from agents.train.config.presets import PRESETS
 from agents.train.replay import BLOCKING_BOOST, DEFAULT_CAPACITY, SURVIVAL_BOOST
 from hexenv import checks
 from hexenv.engine.state import DEFAULT_RADIUS, STONE_LIMIT
-from hexenv.engine.view.placement import LARGEST_WIDTH, SMALLEST_WIDTH
+from hexenv.game import BOARD_RADII
 
 AUTO = "auto"
 SHORTEST_LIMIT = 20  # Room for the longest opening, and for a game that the buffer accepts.
-BOARD_RADII = SMALLEST_WIDTH // 2, LARGEST_WIDTH // 2
 
 SIZES = (
     *("filters", "blocks", "layers", "heads", "feedforward", "dropout", "aggregation"),
