@@ -104,7 +104,10 @@ def evaluate(
     envs: Any = gymnasium.make_vec(env_id, episodes or EPISODES, **defaults | options)
     with closing(envs):
         envs.reset(seed=seed, options=starts)
-        result = _play(player, envs)
+        try:
+            result = _play(player, envs)
+        finally:
+            protocol.close_all([player], but=envs._batch.opponents.policies.values())
     if result.forfeits:
         warnings.warn(
             f"{protocol.name_of(player)} lost {result.forfeits} of {result.episodes} episodes by "

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
 from agents.arena.players import Player
 from agents.arena.referee import ERROR, GameTask, PlayedGame
 from agents.arena.result import ArenaResult, group_of, name_seats
-from agents.arena.settings import GAMES_PER_PAIR, Settings, seat_of
+from agents.arena.settings import GAMES_PER_PAIR, Pairing, Settings, pairings_of, seat_of
 from agents.arena.statistics import SequentialTest
 from agents.arena.workers import Runner
 
 FIRST_GAMES = 4  # A bot that raises in each of so many is broken.
-
-Pairing = tuple[int, int]  # Two places in the lineup, the lower first.
 
 
 class BrokenBotError(RuntimeError):
@@ -23,15 +21,20 @@ class BrokenBotError(RuntimeError):
 
 
 class Matches:
-    """A match between every two players. They advance together, an opening at a time.
+    """A match between every two players, or in a `gauntlet` between the first and each other.
 
+    They advance together, an opening at a time.
     `earlier` has the games that are already played, in the order of `pairings`.
     """
 
     def __init__(
-        self, players: Sequence[Player], settings: Settings, earlier: Sequence[ArenaResult] = ()
+        self,
+        players: Sequence[Player],
+        settings: Settings,
+        earlier: Sequence[ArenaResult] = (),
+        gauntlet: bool = False,
     ) -> None:
-        self.pairings = list(combinations(range(len(players)), 2))
+        self.pairings = pairings_of(len(players), gauntlet)
         self._players, self._settings = players, settings.with_openings()
         self._matches = {
             (first, second): _Match((players[first], players[second]), self._settings)
@@ -106,8 +109,8 @@ def task_for(pairing: Pairing, index: int, settings: Settings) -> GameTask:
     seeds = np.random.SeedSequence(settings.seed, spawn_key=[index])
     global_seed, seed_0, seed_1 = seeds.generate_state(3).tolist()
     opening = settings.openings[index // GAMES_PER_PAIR % len(settings.openings)]
-    seated = _seated(pairing, index)
-    return GameTask(index, seated, (seed_0, seed_1), global_seed, opening, settings.time_limit)
+    seated, limit, clock = _seated(pairing, index), settings.time_limit, settings.clock
+    return GameTask(index, seated, (seed_0, seed_1), global_seed, opening, limit, clock=clock)
 
 
 def broken(player: Player, games: Sequence[PlayedGame]) -> BrokenBotError:

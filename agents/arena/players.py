@@ -20,7 +20,7 @@ from agents.loading import CHAMPION, SB3_SUFFIX, path_of
 from agents.onnx.model import ONNX_SUFFIX
 from hexenv import Policy, checks, imports, make_policy
 from hexenv.policies.grammar import Spec, last_part, public_name
-from hexenv.policies.protocol import as_policy, name_of
+from hexenv.policies.protocol import as_policy, close_all, has, name_of
 from hexenv.policies.specs import MODEL_POLICY, check_received, names_a_file
 from hexenv.records.matches import without_folders
 
@@ -72,7 +72,8 @@ class Lineup:
     """Bots and their policies.
 
     A bot may be a `Player`, which keeps its name. A run folder stands for its newest checkpoint,
-    or for the one that it had among `earlier`.
+    or for the one that it had among `earlier`. The end of a `with` block closes the policies, and
+    the next block has new ones for the specs among those.
     """
 
     def __init__(self, bots: Sequence[Any], seed: int, earlier: Sequence[Player] = ()) -> None:
@@ -82,12 +83,25 @@ class Lineup:
             _pinned(bot, specs.get(name)) if _is_spec(bot) else bot
             for name, bot in zip(names, bots, strict=True)
         ]
-        self._seed = seed
+        self._seed, self._is_closed = seed, False
         self.policies = [_policy(bot, seed) for bot in self._bots]
         self.players = [
             Player(name, _spec(bot), _sha256(bot))
             for name, bot in zip(names, self._bots, strict=True)
         ]
+
+    def __enter__(self) -> Self:
+        if self._is_closed:
+            self.policies = [
+                _policy(bot, self._seed) if has(policy, "close") else policy
+                for bot, policy in zip(self._bots, self.policies, strict=True)
+            ]
+            self._is_closed = False
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_closed = True
+        close_all(self.policies)
 
     def pickled(self) -> bytes:
         """For a worker, with any code that it could not import. Loading builds the bots anew."""

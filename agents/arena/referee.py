@@ -1,11 +1,12 @@
 """Plays one game, keeps its clocks and decides forfeits."""
 
+import math
 import random
 import signal
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from traceback import extract_tb, format_exception
 from typing import NoReturn
@@ -13,9 +14,9 @@ from typing import NoReturn
 import numpy as np
 
 from agents.arena.openings import Opening, is_full
-from agents.arena.settings import seat_of
+from agents.arena.settings import Clock, seat_of
 from hexenv import HexGame, Policy, checks
-from hexenv.policies.protocol import reset
+from hexenv.policies.protocol import reset, tell
 from hexenv.records import Record
 
 SIX, STONE_LIMIT, FULL_BOARD = "six-in-a-row", "stone-limit", "full-board"
@@ -23,7 +24,7 @@ ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT = "error", "illegal-move", "changed-g
 FORFEITS = (ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT)
 
 _GRACE_SECONDS = 1.0  # Past the time limit, before a bot that is still thinking is broken off.
-_SETUP_SECONDS = 120.0  # For a warm-up or a reset, when there is a time limit.
+_SETUP_SECONDS = 120.0  # For a warm-up or a reset, when the game is timed.
 _LONGEST_DETAIL = 300
 
 
@@ -37,6 +38,7 @@ class GameTask:
     global_seed: int
     opening: Opening
     time_limit: float | None
+    clock: Clock | None = field(default=None, kw_only=True)
 
     def play(self, policies: list[Policy]) -> "PlayedGame":
         """What a worker calls. A subclass may note more of the game."""
@@ -86,17 +88,51 @@ class _Alarm(BaseException):
     """Breaks into a bot that hangs. Not an `Exception`, which the bot itself might catch."""
 
 
+class _Timer:
+    """One seat's time in a game: what its turns took, and what the next may take."""
+
+    def __init__(self, turn_limit: float | None, clock: Clock | None) -> None:
+        self.turns: list[float] = []
+        self.remaining, self.increment = clock or (math.inf, 0.0)
+        self._turn_limit = turn_limit or math.inf
+
+    @property
+    def limit(self) -> float:
+        return min(self._turn_limit, self.remaining)
+
+    @property
+    def overrun(self) -> str | None:
+        """How the present turn has taken too long, if it has."""
+        if (taken := self.turns[-1]) > self._turn_limit:
+            return f"took {taken:.3g} s of a turn's {self._turn_limit:g} s"
+        if taken >= self.remaining:
+            return f"took {taken:.3g} s with {self.remaining:.3g} s on its clock"
+        return None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        start = perf_counter()
+        try:
+            yield
+        finally:
+            self.turns[-1] += perf_counter() - start
+
+    def end_turn(self) -> None:
+        self.remaining = self.remaining - self.turns[-1] + self.increment
+
+
 def play_game(task: GameTask, policies: list[Policy]) -> PlayedGame:
     """Play `task` to its end. Whatever a bot does wrong costs it this game and no more."""
     game = HexGame.from_dict(task.opening)
-    seconds: tuple[list[float], list[float]] = ([], [])
+    timers = [_Timer(task.time_limit, task.clock) for _ in (0, 1)]
+    seconds = timers[0].turns, timers[1].turns
     try:
         with seeded_globals(task.global_seed):
             for seat in (0, 1):
                 _reset(policies[task.bots[seat]], seat, task)
             while not game.is_over:
                 seat = game.current_player
-                _play_turn(policies[task.bots[seat]], game, task.time_limit, seconds[seat])
+                _play_turn(policies[task.bots[seat]], game, timers[seat])
     except _Forfeit as forfeit:
         notes = {"reason": forfeit.reason, "detail": forfeit.detail}
         record = Record.from_game(game, 1 - forfeit.seat, notes)
@@ -114,7 +150,11 @@ def warm_up(policy: Policy, task: GameTask) -> None:
     game = HexGame.from_dict(task.opening)
     with seeded_globals(task.global_seed), suppress(_Forfeit):
         _reset(policy, game.current_player, task)
-        _play_turn(policy, game, _setup_limit(task), [])
+        limit = _setup_limit(task)
+        if task.clock:
+            with _blaming(game.current_player, limit):
+                tell(policy, "set_clock", *task.clock)
+        _play_turn(policy, game, _Timer(limit, None))
 
 
 @contextmanager
@@ -130,8 +170,9 @@ def seeded_globals(seed: int) -> Iterator[None]:
         np.random.set_state(numpy_state)
 
 
-def _setup_limit(task: GameTask) -> float | None:
-    return None if task.time_limit is None else max(task.time_limit, _SETUP_SECONDS)
+def _setup_limit(task: GameTask) -> float:
+    limit = _Timer(task.time_limit, task.clock).limit
+    return max(limit, _SETUP_SECONDS)
 
 
 def _reset(policy: Policy, seat: int, task: GameTask) -> None:
@@ -139,20 +180,19 @@ def _reset(policy: Policy, seat: int, task: GameTask) -> None:
         reset(policy, task.seeds[seat])
 
 
-def _play_turn(policy: Policy, game: HexGame, limit: float | None, clock: list[float]) -> None:
-    """Place the mover's stones, and add the time it thought to `clock`."""
+def _play_turn(policy: Policy, game: HexGame, timer: _Timer) -> None:
+    """Place the mover's stones. Only the time in the policy's own methods counts."""
     seat = game.current_player
-    clock.append(0.0)
+    timer.turns.append(0.0)
+    if math.isfinite(timer.remaining):
+        with _blaming(seat, timer.limit), timer.running():
+            tell(policy, "set_clock", timer.remaining, timer.increment)
     while game.current_player == seat and not game.is_over:
         copy = game.clone()
-        with _blaming(seat, limit):
-            start = perf_counter()
-            try:
-                move = policy.best_move(copy)
-            finally:
-                clock[-1] += perf_counter() - start
-        if limit is not None and clock[-1] > limit:
-            raise _Forfeit(seat, TIMEOUT, f"took {clock[-1]:.3g} s of a turn's {limit:g} s")
+        with _blaming(seat, timer.limit), timer.running():
+            move = policy.best_move(copy)
+        if overrun := timer.overrun:
+            raise _Forfeit(seat, TIMEOUT, overrun)
         if copy.zhash != game.zhash or copy.moves != game.moves:
             raise _Forfeit(seat, CHANGED_GAME, "did not leave the game as it was")
         try:
@@ -161,19 +201,20 @@ def _play_turn(policy: Policy, game: HexGame, limit: float | None, clock: list[f
             raise _Forfeit(seat, ILLEGAL_MOVE, "gave no cell", error) from None
         except ValueError as error:
             raise _Forfeit(seat, ILLEGAL_MOVE, str(error)) from None
+    timer.end_turn()
 
 
 @contextmanager
-def _blaming(seat: int, limit: float | None) -> Iterator[None]:
+def _blaming(seat: int, limit: float) -> Iterator[None]:
     """Run a bot's code. If it raises, exits or runs far past `limit`, `seat` forfeits."""
     try:
-        with _alarm_after(None if limit is None else limit + _GRACE_SECONDS):
+        with _alarm_after(limit + _GRACE_SECONDS):
             yield
     except (Exception, SystemExit, _Alarm) as error:
         if _comes_from(error, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         if _comes_from(error, _Alarm):
-            raise _Forfeit(seat, TIMEOUT, f"was still thinking long after {limit:g} s") from None
+            raise _Forfeit(seat, TIMEOUT, f"was still thinking long after {limit:.3g} s") from None
         raise _Forfeit(seat, ERROR, _describe(error), error) from None
 
 
@@ -190,9 +231,9 @@ def _describe(error: BaseException) -> str:
 
 
 @contextmanager
-def _alarm_after(seconds: float | None) -> Iterator[None]:
+def _alarm_after(seconds: float) -> Iterator[None]:
     """Raise `_Alarm` in the block after `seconds`, where the system's timer is ours to use."""
-    if seconds is None or not _timer_is_free():
+    if math.isinf(seconds) or not _timer_is_free():
         yield
         return
     handler = signal.signal(signal.SIGALRM, _ring)

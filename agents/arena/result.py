@@ -29,8 +29,10 @@ from hexenv.records.matches import MATCH, make_public
 from hexenv.records.site import NAME_KEYS
 from hexenv.render import printable
 
-FORMAT_VERSION = 2
-_INFINITE_VERSION = 1  # It holds all but a bounded board, and older releases read it.
+# A file has the lowest version that holds it, so that older releases read what they can.
+_PLAIN_VERSION = 1
+_BOUNDED_VERSION = 2
+FORMAT_VERSION = 3  # with a clock, or of a gauntlet
 _RULES = ("max_stones", "radius", "board_radius", "setup")
 _SIDES = (0, 1)
 
@@ -82,9 +84,12 @@ class BaseResult(ABC):
         """A public report leaves out the messages of the bots' exceptions."""
         return "\n".join(map(printable, self._lines(is_public)))
 
-    def _header(self, is_bounded: bool) -> Data:
-        number = FORMAT_VERSION if is_bounded else _INFINITE_VERSION
-        return {"format": self._FORMAT, "version": number, "hexenv": version("hexenv")}
+    def _header(self) -> Data:
+        return {"format": self._FORMAT, "version": self._version, "hexenv": version("hexenv")}
+
+    @property
+    @abstractmethod
+    def _version(self) -> int: ...
 
     @abstractmethod
     def _lines(self, is_public: bool) -> Iterator[str]: ...
@@ -204,10 +209,16 @@ class ArenaResult(BaseResult):
         return Sample(Counter(map(group_of, alike.values())))
 
     @property
-    def _board(self) -> str:
+    def _version(self) -> int:
+        if self._settings.clock:
+            return FORMAT_VERSION
+        return _BOUNDED_VERSION if self._settings.is_bounded else _PLAIN_VERSION
+
+    @property
+    def _conditions(self) -> str:
         """For the end of a report's line."""
-        radius = self._settings.board_radius
-        return f", board radius {radius}" if radius else ""
+        named = {"board radius": self._settings.board_radius, "clock": self._settings.clock}
+        return "".join(f", {name} {value}" for name, value in named.items() if value)
 
     def _forfeited_by(self, side: int) -> list[PlayedGame]:
         lost = (game for game in self._played if game.winning_side == 1 - side)
@@ -228,7 +239,7 @@ class ArenaResult(BaseResult):
         yield f"Elo {self.elo:+z.0f}, 95% interval {elo_range(self.elo_interval)}"
         yield (
             f"{self.total_games} games, {self.distinct_games} distinct, "
-            f"{self.avg_length:.1f} stones on average, seed {self.seed}{self._board}"
+            f"{self.avg_length:.1f} stones on average, seed {self.seed}{self._conditions}"
         )
         rows = [
             (name, *(f"{1000 * seconds:.2f}" for seconds in times))
@@ -260,7 +271,8 @@ class ArenaResult(BaseResult):
         """`to_dict` without its long lists."""
         settings = self._settings
         bound = {"board_radius": settings.board_radius} if settings.board_radius else {}
-        return self._header(settings.is_bounded) | {
+        clock = {"clock": list(settings.clock)} if settings.clock else {}
+        return self._header() | {
             "players": [player.to_dict(folder) for player in self._players],
             "settings": {
                 "num_games": settings.num_games,
@@ -269,6 +281,7 @@ class ArenaResult(BaseResult):
                 "time_limit": settings.time_limit,
                 "sprt": settings.sprt and list(settings.sprt),
                 **bound,
+                **clock,
             },
             "total_games": self.total_games,
             "distinct_games": self.distinct_games,

@@ -2,7 +2,9 @@
 
 import secrets
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import combinations
+from numbers import Real
+from typing import Any, NamedTuple, Self
 
 from agents.arena.openings import OPENING_STONES, Opening, checked_openings, fair_openings
 from hexenv import checks
@@ -17,6 +19,18 @@ _MOST_GAMES = 1_000_000
 _LARGEST_ELO = 1_000
 _LONGEST_TIME_LIMIT = 1_000_000
 
+Pairing = tuple[int, int]  # Two places in the lineup, the lower first.
+
+
+class Clock(NamedTuple):
+    """Each side starts a game with `main` seconds, and gains `increment` after each turn."""
+
+    main: float
+    increment: float
+
+    def __str__(self) -> str:
+        return f"{self.main:g}+{self.increment:g}"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -29,6 +43,7 @@ class Settings:
     time_limit: float | None
     sprt: tuple[float, float] | None
     openings: tuple[Opening, ...]
+    clock: Clock | None = None
 
     @classmethod
     def checked(
@@ -40,6 +55,7 @@ class Settings:
         sprt: Any = None,
         openings: Any = None,
         board_radius: int | None = None,
+        clock: Any = None,
     ) -> Self:
         num_games = checks.integer("num_games", num_games, 1, _MOST_GAMES)
         seed = checks.seed(seed)
@@ -57,6 +73,7 @@ class Settings:
             None if time_limit is None else _time_limit(time_limit),
             None if sprt is None else _elo_bounds(sprt),
             openings or (),
+            None if clock is None else _clock(clock),
         )
 
     def with_openings(self) -> Self:
@@ -73,6 +90,11 @@ class Settings:
         return any("board_radius" in opening for opening in self.openings)
 
 
+def pairings_of(bots: int, gauntlet: bool) -> list[Pairing]:
+    """Every two bots; in a gauntlet, the first and each other."""
+    return [pair for pair in combinations(range(bots), 2) if not gauntlet or pair[0] == 0]
+
+
 def seat_of(side: int, index: int) -> int:
     """The seat in game `index` of the first bot (side 0) or the second; also the reverse."""
     return (side + index) % GAMES_PER_PAIR
@@ -86,6 +108,26 @@ def _time_limit(value: Any) -> float:
     if checks.number("time_limit", value) <= 0:
         raise ValueError(f"time_limit must be more than 0 seconds, not {quote(value)}")
     return checks.number("time_limit", value, 0, _LONGEST_TIME_LIMIT)
+
+
+def _clock(value: Any) -> Clock:
+    advice = f'clock must be seconds and an increment, such as "10+0.1", not {quote(value)}'
+    if isinstance(value, str):
+        before, plus, after = value.partition("+")
+        try:
+            value = float(before), float(after) if plus else 0
+        except ValueError:
+            raise ValueError(advice) from None
+    elif isinstance(value, Real):
+        value = value, 0
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise TypeError(advice)
+    names = "the clock's main time", "the clock's increment"
+    main, increment = (
+        checks.number(name, seconds, 0, _LONGEST_TIME_LIMIT)
+        for name, seconds in zip(names, value, strict=True)
+    )
+    return Clock(checks.positive(names[0], main), increment)
 
 
 def _elo_bounds(value: Any) -> tuple[float, float]:

@@ -1,14 +1,15 @@
-"""`RoundRobinResult`: a match between every two bots, and the table of their ratings."""
+"""`RoundRobinResult`: the matches of a round robin or a gauntlet, and the table of ratings."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice
-from math import comb
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from agents.arena.players import players_from
-from agents.arena.result import ArenaResult, BaseResult, Data, elo_range, table
+from agents.arena.result import FORMAT_VERSION, ArenaResult, BaseResult, Data, elo_range, table
+from agents.arena.settings import pairings_of
 from agents.arena.statistics import EVEN, Interval, fit_ratings
+from hexenv import checks
 from hexenv.records.matches import ROUND_ROBIN
 
 _HEADER_BYTES = 64
@@ -25,20 +26,28 @@ class Rating(NamedTuple):
 
 
 class RoundRobinResult(BaseResult):
-    """A round robin.
+    """A round robin, or a gauntlet.
 
     Attributes:
         names: The bots, in the order given.
         matches: An `ArenaResult` for each pairing: 1-2, 1-3, ..., 2-3, ...
         seed: The seed of every match.
+        gauntlet: Whether only the first bot's pairings are played.
         interrupted: Whether it was cut short, or is still being played.
     """
 
     _FORMAT = ROUND_ROBIN
 
-    def __init__(self, names: Iterable[str], matches: Iterable[ArenaResult], seed: int) -> None:
+    def __init__(
+        self,
+        names: Iterable[str],
+        matches: Iterable[ArenaResult],
+        seed: int,
+        gauntlet: bool = False,
+    ) -> None:
         self.names, self.matches, self.seed = list(names), list(matches), seed
-        is_missing = len(self.matches) < comb(len(self.names), 2)
+        self.gauntlet = gauntlet
+        is_missing = len(self.matches) < len(pairings_of(len(self.names), gauntlet))
         self.interrupted = is_missing or any(match.interrupted for match in self.matches)
 
     @property
@@ -57,6 +66,11 @@ class RoundRobinResult(BaseResult):
     def __repr__(self) -> str:
         return f"<RoundRobinResult: {', '.join(row.name for row in self.ratings)}>"
 
+    @property
+    def _version(self) -> int:
+        needed = max((match._version for match in self.matches), default=1)
+        return FORMAT_VERSION if self.gauntlet else needed
+
     def _rating(self, name: str, elo: float, margin: float) -> Rating:
         matches = [match for match in self.matches if name in match.names]
         games = sum(match.total_games for match in matches)
@@ -74,8 +88,8 @@ class RoundRobinResult(BaseResult):
             yield from match._forfeit_lines(is_public)
         rated = {rating.name for rating in ratings}
         yield from (f"{name} has not played" for name in self.names if name not in rated)
-        board = self.matches[0]._board if self.matches else ""
-        yield f"Elo is relative to the field's average. Seed {self.seed}{board}"
+        conditions = self.matches[0]._conditions if self.matches else ""
+        yield f"Elo is relative to the field's average. Seed {self.seed}{conditions}"
         if self.interrupted:
             yield "Interrupted before all games were played"
 
@@ -86,9 +100,10 @@ class RoundRobinResult(BaseResult):
 
     def _summary(self, folder: Path) -> Data:
         """`to_dict` without the matches' long lists."""
-        return self._header(any(match._settings.is_bounded for match in self.matches)) | {
+        return self._header() | {
             "names": self.names,
             "seed": self.seed,
+            **({"gauntlet": True} if self.gauntlet else {}),
             "interrupted": self.interrupted,
             "ratings": [
                 row._asdict() | {"elo_interval": list(row.elo_interval)} for row in self.ratings
@@ -106,7 +121,8 @@ class RoundRobinResult(BaseResult):
             own = list(islice(games, match["total_games"]))
             lines = [line for line in appended if line["match"] == number]
             matches.append(ArenaResult._between(list(pair), match | {"games": own}, lines))
-        return cls([player.name for player in players], matches, data["seed"])
+        gauntlet = checks.flag("gauntlet", data.get("gauntlet", False))
+        return cls([player.name for player in players], matches, data["seed"], gauntlet)
 
 
 Result = ArenaResult | RoundRobinResult

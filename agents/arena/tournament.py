@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from agents.arena.match import Matches, Pairing
+from agents.arena.match import Matches
 from agents.arena.players import Lineup, names_of
 from agents.arena.progress import progress
 from agents.arena.referee import PlayedGame
 from agents.arena.result import ArenaResult, append_game
-from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Settings
+from agents.arena.settings import DEFAULT_GAMES, DEFAULT_MAX_STONES, Pairing, Settings
 from agents.arena.standings import Result, RoundRobinResult, load_result, matches_in
 from agents.arena.workers import MOST_WORKERS, WorkerError, runner_for
 from agents.checkpoints import StrPath
@@ -37,6 +37,8 @@ class Arena:
         max_stones: A game that reaches this many stones is a draw.
         board_radius: Play on a bounded board, which the openings must fit. A full one is a draw.
         time_limit: A bot that takes more seconds than this for a turn forfeits the game.
+        clock: Each side's seconds for a game, and those that it gains after each turn, as
+            `(10, 0.1)` or `"10+0.1"`. A bot whose time runs out forfeits the game.
         sprt: Two Elo differences, such as `(0, 50)`. The match stops as soon as a sequential
             test can choose between them.
         out: The file to which each game is saved as it ends.
@@ -56,11 +58,13 @@ class Arena:
         max_stones: int | None = DEFAULT_MAX_STONES,
         board_radius: int | None = None,
         time_limit: float | None = None,
+        clock: tuple[float, float] | str | None = None,
         sprt: tuple[float, float] | None = None,
         out: StrPath | None = None,
         resume: bool = False,
     ) -> None:
-        options = _options(num_games, seed, max_stones, time_limit, openings, board_radius)
+        optional = {"seed": seed, "openings": openings, "board_radius": board_radius}
+        options = _options(num_games, max_stones, time_limit, clock=clock, **optional)
         options["sprt"] = sprt
         self._tournament = Tournament(
             [bot1, bot2], options, workers=workers, ray=ray, out=out, resume=resume
@@ -115,42 +119,50 @@ def round_robin(
     max_stones: int | None = DEFAULT_MAX_STONES,
     board_radius: int | None = None,
     time_limit: float | None = None,
+    clock: tuple[float, float] | str | None = None,
+    gauntlet: bool = False,
     out: StrPath | None = None,
     resume: bool = False,
     verbose: bool = True,
 ) -> RoundRobinResult:
     """Play `num_games` between every two of `bots`, always on the same openings.
 
-    The options, Ctrl-C and the errors are as for `Arena`.
+    With `gauntlet`, only the first plays each of the others. The other options, Ctrl-C and the
+    errors are as for `Arena`.
     """
     if isinstance(bots, str) or not isinstance(bots, Sequence):
         raise TypeError(f"bots must be a list, not {quote(bots)}")
     if len(bots) < 2:
         raise ValueError(f"a round robin needs at least two bots, not {len(bots)}")
-    options = _options(num_games, seed, max_stones, time_limit, openings, board_radius)
+    optional = {"seed": seed, "openings": openings, "board_radius": board_radius}
     tournament = Tournament(
-        bots, options, is_round_robin=True, workers=workers, ray=ray, out=out, resume=resume
+        bots,
+        _options(num_games, max_stones, time_limit, clock=clock, **optional),
+        is_round_robin=True,
+        gauntlet=gauntlet,
+        workers=workers,
+        ray=ray,
+        out=out,
+        resume=resume,
     )
     return _played(tournament, verbose)
 
 
-def _options(
-    num_games: int, seed: Any, max_stones: Any, time_limit: Any, openings: Any, board_radius: Any
-) -> dict[str, Any]:
+def _options(num_games: int, max_stones: Any, time_limit: Any, **optional: Any) -> dict[str, Any]:
     """What was not given is left out where it can be, so that a resumed match has its own."""
-    optional = {"seed": seed, "openings": openings, "board_radius": board_radius}
     given = {name: value for name, value in optional.items() if value is not None}
     return {"num_games": num_games, "max_stones": max_stones, "time_limit": time_limit, **given}
 
 
 class Tournament:
-    """A match between every two bots, which is what `Arena`, `round_robin` and the command play.
+    """Matches between bots, which is what `Arena`, `round_robin` and the command play.
 
     Whatever would keep it from being played or saved is refused here, before any game.
 
     Args:
         options: For `Settings.checked`. Those that are absent come from a resumed file.
         is_round_robin: Whether the result is a table. Otherwise there must be two bots.
+        gauntlet: Whether only the first bot's pairings are played. A resumed gauntlet stays one.
     """
 
     def __init__(
@@ -159,6 +171,7 @@ class Tournament:
         options: Mapping[str, Any],
         *,
         is_round_robin: bool = False,
+        gauntlet: bool = False,
         workers: int | None = None,
         ray: str | None = None,
         out: StrPath | None = None,
@@ -168,6 +181,7 @@ class Tournament:
             workers = checks.integer("workers", workers, 1, MOST_WORKERS)
         self._workers, self._ray = workers, checked_address(ray)
         self._is_round_robin, self._resume = is_round_robin, checks.flag("resume", resume)
+        self._gauntlet = checks.flag("gauntlet", gauntlet)
         self._out = None if out is None else checks.path("out", out)
         if resume and out is None:
             raise ValueError("there is nothing to resume without the match's file: give --out")
@@ -180,7 +194,7 @@ class Tournament:
         self._lineup = Lineup(bots, self._settings.seed, players)
         if earlier:
             self._check_same(earlier, options)
-        self._matches = Matches(self._lineup.players, self._settings, earlier)
+        self._matches = Matches(self._lineup.players, self._settings, earlier, self._gauntlet)
         self._is_begun = self._is_used = False
 
     @property
@@ -189,12 +203,13 @@ class Tournament:
         matches = self._matches.results()
         if not self._is_round_robin:
             return matches[0]
-        return RoundRobinResult(self._names, matches, self._settings.seed)
+        return RoundRobinResult(self._names, matches, self._settings.seed, self._gauntlet)
 
     def play(self, show_progress: bool) -> Any:
         """Play and save, and give the `Result`. Ctrl-C ends it with the games that it has."""
         if self._is_used:  # A second call starts from the file as the first left it, or afresh.
-            self._matches = Matches(self._lineup.players, self._settings, self._earlier())
+            earlier = self._earlier()
+            self._matches = Matches(self._lineup.players, self._settings, earlier, self._gauntlet)
         self._is_begun, self._is_used = False, True
         try:
             with suppress(KeyboardInterrupt):
@@ -207,7 +222,7 @@ class Tournament:
     def _play(self, show_progress: bool) -> None:
         with (
             runner_for(self._lineup, self._workers, self._ray) as runner,
-            _progress(self._matches.results(), show_progress) as show,
+            _progress(self._title, self._matches.results(), show_progress) as show,
         ):
 
             def on_game(pairing: Pairing, game: PlayedGame) -> None:
@@ -215,6 +230,12 @@ class Tournament:
                 show(game)
 
             self._matches.play(runner, on_game)
+
+    @property
+    def _title(self) -> str:
+        if len(self._names) == 2:
+            return " vs ".join(self._names)
+        return "Gauntlet" if self._gauntlet else "Round robin"
 
     def _save(self) -> Result:
         result = self.result
@@ -248,6 +269,10 @@ class Tournament:
             return []
         if saved.names != self._names:
             raise self._refusal(f"its bots are {', '.join(saved.names)}")
+        was_gauntlet = isinstance(saved, RoundRobinResult) and saved.gauntlet
+        if self._gauntlet and not was_gauntlet:
+            raise self._refusal("it is not a gauntlet. Leave that option out, or use a new file")
+        self._gauntlet = was_gauntlet
         return matches_in(saved)
 
     def _check_same(self, earlier: list[ArenaResult], options: Mapping[str, Any]) -> None:
@@ -275,10 +300,9 @@ def _played(tournament: Tournament, verbose: bool) -> Any:
 
 @contextmanager
 def _progress(
-    matches: Sequence[ArenaResult], shown: bool
+    title: str, matches: Sequence[ArenaResult], shown: bool
 ) -> Iterator[Callable[[PlayedGame], None]]:
     """Gives the function to call with each further game."""
-    title = " vs ".join(matches[0].names) if len(matches) == 1 else "Round robin"
     total = sum(match._settings.num_games for match in matches)
     tally = Counter(game.winning_side for match in matches for game in match._played)
 

@@ -11,9 +11,10 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ from typing import IO, Any, NoReturn
 from agents.arena.players import Lineup
 from agents.arena.referee import GameTask, PlayedGame, warm_up
 from agents.cluster.cores import THREADS_VARIABLE, threads_for
+from hexenv.policies.protocol import close_all
 
 MOST_WORKERS = 1024
 
@@ -68,18 +70,25 @@ class LocalRunner:
 
 @contextmanager
 def runner_for(lineup: Lineup, workers: int | None, ray: str | None) -> Iterator[Runner]:
-    """Leaving the block ends the workers, and drops the games that are under way."""
-    if ray is None and (workers or 1) == 1:
-        yield LocalRunner(lineup)
-        return
+    """Leaving the block drops the games under way, closes the policies and ends the workers."""
+    with lineup:
+        if ray is None and (workers or 1) == 1:
+            yield LocalRunner(lineup)
+        else:
+            with _in_workers(lineup, workers, ray) as runner:
+                yield runner
+
+
+def _in_workers(
+    lineup: Lineup, workers: int | None, ray: str | None
+) -> AbstractContextManager[Runner]:
     if _IN_WORKER in os.environ:
         raise RuntimeError(
             "a worker cannot start workers of its own: in a file that workers import, "
             'put the match under if __name__ == "__main__"'
         )
     pickled = lineup.pickled()
-    with _on_ray(pickled, workers, ray) if ray else _in_processes(pickled, workers or 1) as runner:
-        yield runner
+    return _on_ray(pickled, workers, ray) if ray else _in_processes(pickled, workers or 1)
 
 
 def _as_finished(
@@ -119,7 +128,9 @@ def _start_on_ray(sent: tuple[bytes, Path]) -> LocalRunner:
     os.environ[_IN_WORKER] = "1"
     with suppress(OSError):
         os.chdir(folder)
-    return LocalRunner(pickle.loads(lineup))
+    runner = LocalRunner(pickle.loads(lineup))
+    weakref.finalize(runner, close_all, runner._policies)  # Ray does not tell of a match's end.
+    return runner
 
 
 @contextmanager
@@ -139,14 +150,21 @@ def _in_processes(lineup: bytes, workers: int) -> Iterator[Runner]:
 
     # The processes end first, which frees the threads.
     with ThreadPoolExecutor(workers) as threads, ExitStack() as started:
-        yield partial(_as_finished, submit, workers)
+        try:
+            yield partial(_as_finished, submit, workers)
+        finally:
+            for process in idle.copy():
+                process.dismiss()
 
 
 class _Process:
-    """Is sent the lineup and then tasks, as pickles. It answers with a game, or an error's text."""
+    """Is sent the lineup and then tasks, as pickles. It answers with a game, or an error's text.
+
+    `None` in place of a task has it close its policies and exit.
+    """
 
     def __init__(self, lineup: bytes, threads: int) -> None:
-        self._unsent = [lineup]
+        self._unsent, self._is_dismissed = [lineup], False
         self._process = subprocess.Popen(
             [sys.executable, "-c", _BOOTSTRAP, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -169,9 +187,19 @@ class _Process:
             raise WorkerError(f"a worker could not play game {task.index + 1}: {answer}")
         return answer
 
+    def dismiss(self) -> None:
+        """Only when it is idle."""
+        with suppress(OSError):
+            _send(self._requests, None)
+            self._is_dismissed = True
+
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_EXIT_SECONDS if self._is_dismissed else 0)
+        finally:
+            self._process.kill()
+            self._process.wait()
         with suppress(OSError):
             self._requests.close()
         self._answers.close()
@@ -189,8 +217,9 @@ def serve() -> None:
     inbox, outbox = _take_standard_streams()
     messages = _messages(inbox)
     try:
-        for game in LocalRunner(pickle.loads(next(messages)))(messages):
-            _send(outbox, game)
+        with pickle.loads(next(messages)) as lineup:
+            for game in LocalRunner(lineup)(messages):
+                _send(outbox, game)
     except Exception as error:
         with suppress(OSError):
             _send(outbox, f"{type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""`hexenv arena`: a match, or a round robin."""
+"""`hexenv arena`: a match, a round robin or a gauntlet."""
 
 import sys
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def arena(
         str | None,
         typer.Option(metavar="ADDRESS", help="Play on Ray: local, auto or a head's HOST:PORT."),
     ] = None,
-    openings: Annotated[Path | None, path_option("Start from these games, not drawn ones.")] = None,
+    openings: Annotated[Path | None, path_option("A book: start from its games, in turn.")] = None,
     max_stones: Annotated[
         int | None, whole_number(f"So many stones are a draw.  [default: {DEFAULT_MAX_STONES}]")
     ] = None,
@@ -53,6 +53,15 @@ def arena(
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="A longer turn forfeits the game.")
     ] = None,
+    clock: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MAIN+INCREMENT", help="Each side's seconds for a game, and for each turn."
+        ),
+    ] = None,
+    gauntlet: Annotated[
+        bool, typer.Option("--gauntlet", help="Only the first bot plays each of the others.")
+    ] = False,
     sprt: Annotated[
         tuple[float, float] | None,
         typer.Option(metavar="LOW HIGH", help="Stop once a test can choose between these Elos."),
@@ -66,18 +75,20 @@ def arena(
     _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
-    """Play a match between two bots, or a round robin among more."""
+    """Play a match between two bots, or a round robin or a gauntlet among more."""
     if len(bots) < 2:
         raise ValueError("name at least two bots, as in: hexenv arena heuristic random")
     if sprt and len(bots) > 2:
         raise ValueError("--sprt is for a match between two bots")
     options = {"num_games": games, "seed": seed, "openings": openings, "max_stones": max_stones}
-    given = options | {"board_radius": board_radius, "time_limit": time_limit, "sprt": sprt}
+    options |= {"board_radius": board_radius, "time_limit": time_limit}
+    given = options | {"clock": clock, "sprt": sprt}
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         tournament = Tournament(
             bots,
             {name: value for name, value in given.items() if value is not None},
             is_round_robin=len(bots) > 2,
+            gauntlet=gauntlet and len(bots) > 2,
             workers=workers,
             ray=ray,
             out=out,

@@ -17,6 +17,7 @@ from agents.cli.curves import SIGNATURES, Curve, curves_of, draw_curves, format_
 from agents.cli.files import begins_with, check_output
 from agents.cli.terminal import AsJson, Imports, note, path, path_option, print_json, whole_number
 from hexenv.envs.threads import usable_cores
+from hexenv.policies.protocol import close_all
 from hexenv.render import printable
 
 
@@ -56,7 +57,7 @@ def _rate(specs: list[str], options: dict[str, Any], as_json: bool) -> None:
     """The ratings that are finished are printed, whatever becomes of the others."""
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         for spec in specs[1:]:  # A fault in any is refused before the first game.
-            Lineup([spec], 0)
+            close_all(Lineup([spec], 0).policies)
     ratings: list[LadderRating] = []
     try:
         for spec in specs:

@@ -350,6 +350,7 @@ class Batch:
     # Memory and threads
 
     def close(self) -> None:
+        self.opponents.close()
         if self._team:
             self._team.close()
 

@@ -64,6 +64,10 @@ class HexEnv(SingleGame, gymnasium.Env[Any, Any]):
         """Replace the opponent, or a list of them to draw by `weights`, from the next reset on."""
         self._batch.set_opponent(opponent, weights)
 
+    def close(self) -> None:
+        """Close the opponents that have a `close`."""
+        self._batch.close()
+
     def _present(self, planes: Planes, mask: Mask) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         reward, terminated, truncated, illegal, seat, opponent_index, current_player, _ = (
             self._report

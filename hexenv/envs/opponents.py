@@ -15,7 +15,7 @@ from hexenv.envs.options import Options
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies import Policy, make_policy
 from hexenv.policies.baselines import Heuristic, Random
-from hexenv.policies.protocol import best_moves, name_of, shortcut
+from hexenv.policies.protocol import best_moves, close_all, name_of, shortcut
 
 _HEAVIEST = 10**100  # Their sum must be finite.
 _PLAYING_METHODS = ("best_move", "best_moves")
@@ -27,9 +27,13 @@ class Opponents:
     def __init__(self) -> None:
         self.pool = np.zeros(0, OPPONENT)
         self.policies: dict[int, Policy] = {}
+        self._is_closed = False
 
     def replace(self, opponent: Any, weights: Any, in_play: Iterable[int], seed: int) -> None:
-        """Make `opponent`, one or a list, the pool. The ids `in_play` keep their policies."""
+        """Make `opponent`, one or a list, the pool. The ids `in_play` keep their policies.
+
+        Those that are left with no id are closed.
+        """
         listed = isinstance(opponent, list | tuple)
         members = [] if opponent is None else list(opponent) if listed else [opponent]
         if listed and not members:
@@ -43,7 +47,14 @@ class Opponents:
         self.pool = np.zeros(len(members), OPPONENT)
         self.pool["id"], self.pool["chance_so_far"] = list(policies), chances
         self.pool["epsilon"] = [_compiled_epsilon(policy) for policy in policies.values()]
-        self.policies = {id_: self.policies[id_] for id_ in in_play} | policies
+        kept = {id_: self.policies[id_] for id_ in in_play} | policies
+        self.close(but=kept.values())
+        self.policies, self._is_closed = kept, False
+
+    def close(self, but: Iterable[Policy] = ()) -> None:
+        if not self._is_closed:
+            close_all(self.policies.values(), but)
+        self._is_closed = True
 
     def batched(self, id_: int) -> Callable[[GameBatch, Integers], Any] | None:
         """The policy's `best_moves_in_batch`, if it has one that stands for its other methods."""

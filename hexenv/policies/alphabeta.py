@@ -7,17 +7,17 @@ from functools import cache
 from hexenv import checks
 from hexenv.checks import Cell
 from hexenv.game import HexGame
-from hexenv.policies.protocol import TurnKeeper, in_play
+from hexenv.policies.protocol import Timed, TurnKeeper, in_play
 from hexenv.search.alphabeta import MOST_DEPTH, Result, search
 
 DEFAULT_DEPTH = 8
 
 
-class AlphaBeta:
+class AlphaBeta(Timed):
     """Alpha-beta over whole turns, with the forced-win solver at its leaves.
 
     Args:
-        depth: How many stones to look ahead. 8 by default, and no limit if only `time` is given.
+        depth: How many stones to look ahead. By default 8, or no limit if it is timed.
         time: Seconds for a whole turn.
         seed: Fixes how ties are broken.
     """
@@ -32,8 +32,17 @@ class AlphaBeta:
     def reset(self, seed: int | None = None) -> None:
         self._noise = random.Random(checks.seed(seed)).getrandbits(63)
         self._turns = TurnKeeper()
+        self._forget_clock()
         if self._time:
             _compile()
+
+    def set_time(self, seconds: float | None) -> None:
+        super().set_time(seconds)
+        _compile()
+
+    def set_clock(self, remaining: float, increment: float) -> None:
+        super().set_clock(remaining, increment)
+        _compile()
 
     def best_move(self, game: HexGame) -> Cell:
         return self._turns.next_stone(in_play(game), self.best_turn)
@@ -42,8 +51,9 @@ class AlphaBeta:
         return self.search(game).line[: game.stones_left]
 
     def search(self, game: HexGame) -> Result:
-        depth = self._depth or (MOST_DEPTH if self._time else DEFAULT_DEPTH)
-        return search(in_play(game)._board, depth, self._time or math.inf, self._noise)
+        seconds, own_depth = self._seconds, None if self._given_time else self._depth
+        depth = own_depth or (MOST_DEPTH if seconds else DEFAULT_DEPTH)
+        return search(in_play(game)._board, depth, seconds or math.inf, self._noise)
 
     def __repr__(self) -> str:
         options = {"depth": self._depth, "time": self._time}

@@ -5,7 +5,8 @@ forwards it. Taking it would skip whatever they override, so `shortcut` decides.
 """
 
 import math
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 from hexenv import checks, tensors
@@ -13,6 +14,12 @@ from hexenv.checks import Cell, quote
 from hexenv.game import HexGame, IllegalMoveError, checked_game
 
 _MOST_PLANS = 100_000  # more than any batch of games that waits for its second stones
+_OPTIONAL_METHODS = ("set_time", "set_clock", "stop", "close")
+
+_RESERVE_SECONDS = 0.1  # of a clock, for pauses that are not the search's doing
+_TURNS_TO_GO = 20
+_INCREMENT_SHARE = 0.75  # The rest keeps five increments on the clock, however long the game is.
+_SHORTEST_TURN = 1e-4
 
 FORWARDED = math.inf
 
@@ -20,7 +27,14 @@ FORWARDED = math.inf
 class Policy(Protocol):
     """Chooses one stone at a time, and leaves the game as it was.
 
-    It may also have `best_moves(games)` for a batch, and `reset(seed)` for a new game.
+    It may also have:
+
+    - `best_moves(games)`, for a batch.
+    - `reset(seed)`, for a new game.
+    - `set_clock(remaining, increment)`, which tells it its seconds before each turn on a clock.
+    - `set_time(seconds)`, the limit for each turn from then on. `None` restores its own setting.
+    - `stop()`, which another thread calls to have the turn under way answered at once.
+    - `close()`, for when the arena or an environment is done with it.
     """
 
     def best_move(self, game: HexGame) -> Cell: ...
@@ -70,8 +84,70 @@ def name_of(bot: Any) -> str:
 
 def reset(policy: Any, seed: int | None) -> None:
     """Tell `policy` that a new game begins, if it wants to know."""
-    if callable(getattr(policy, "reset", None)):
-        policy.reset(seed)
+    tell(policy, "reset", seed)
+
+
+def tell(policy: Any, method: str, *arguments: Any) -> None:
+    """Call one of the optional methods, if `policy` has it."""
+    if has(policy, method):
+        getattr(policy, method)(*arguments)
+
+
+def has(policy: Any, method: str) -> bool:
+    return callable(getattr(policy, method, None))
+
+
+def close_all(policies: Iterable[Any], but: Iterable[Any] = ()) -> None:
+    """Close each bot once, unless it is among `but`. An error only warns, to lose no result."""
+    seen = {id(_unadapted(policy)) for policy in but}
+    for bot in map(_unadapted, policies):
+        if id(bot) not in seen:
+            seen.add(id(bot))
+            try:
+                tell(bot, "close")
+            except Exception as error:
+                warnings.warn(f"{name_of(bot)} failed to close: {error!r}", stacklevel=2)
+
+
+def _unadapted(policy: Any) -> Any:
+    return policy._bot if isinstance(policy, _Adapter) else policy
+
+
+def turn_seconds(remaining: float, increment: float) -> float:
+    """What to spend on a turn, with `remaining` on a clock that gains `increment` after it."""
+    if checks.number("remaining", remaining) <= 0:
+        raise ValueError(f"the clock has run out: {quote(remaining)} s remain")
+    spare, increment = (
+        max(remaining - _RESERVE_SECONDS, 0),
+        checks.number("increment", increment, 0),
+    )
+    share = spare / _TURNS_TO_GO + _INCREMENT_SHARE * increment
+    return min(max(share, _SHORTEST_TURN), remaining / 2)
+
+
+class Timed:
+    """`set_time` and `set_clock` for a policy. Its `reset` calls `_forget_clock`."""
+
+    _time: float | None  # its own setting
+    _given_time: float | None = None
+    _clock_share: float | None = None
+    _remaining: float | None = None
+
+    def set_time(self, seconds: float | None) -> None:
+        """Take `seconds` for each turn from now on. `None` restores the policy's own setting."""
+        self._given_time = None if seconds is None else checks.positive("seconds", seconds)
+
+    def set_clock(self, remaining: float, increment: float) -> None:
+        """Take a share of this clock for a turn, or the policy's `time` if that is less."""
+        self._clock_share, self._remaining = turn_seconds(remaining, increment), remaining
+
+    def _forget_clock(self) -> None:
+        self._clock_share = self._remaining = None
+
+    @property
+    def _seconds(self) -> float | None:
+        """For the next turn."""
+        return min(filter(None, (self._given_time or self._time, self._clock_share)), default=None)
 
 
 def best_moves(policy: Policy, games: Sequence[HexGame]) -> list[Any]:
@@ -101,6 +177,11 @@ class _Adapter:
 
     def reset(self, seed: int | None = None) -> None:
         reset(self._bot, seed)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _OPTIONAL_METHODS:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._bot, name)
 
     def __repr__(self) -> str:
         return name_of(self._bot)

@@ -282,7 +282,7 @@ def test_a_version_1_file_loads_and_repeats():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "upgrade hexenv"),
+        ({"version": 4}, "upgrade hexenv"),
         ({"format": "other"}, "format"),
         ({"games": [{}, {}]}, "lacks 'moves'"),
     ],
