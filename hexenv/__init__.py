@@ -16,13 +16,15 @@ from hexenv.imports import bring_in
 from hexenv.policies import Policy, make_policy
 from hexenv.policies.observation import ObservationPolicy
 from hexenv.puzzles import load_puzzles
-from hexenv.records import Record, load_games, save_games
+from hexenv.records import GameNode, Mark, Record, load_games, save_games
 from hexenv.view import View, observe
 
 __all__ = [
     "GameBatch",
+    "GameNode",
     "HexGame",
     "IllegalMoveError",
+    "Mark",
     "ObservationPolicy",
     "Policy",
     "Record",

@@ -27,6 +27,7 @@ from hexenv.draw import FRAME_SECONDS, MOST_FRAMES, captioned_scene, scenes_up_t
 from hexenv.records import Record, save_games
 from hexenv.records.saving import WRITERS
 
+_FORMATS = f"One of {', '.join(WRITERS)}, whatever OUT's suffix. HeXO imports htttx-site."
 _SIGNATURES = (b"<svg", b"<?xml", b"\x89PNG", b"GIF8")
 _PNG_SIZE, _GIF_SIZE = (1024, 1024), (512, 512)
 
@@ -36,7 +37,10 @@ def convert(
     target: Annotated[Path, path_argument("OUT", "A .jsonl, .json or .htttx file.")],
     format: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help=f"One of {', '.join(WRITERS)}, whatever OUT's suffix."),
+        typer.Option(metavar="NAME", help=_FORMATS),
+    ] = None,
+    game: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only this game.  [default: all]")
     ] = None,
     winners: files.Winners = None,
     _imports: Imports = None,
@@ -48,7 +52,8 @@ def convert(
 
     def records() -> Iterator[Record]:
         nonlocal count
-        for record in files.read_games(source, winners):
+        chosen = [files.read_record(source, game, winners)] if game else None
+        for record in chosen or files.read_games(source, winners):
             count += 1
             yield record
         if not count:

@@ -8,13 +8,15 @@ _BRIEF = Repr()
 _BRIEF.maxstring = 60
 _BRIEF.maxlevel = 2
 
-MAX_CHARACTERS = 4_000_000  # In a line or a JSON game. The site's longest game would take half.
+MAX_CHARACTERS = 4_000_000  # In a line or a game. The site's longest game would take half.
 MAX_NESTING = 32  # Levels of JSON arrays and objects in a game.
 MAX_ATTRIBUTES = 100  # In an HTTTX game.
+MAX_VARIATION_DEPTH = 100  # Variations within variations, in HTTTX.
 MAX_TITLE_LINES = 20  # Above the first game or the CSV header.
 
 TOO_LONG = f"over the limit of {MAX_CHARACTERS:,} characters for one line or game"
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+VARIATIONS_TOO_DEEP = f"variations are nested deeper than the limit of {MAX_VARIATION_DEPTH} levels"
 
 
 class LineError(ValueError):

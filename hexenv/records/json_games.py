@@ -29,11 +29,13 @@ from hexenv.records.errors import (
 from hexenv.records.record import BOUNDED_VERSION, UNBOUNDED_VERSION, Record, replay
 from hexenv.records.scanner import Scanner
 from hexenv.records.stones import Moves
+from hexenv.records.tree import STUDY_KEYS, flattened
 from hexenv.records.values import Fields, check_version, code_of, integer, plain_name
 from hexenv.records.winners import Entry, entry
 
 CONTENT_KEYS = ("winner", "result", "max_stones", "radius", "board_radius", "setup", "metadata")
 WRITTEN_KEYS = Record([]).to_dict().keys()
+OPTIONAL_KEYS = {"board_radius", "setup", "study", "metadata"}
 RULE_KEYS = ("max_stones", "radius", "board_radius", "game_config")
 POSITION_KEYS = ("cells", "stones")
 WHOLE_GAME_KEYS = (*CONTENT_KEYS, *stones.MOVER_KEYS, *site.WINNER_ID_KEYS, "gameResult", "outcome")
@@ -186,15 +188,23 @@ def _move_list(game: Fields, key: str, line: int) -> Entry:
         metadata = game.others(key, "moveCount", *CONTENT_KEYS)
     else:
         metadata = game.others(key, "version", *CONTENT_KEYS)
+    study = metadata.pop("study") if _is_our_study(metadata.get("study")) else None
     if game.get("metadata") is not None:
         metadata |= Fields(game["metadata"], '"metadata"').others()
     setup = None if game.get("setup") is None else _our_setup(Fields(game["setup"], '"setup"'))
-    record = Record(moves.cells, None, metadata, setup=setup, **_rules(game))
+    record = Record(moves.cells, None, metadata, setup=setup, study=study, **_rules(game))
+    if study is not None:
+        _, record.study = flattened(record.tree())
     if _is_as_we_write(game):
         record.winner = game["winner"]
         replay(record, line, sides=moves.sides)
         return Entry(record, line, ())
     return _with_winner(game, record, line, replay(record, line, sides=moves.sides))
+
+
+def _is_our_study(value: object) -> bool:
+    """Whatever else a file calls "study" is metadata."""
+    return isinstance(value, dict) and value.keys() == set(STUDY_KEYS)
 
 
 def _all_moves(game: Fields, items: list[Any]) -> Moves:
@@ -214,7 +224,7 @@ def _is_as_we_write(game: Fields) -> bool:
     """In a line that `save_games` wrote, the winner is a player's number beyond doubt."""
     winner = game.get("winner")
     is_player = winner is None or (type(winner) is int and winner in (0, 1))
-    return is_player and game.keys() - {"board_radius", "setup", "metadata"} == WRITTEN_KEYS
+    return is_player and game.keys() - OPTIONAL_KEYS == WRITTEN_KEYS
 
 
 def _with_winner(game: Fields, record: Record, line: int, sides: dict[Any, int]) -> Entry:
@@ -318,7 +328,7 @@ def _series(scanner: Scanner) -> Iterator[Iterator[tuple[int, Any]]]:
 
 
 def _values(scanner: Scanner) -> Iterator[tuple[int, Any]]:
-    while not scanner.at_end and not LONG_ARRAY.match(scanner.text, scanner.position):
+    while not scanner.at_end and not scanner.match(LONG_ARRAY):
         yield scanner.line, _take_value(scanner)
         _skip_separator(scanner)
 

@@ -1,7 +1,7 @@
 """One game, as files hold it, and the replay that checks one that has just been read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from operator import index
 from typing import Any, Self
@@ -10,10 +10,12 @@ from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS
 from hexenv.game import HexGame
 from hexenv.records.errors import LineError, at_line, brief, check_stone_count
+from hexenv.records.tree import GameNode, flattened, root_of, unflattened
 from hexenv.records.values import Code, code_of
 
 UNBOUNDED_VERSION, BOUNDED_VERSION = 1, 2  # so that a reader that knows no bound refuses one
 OPPONENTS: dict[Code, Code] = {"x": "o", "o": "x", "p2": "p1"}  # That of "p1" may be "p0".
+_RARE_FIELDS = ("board_radius", "study")  # A pickle without them opens in every release.
 
 
 @dataclass(init=False, slots=True)
@@ -28,6 +30,7 @@ class Record:
             control characters included.
         max_stones, radius, board_radius: The options of `HexGame`.
         setup: The position that the moves start from, as `HexGame.to_dict` gives it, or None.
+        study: Variations, clocks, evaluations and marks as plain data, or None. `tree` shows them.
     """
 
     moves: list[Cell]
@@ -37,6 +40,7 @@ class Record:
     radius: int
     setup: dict[str, Any] | None
     board_radius: int | None
+    study: dict[str, Any] | None
 
     def __init__(
         self,
@@ -48,6 +52,7 @@ class Record:
         radius: int = DEFAULT_RADIUS,
         setup: Mapping[str, Any] | None = None,
         board_radius: int | None = None,
+        study: Mapping[str, Any] | None = None,
     ) -> None:
         if isinstance(winner, bool) or winner not in (0, 1, None):
             raise ValueError(f"winner must be 0, 1 or None, not {brief(winner)}")
@@ -58,6 +63,7 @@ class Record:
         self.radius = radius
         self.setup = None if setup is None else dict(setup)
         self.board_radius = board_radius
+        self.study = None if study is None else dict(study)
 
     @classmethod
     def from_game(
@@ -75,6 +81,27 @@ class Record:
             board_radius=state.get("board_radius"),
         )
 
+    @classmethod
+    def from_tree(
+        cls, tree: GameNode, winner: int | None = None, metadata: Mapping[str, Any] | None = None
+    ) -> Self:
+        """A record of the whole tree that a node is in. Its `moves` are the main line."""
+        if not isinstance(tree, GameNode):
+            raise TypeError(f"tree must be a GameNode, not {brief(tree)}")
+        root = root_of(tree)
+        *_, end = root, *root.mainline()
+        record = cls.from_game(end.game(), winner, metadata)
+        _, record.study = flattened(root)
+        return record
+
+    def tree(self) -> GameNode:
+        """The root of a new tree, with the moves as its main line, and any variations and notes.
+
+        Raises:
+            ValueError: A move is illegal, or a note is malformed.
+        """
+        return unflattened(start_of(self), self.moves, self.study)
+
     def game(self) -> HexGame:
         """A new game with every move played.
 
@@ -86,7 +113,7 @@ class Record:
         return game
 
     def to_dict(self) -> dict[str, Any]:
-        """A line of our JSON Lines format: `HexGame.to_dict`, the winner and any metadata."""
+        """A line of our JSON Lines format: `HexGame.to_dict`, the winner and all else."""
         data = {
             "version": UNBOUNDED_VERSION,
             "moves": [[q, r] for q, r in self.moves],
@@ -98,20 +125,31 @@ class Record:
             data |= {"version": BOUNDED_VERSION, "board_radius": self.board_radius}
         if self.setup is not None:
             data["setup"] = self.setup
+        if self.study is not None:
+            data["study"] = self.study
         if self.metadata:
             data["metadata"] = self.metadata
         return data
 
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
-        """As Python pickles slots. Only a bounded game has a `board_radius` there."""
+        """As Python pickles slots. The rare fields are there only if they are set."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
-        if self.board_radius is None:
-            del state["board_radius"]
+        for name in _RARE_FIELDS:
+            if state[name] is None:
+                del state[name]
         return None, state
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        for name, value in ({"board_radius": None} | state[1]).items():
+        for name, value in (dict.fromkeys(_RARE_FIELDS) | state[1]).items():
             setattr(self, name, value)
+
+
+def checked(record: Record) -> Record:
+    """`record` after a replay of all its lines, with the winner of any six, and in plain types."""
+    replayed = Record.from_game(record.game(), record.winner, record.metadata)
+    if record.study is None:
+        return replayed
+    return replace(replayed, study=flattened(record.tree())[1])
 
 
 def check_winner(declared: int | None, game: HexGame) -> None:

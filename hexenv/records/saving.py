@@ -13,10 +13,10 @@ import numpy as np
 from hexenv import checks
 from hexenv.atomic import has_content, write_atomically
 from hexenv.game import HexGame
-from hexenv.records import htttx
 from hexenv.records.errors import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nesting
+from hexenv.records.htttx_writing import notation, site_notation, study_notation
 from hexenv.records.loading import load_games, read_stream
-from hexenv.records.record import Record
+from hexenv.records.record import Record, checked
 from hexenv.render import printable
 
 
@@ -25,6 +25,7 @@ class Writer(NamedTuple):
     start: str = ""
     between: str = ""
     end: str = ""
+    takes_several: bool = True
 
 
 def _json(record: Record) -> str:
@@ -46,8 +47,10 @@ def _from_numpy(value: object) -> object:
 WRITERS = {
     "jsonl": Writer(lambda record: _json(record) + "\n"),
     "json": Writer(lambda record: "\n" + _json(record), start="[", between=",", end="\n]\n"),
-    "htttx": Writer(htttx.notation, between="\n"),
-    "htttx-json": Writer(lambda record: json.dumps({"htttx": htttx.notation(record)}) + "\n"),
+    "htttx": Writer(notation, between="\n"),
+    "htttx2": Writer(study_notation, between="\n"),
+    "htttx-site": Writer(site_notation, takes_several=False),
+    "htttx-json": Writer(lambda record: json.dumps({"htttx": notation(record)}) + "\n"),
 }
 FORMAT_BY_SUFFIX = {
     "": "jsonl",
@@ -68,7 +71,8 @@ def save_games(
     Args:
         path: The file to create or replace. It may be the one that `games` is being read from.
         games: Records or games, or just one. Records are checked by replaying them.
-        format: "jsonl", "json", "htttx" or "htttx-json". By default the suffix decides.
+        format: "jsonl", "json", "htttx", "htttx2", "htttx-json", or "htttx-site" for the online
+            game's importer. By default the suffix decides.
 
     Raises:
         ValueError: A game is illegal, or the format cannot hold it. The message names the game.
@@ -116,6 +120,8 @@ def _pieces(games: Iterable[Record | HexGame], writer: Writer, path: Path) -> It
     yield writer.start
     for number, game in enumerate(games, start=1):
         try:
+            if number > 1 and not writer.takes_several:
+                raise ValueError("this format holds one game: choose it, as with convert --game")
             text = writer.encode(_checked(game))
             if len(text) > MAX_CHARACTERS:
                 raise ValueError(TOO_LONG)
@@ -130,5 +136,5 @@ def _checked(game: Record | HexGame) -> Record:
     if isinstance(game, HexGame):
         return Record.from_game(game)
     if isinstance(game, Record):
-        return Record.from_game(game.game(), game.winner, game.metadata)
+        return checked(game)
     raise TypeError(f"expected a Record or a HexGame, not {type(game).__name__}")

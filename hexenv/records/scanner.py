@@ -59,6 +59,10 @@ class Scanner:
         self.position = position
         self._fill()
 
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """`pattern`, if it is next."""
+        return pattern.match(self.text, self.position)
+
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Moves past `pattern` if it is next."""
         match = pattern.match(self.text, self.position)

@@ -185,6 +185,13 @@ def test_convert_keeps_every_game(hexenv):
     assert [record.moves for record in load_games("back.txt")] == [WON, WON[:3]]
 
 
+def test_convert_gives_the_site_one_game(hexenv):
+    assert "--game" in hexenv("convert games.jsonl site.txt --format htttx-site").err
+    assert hexenv("convert games.jsonl site.txt --format htttx-site --game 2").status == 0
+    cells = "".join(f"[{q + r},{-r}]" for q, r in WON[1:3])
+    assert Path("site.txt").read_text() == f"version[1];\n1. {cells};\n"
+
+
 def test_winners_settles_what_a_file_leaves_open(hexenv):
     Path("open.jsonl").write_text('{"moves": [[0, 0], [1, 0], [2, 0]], "result": 1}\n')
     assert "--winners" in hexenv("show open.jsonl").err

@@ -52,7 +52,7 @@ def test_convert_keeps_the_bound(hexenv, tmp_path):
     assert list(load_games(tmp_path / "games.json")) == RECORDS
 
 
-@pytest.mark.parametrize("format", ["htttx", "htttx-json"])
+@pytest.mark.parametrize("format", ["htttx", "htttx2", "htttx-json"])
 def test_htttx_refuses_a_bounded_game(tmp_path, format):
     with pytest.raises(ValueError, match="game 2: HTTTX cannot hold a bounded board"):
         save_games(tmp_path / "games", [Record(MOVES), RECORDS[0]], format)

@@ -51,7 +51,7 @@ def test_an_error_in_wrapped_text_names_both_lines(refusal):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version[2];", "line 1: HTTTX version 2 is newer"),
+        ("version[3];", "line 1: HTTTX version 3 is newer"),
         ("winner[blue];", "line 1: the winner 'blue' fits no known way"),
         ("radius[wide];", "line 1: radius must be a whole number"),
         ("radius[5];\n1. [6,0];", "line 2: move 2: cannot place at (6, 0)"),

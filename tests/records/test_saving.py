@@ -10,7 +10,7 @@ import pytest
 from hexenv.game import HexGame
 from hexenv.records import Record, load_games, save_games
 
-FORMATS = ["jsonl", "json", "htttx", "htttx-json"]
+FORMATS = ["jsonl", "json", "htttx", "htttx2", "htttx-json"]
 OPENING = Record([(0, 0), (1, 0)])
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses links, modes and pipes")
 
@@ -110,7 +110,8 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("game", "format", "cause"),
     [
-        (Record.from_game(HexGame.triangle()), "htttx", "set-up position"),
+        (Record.from_game(HexGame.from_position({(0, 0): 0}, 1, 1)), "htttx", "one stone left"),
+        (Record([]), "htttx2", "empty board"),
         (Record([]), "htttx", "empty board"),
         (Record([(0, 0), (9, 0)], radius=9), "htttx-json", "radius of 9"),
         (Record([(0, 0), (0, 0)]), "jsonl", "occupied"),

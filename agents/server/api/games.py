@@ -20,6 +20,7 @@ from agents.server.api.messages import (
     Token,
     exported,
     public_json,
+    suffix_of,
 )
 from agents.server.errors import Refusal
 from agents.server.tables.state import State
@@ -130,7 +131,8 @@ async def export_game(request: Request, id: str, format: ExportFormat = "htttx")
     """The game as a record file."""
     state = (await _tables(request).find(id)).state
     answer = exported(state.record(), format)
-    answer.headers["Content-Disposition"] = f'attachment; filename="{state.id}.{format}"'
+    name = f"{state.id}.{suffix_of(format)}"
+    answer.headers["Content-Disposition"] = f'attachment; filename="{name}"'
     return answer
 
 

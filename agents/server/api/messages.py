@@ -32,9 +32,9 @@ _LONGEST_TEXT = 200
 Player = Annotated[int, Field(strict=True, ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, ge=1)]
 
-ExportFormat = Literal["htttx", "jsonl"]
+ExportFormat = Literal["htttx", "htttx2", "htttx-site", "jsonl"]
 
-_MEDIA_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}
+_MEDIA_TYPES = {"htttx": "text/plain", "jsonl": "application/jsonl"}  # By suffix.
 EXPORT_ROUTE: dict[str, Any] = {
     "response_class": Response,
     "responses": {HTTPStatus.OK.value: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
@@ -140,6 +140,7 @@ class GameRecord(BaseModel):
     max_stones: Count | None = None
     radius: Count = DEFAULT_RADIUS
     setup: Setup | None = None
+    study: dict[str, Any] | None = Field(None, description="Variations and notes, for export.")
     metadata: dict[str, Any] = {}
 
     @model_validator(mode="before")
@@ -205,9 +206,13 @@ class ReviewStep(BaseModel):
     losing_turn: int | None = Field(description="Its number. Only the last step can have one.")
 
 
+def suffix_of(format: ExportFormat) -> str:
+    return "jsonl" if format == "jsonl" else "htttx"
+
+
 def exported(record: Record, format: ExportFormat) -> Response:
     """The game as a record file."""
     try:
-        return Response(WRITERS[format].encode(record), media_type=_MEDIA_TYPES[format])
+        return Response(WRITERS[format].encode(record), media_type=_MEDIA_TYPES[suffix_of(format)])
     except ValueError as error:
         raise Refusal(HTTPStatus.CONFLICT, str(error)) from None

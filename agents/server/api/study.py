@@ -25,6 +25,7 @@ from agents.server.limits import Limits
 from agents.server.workers import JobError, Thinking
 from hexenv import HexGame, Record
 from hexenv.records.loading import read_stream
+from hexenv.records.record import checked
 
 MOST_GAMES = 1_000  # in one import
 
@@ -82,9 +83,12 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
 
     @routes.post("/export", **EXPORT_ROUTE)
     async def export_record(game: Replayed, format: ExportFormat = "htttx") -> Response:
-        """The game as a record file."""
-        record, end = game
-        return exported(Record.from_game(end, record.winner, record.metadata), format)
+        """The game as a record file. A large study takes a while, so it leaves the event loop."""
+        try:
+            record = await asyncio.to_thread(checked, game[0])
+        except (TypeError, ValueError) as error:
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+        return await asyncio.to_thread(exported, record, format)
 
     return routes
 

@@ -78,6 +78,8 @@ def test_a_whole_game_against_a_bot(visitor, url):
         expect(ann.status).to_contain_text(re.compile("Your turn|won"))
     ann.sees("You won with six in a line")
     assert next(load_games(ann.download("Export HTTTX"))).moves == game.moves
+    ann.button("Copy for HeXO").click()
+    ann.sees("Paste it")
     ann.button("Study this game").click()
     ann.sees(f"O won, {len(game.moves)} moves")
 
@@ -193,8 +195,27 @@ def test_a_dropped_file_of_several_games(visitor):
     ann.board.dispatch_event("drop", {"dataTransfer": transfer})
     ann.page.get_by_role("combobox", name="Game").select_option(index=1)
     ann.sees("X wins in 2 turns")
-    ann.button("Export HTTTX").click()
-    ann.sees("HTTTX cannot hold a set-up position")
+    assert next(load_games(ann.download("Export HTTTX"))).game().solve().turns == 2
+    ann.button("Copy for HeXO").click()
+    ann.sees("The site imports no set-up position")
+
+
+def test_a_study_keeps_its_notes_and_is_copied_for_the_site(visitor):
+    ann = visitor(DESKTOP | {"permissions": ["clipboard-read", "clipboard-write"]}).open()
+    text = "version[2];\n1. [1,0] [0,1] {@900}\n  (1. [2,0] [3,0];);\n"
+    transfer = ann.page.evaluate_handle("new DataTransfer()")
+    transfer.evaluate("(transfer, text) => transfer.setData('text', text)", text)
+    ann.board.dispatch_event("drop", {"dataTransfer": transfer})
+    assert ann.download("Export HTTTX").read_text() == text
+    ann.button("Copy for HeXO").click()
+    ann.sees("Copied")
+    assert ann.page.evaluate("navigator.clipboard.readText()") == "version[1];\n1. [1,0][1,-1];\n"
+
+    ann.button("First position").click()
+    ann.click((0, 0), (-1, 1))
+    ann.page.evaluate("delete Navigator.prototype.clipboard")  # As over plain HTTP.
+    assert ann.download("Copy for HeXO").read_text() == "version[1];\n1. [0,-1];\n"
+    assert ann.download("Export HTTTX").read_text() == "version[1];\n1. [-1,1];\n"
 
 
 def test_a_phone_shows_the_start_button_and_closes_in_on_a_forced_win(visitor):

@@ -188,6 +188,20 @@ def test_an_export_imports_as_the_same_game(client):
         assert {key: again[key] for key in game} == game
 
 
-def test_htttx_cannot_hold_a_set_up(client):
-    answer = ask(client, "export", moves=[], setup=TWO_THREES)
+def test_a_study_is_exported_as_it_was_imported(client):
+    text = "version[2];\nx [0,0] : o [0,2] <1,1>;\n1. [1,0] {@900} [/]\n  (1. [2,0] [3,0] {%7};);\n"
+    (game,) = client.post("/api/study/import", content=text).json()
+    assert ask(client, "export", **game).text == text
+
+
+def test_a_study_with_an_illegal_variation_is_not_exported(client):
+    study = {"variations": [{"line": 0, "stone": 1, "moves": [[0, 0]]}], "notes": []}
+    answer = ask(client, "export?format=jsonl", moves=OPENING, study=study)
+    assert answer.status_code == 422 and "in a variation, move 2" in answer.json()["detail"]
+
+
+def test_the_site_gets_a_game_but_no_set_up(client):
+    answer = ask(client, "export?format=htttx-site", moves=[[0, 0], [1, 2]], winner=1)
+    assert answer.text == "version[1];\n1. [3,-2];\n"
+    answer = ask(client, "export?format=htttx-site", moves=[], setup=TWO_THREES)
     assert answer.status_code == 409 and "set-up" in answer.json()["detail"]

@@ -140,7 +140,7 @@ def test_a_name_stays_text(client):
     assert table.claim(1, json={"name": "n" * 41}).status_code == 422
 
 
-@pytest.mark.parametrize("format", ["htttx", "jsonl"])
+@pytest.mark.parametrize("format", ["htttx", "htttx2", "jsonl"])
 def test_a_resigned_game_is_exported_with_its_winner(client, tmp_path, format):
     table = Table(client, moves=WON[:5], claim=False)
     table.tokens[0] = table.claim(0, json={"name": "Ann"}).json()["token"]

@@ -2,16 +2,8 @@
 
 import { board } from "../board/board.js";
 import { get, post, request } from "../shared/api.js";
-import {
-  download,
-  element,
-  listItem,
-  mount,
-  showText,
-  span,
-  stoneIcon,
-  update,
-} from "../shared/dom.js";
+import { element, listItem, mount, showText, span, stoneIcon, update } from "../shared/dom.js";
+import { copyForSite, saveRecord } from "../shared/export.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { Position, sameCell } from "../shared/rules.js";
@@ -80,13 +72,11 @@ class Table {
     refs.takeBack.onclick = () => attempt(() => this.#act("takeback"));
     refs.resign.onclick = () => confirm("Resign this game?") && attempt(() => this.#act("resign"));
     refs.rematch.onclick = () => attempt(() => this.#rematch());
-    refs.study.onclick = () => attempt(async () => importRecord(await this.#record("jsonl")));
-    refs.export.onclick = () =>
-      attempt(async () => download(`${id}.htttx`, await this.#record("htttx")));
-  }
-
-  async #record(format) {
-    return (await request(`${this.#path}/export?format=${format}`)).blob();
+    const fetchAs = (format) => request(`${this.#path}/export?format=${format}`);
+    refs.study.onclick = () =>
+      attempt(async () => importRecord(await (await fetchAs("jsonl")).blob()));
+    refs.export.onclick = () => saveRecord(id, "htttx", fetchAs);
+    refs.site.onclick = () => copyForSite(id, fetchAs);
   }
 
   async #join(seat) {

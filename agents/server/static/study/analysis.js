@@ -23,7 +23,8 @@ export const fetchDefence = (game, moves, signal) =>
 export async function fetchReview(game, signal, onProgress) {
   if (reviews.has(game)) return onProgress(reviews.get(game));
   const review = { turns: [], losingTurn: null, isDone: false };
-  for await (const step of jsonLines(await send("/api/study/review", game, { signal }))) {
+  const response = await send("/api/study/review", { ...game, study: null }, { signal });
+  for await (const step of jsonLines(response)) {
     signal.throwIfAborted();
     review.turns.push(step.turn);
     review.losingTurn = step.losing_turn;
@@ -44,4 +45,4 @@ export function numberedLine(game, moves, line) {
   return numbered.slice(numbered.length - line.length);
 }
 
-const cutTo = (game, moves) => ({ ...game, moves, winner: null, metadata: {} });
+const cutTo = (game, moves) => ({ ...game, moves, winner: null, study: null, metadata: {} });

@@ -38,7 +38,7 @@ class Session {
   /** The game, or the variation as a game of its own. */
   get record() {
     return this.isVariation
-      ? { ...this.game, moves: this.line, winner: null, metadata: {} }
+      ? { ...this.game, moves: this.line, winner: null, study: null, metadata: {} }
       : this.game;
   }
 

@@ -2,7 +2,8 @@
 
 import { board } from "../board/board.js";
 import { send } from "../shared/api.js";
-import { download, element, mount } from "../shared/dom.js";
+import { element, mount } from "../shared/dom.js";
+import { copyForSite, saveRecord } from "../shared/export.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { Position } from "../shared/rules.js";
@@ -68,8 +69,10 @@ class Study {
       study([...kept, { ...session.record, winner }], kept.length);
     };
     refs.import.onclick = askForRecord;
-    refs.export.onclick = () => attempt(() => exportAs("htttx"));
-    refs.save.onclick = () => attempt(() => exportAs("jsonl"));
+    const fetchAs = (format) => send(`/api/study/export?format=${format}`, session.record);
+    refs.export.onclick = () => saveRecord("game", "htttx", fetchAs);
+    refs.save.onclick = () => saveRecord("game", "jsonl", fetchAs);
+    refs.site.onclick = () => copyForSite("game", fetchAs);
     refs.picker.hidden = session.games.length === 1;
     refs.games.append(...session.games.map(gameOption));
     refs.games.onchange = () => {
@@ -150,9 +153,4 @@ function verdict(position, outlook) {
 function gameOption(game, index) {
   const text = `${index + 1}. ${pairing(game)}: ${outcome(game)}`;
   return element("option", { selected: index === session.number }, text);
-}
-
-async function exportAs(format) {
-  const response = await send(`/api/study/export?format=${format}`, session.record);
-  download(`game.${format}`, await response.blob());
 }
