@@ -188,7 +188,7 @@ def _move_list(game: Fields, key: str, line: int) -> Entry:
         metadata = game.others(key, "moveCount", *CONTENT_KEYS)
     else:
         metadata = game.others(key, "version", *CONTENT_KEYS)
-    study = metadata.pop("study") if _is_our_study(metadata.get("study")) else None
+    study = _whole(metadata.pop("study")) if _is_our_study(metadata.get("study")) else None
     if game.get("metadata") is not None:
         metadata |= Fields(game["metadata"], '"metadata"').others()
     setup = None if game.get("setup") is None else _our_setup(Fields(game["setup"], '"setup"'))
@@ -205,6 +205,15 @@ def _move_list(game: Fields, key: str, line: int) -> Entry:
 def _is_our_study(value: object) -> bool:
     """Whatever else a file calls "study" is metadata."""
     return isinstance(value, dict) and value.keys() == set(STUDY_KEYS)
+
+
+def _whole(value: Any) -> Any:
+    """`value` with 3 wherever it has 3.0."""
+    if isinstance(value, dict):
+        return {key: _whole(inside) for key, inside in value.items()}
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _all_moves(game: Fields, items: list[Any]) -> Moves:

@@ -190,7 +190,10 @@ def annotate(node: GameNode, notes: Mapping[str, Any]) -> None:
 def _checked_notes(notes: Mapping[str, Any]) -> dict[str, Any]:
     checked: dict[str, Any] = {}
     for key, note in notes.items():
-        if checks.one_of("a note", key, _NOTE_KEYS) == "marks":
+        checks.one_of("a note", key, _NOTE_KEYS)
+        if note is None:
+            continue
+        if key == "marks":
             checked[key] = list(map(_checked_mark, _items("marks", note)))
         elif key == "clock":
             checked[key] = checks.number(key, note, 0, _LARGEST_NUMBER)

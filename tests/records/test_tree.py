@@ -140,6 +140,12 @@ def test_a_damaged_study_is_refused(refusal, tmp_path, variations, notes, cause)
         save_games(tmp_path / "games.jsonl", record)
 
 
+def test_a_study_may_have_floats_and_nulls(load):
+    notes = [{"line": 0.0, "stone": 2.0, "clock": None, "evaluation": 3.0, "marks": None}]
+    [record] = load({"moves": MOVES, "study": {"variations": [], "notes": notes}})
+    assert record.study["notes"] == [{"line": 0, "stone": 2, "evaluation": 3}]
+
+
 def test_another_programs_study_is_metadata(load):
     [record] = load({"moves": MOVES, "study": {"notes": "mine"}})
     assert record == Record(MOVES, metadata={"study": {"notes": "mine"}})
