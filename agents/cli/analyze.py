@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import groupby, takewhile
+from pathlib import Path
 from time import monotonic
 from typing import Annotated
 
@@ -11,7 +12,7 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from agents.analysis import Analyst, Assessment, Review, Turn
+from agents.analysis import Analyst, Assessment, Review, Turn, annotated
 from agents.analysis.analyst import DEFAULT_MAX_NODES, DEFAULT_SIMS
 from agents.analysis.review import begin_review
 from agents.cli import files
@@ -22,6 +23,7 @@ from agents.cli.terminal import (
     Imports,
     counted,
     note,
+    path_option,
     print_board,
     print_json,
     whole_number,
@@ -30,7 +32,7 @@ from agents.cli.terminal import (
 from hexenv import HexGame
 from hexenv.checks import Cell
 from hexenv.game import scene_of
-from hexenv.records import Record
+from hexenv.records import Record, save_games
 
 _SECONDS_PER_LINE = 10.0
 
@@ -50,12 +52,16 @@ def analyze(
     max_nodes: Annotated[
         int, whole_number("The solver's budget for each position.")
     ] = DEFAULT_MAX_NODES,
+    out: Annotated[
+        Path | None, path_option("Save the game with its values and better lines, in HTTTX 2.")
+    ] = None,
     winners: files.Winners = None,
     _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
     """Go through a game: values, better turns, missed wins and the losing turn."""
     record = files.read_record(file, game, winners)
+    format = files.study_format(out, record, file) if out else None
     analyst = Analyst(model, sims, max_nodes)
     review, progress = begin_review(record)
     end, outlook, is_whole = record.game(), None, False
@@ -74,6 +80,9 @@ def analyze(
             _outlook(end, outlook) if outlook else [],
         ]
         print(*filter(None, map("\n".join, parts)), sep="\n\n")
+    if out:
+        save_games(out, annotated(record, review, outlook), format)
+        note(f"Wrote {out}")
     if not is_whole:
         raise typer.Exit(INTERRUPTED)
 

@@ -12,6 +12,7 @@ from agents.cli.terminal import counted, note, path_argument
 from hexenv import HexGame
 from hexenv.atomic import check_writable, has_content
 from hexenv.records import Record, load_games
+from hexenv.records.saving import FORMAT_BY_SUFFIX, WRITERS
 
 GameFile = Annotated[Path, path_argument("FILE", "Games in any format, or a saved arena result.")]
 Winners = Annotated[
@@ -73,6 +74,15 @@ def check_output(path: Path, kind: str, is_of_kind: Callable[[Path], bool], *inp
 
 def check_games_output(path: Path, *inputs: Path) -> None:
     check_output(path, "a plain file of games", _holds_games, *inputs)
+
+
+def study_format(path: Path, record: Record, *inputs: Path) -> str:
+    """HTTTX 2, unless the suffix says JSON. Refuses, before the work, what could not be saved."""
+    check_games_output(path, *inputs)
+    suffix = path.suffix.lower()
+    format = FORMAT_BY_SUFFIX[suffix] if suffix in (".jsonl", ".ndjson", ".json") else "htttx2"
+    WRITERS[format].encode(record)
+    return format
 
 
 def begins_with(*signatures: bytes) -> Callable[[Path], bool]:

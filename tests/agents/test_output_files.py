@@ -35,6 +35,8 @@ def files():
         ("arena random random --out games.jsonl", "not a saved match"),
         ("arena random random --out notes.json", "not a saved match"),
         ("arena random random --openings m.json --out m.json", "own input"),
+        ("analyze games.jsonl --game 1 --out link.jsonl", "own input"),
+        ("analyze games.jsonl --game 1 --out notes.json", "not a plain file of games"),
         ("convert m.json m.json", "own input"),
         ("convert games.jsonl link.jsonl", "own input"),
         ("convert games.jsonl m.json", "not a plain file of games"),
