@@ -1,4 +1,4 @@
-"""Matches, round robins and ratings, with figures that carry their uncertainty.
+"""Matches, tournaments and ratings, with figures that carry their uncertainty.
 
 Each module imports only from those above it:
 

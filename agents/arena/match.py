@@ -12,6 +12,7 @@ from agents.arena.result import ArenaResult, group_of, name_seats
 from agents.arena.settings import GAMES_PER_PAIR, Pairing, Settings, pairings_of, seat_of
 from agents.arena.statistics import SequentialTest
 from agents.arena.workers import Runner
+from hexenv.policies.engines.errors import IN_PLAY
 
 FIRST_GAMES = 4  # A bot that raises in each of so many is broken.
 
@@ -126,7 +127,10 @@ def _seated(pairing: Pairing, index: int) -> tuple[int, int]:
 
 
 def has_raised(game: PlayedGame, seat: int) -> bool:
-    return game.record.metadata["reason"] == ERROR and game.record.winner != seat
+    """An engine that failed to start has. One that fails in play only forfeits."""
+    notes = game.record.metadata
+    is_error = notes["reason"] == ERROR and not notes["detail"].startswith(IN_PLAY)
+    return is_error and game.record.winner != seat
 
 
 class _Match:

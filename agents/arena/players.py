@@ -35,7 +35,7 @@ class Player:
     Attributes:
         name: What anyone may see. It names no folder.
         spec: Rebuilds it, with a run folder's checkpoint named. None for an object or a function.
-        sha256: Of its network or its file of code, if it has one.
+        sha256: Of its network, its file of code or its program, if it has one.
     """
 
     name: str
@@ -135,8 +135,15 @@ def players_from(saved: Sequence[dict[str, Any]], folder: Path) -> list[Player]:
     if not all(isinstance(each["name"], str) for each in saved):
         raise TypeError("each player's name must be text")
     names = _numbered_if_alike([_public(each["name"], each["spec"]) for each in saved])
-    specs = [each["spec"] and each["spec"].replace(_HERE, f"{folder}{os.sep}") for each in saved]
+    specs = [each["spec"] and _located(each["spec"], folder) for each in saved]
     return list(map(Player, names, specs, (each.get("sha256") for each in saved)))
+
+
+def _located(spec: str, folder: Path) -> str:
+    """Part by part, since a folder may need quoting in an engine's command."""
+    if _HERE not in spec:
+        return spec
+    return str(Spec.parse(spec).with_paths(lambda path: path.replace(_HERE, f"{folder}{os.sep}")))
 
 
 def _name(bot: Any) -> str:
@@ -176,14 +183,17 @@ def _sha256(bot: Any) -> str | None:
         return bot._sha256 if isinstance(bot, Bot) else None
     if (file := _file_of(bot)) is None or not file.is_file():
         return None
-    if Spec.parse(bot).code or file.suffix.lower() in (ONNX_SUFFIX, SB3_SUFFIX):
+    spec = Spec.parse(bot)
+    if spec.code or spec.command or file.suffix.lower() in (ONNX_SUFFIX, SB3_SUFFIX):
         return hashlib.sha256(file.read_bytes()).hexdigest()
     return load_checkpoint(file)._sha256
 
 
 def _file_of(text: StrPath) -> Path | None:
-    """The model, the run folder or the imported code."""
+    """The model, the run folder the imported code, or a program that is named by its path."""
     spec = Spec.parse(text)
+    if spec.command and last_part(program := spec.command[0]) != program:
+        return checks.path("a spec", program)
     if spec.source == MODEL_POLICY:
         model = spec.options.get("model", "none")
         return CHAMPION if model.lower() == "none" else path_of(model)
@@ -199,7 +209,7 @@ def _pinned(text: StrPath, earlier: str | None) -> StrPath:
 
     That is its newest, or else the one in the `earlier` spec of a match that resumes.
     """
-    if (run := _file_of(text)) is None or not run.is_dir():
+    if Spec.parse(text).command or (run := _file_of(text)) is None or not run.is_dir():
         return text
     spec, checkpoint = Spec.parse(text), load_checkpoint(run).path
     assert checkpoint is not None

@@ -16,12 +16,14 @@ import numpy as np
 from agents.arena.openings import Opening, is_full
 from agents.arena.settings import Clock, seat_of
 from hexenv import HexGame, Policy, checks
+from hexenv.policies.engines.errors import EngineError, EngineMoveError, EngineTimeoutError
 from hexenv.policies.protocol import reset, tell
 from hexenv.records import Record
 
 SIX, STONE_LIMIT, FULL_BOARD = "six-in-a-row", "stone-limit", "full-board"
 ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT = "error", "illegal-move", "changed-game", "timeout"
 FORFEITS = (ERROR, ILLEGAL_MOVE, CHANGED_GAME, TIMEOUT)
+_ENGINE_FORFEITS = {EngineTimeoutError: TIMEOUT, EngineMoveError: ILLEGAL_MOVE}
 
 _GRACE_SECONDS = 1.0  # Past the time limit, before a bot that is still thinking is broken off.
 _SETUP_SECONDS = 120.0  # For a warm-up or a reset, when the game is timed.
@@ -80,8 +82,12 @@ class _Forfeit(Exception):
         self, seat: int, reason: str, detail: str, error: BaseException | None = None
     ) -> None:
         self.seat, self.reason, self.detail = seat, reason, detail[:_LONGEST_DETAIL]
-        self.message = "" if error is None else str(error)[:_LONGEST_DETAIL]
-        self.traceback = "" if error is None else "".join(format_exception(error)).rstrip()
+        self.message = self.traceback = ""
+        if isinstance(error, EngineError):
+            self.message, self.traceback = error.said, error.log
+        elif error is not None:
+            self.message = str(error)[:_LONGEST_DETAIL]
+            self.traceback = "".join(format_exception(error)).rstrip()
 
 
 class _Alarm(BaseException):
@@ -210,6 +216,8 @@ def _blaming(seat: int, limit: float) -> Iterator[None]:
     try:
         with _alarm_after(limit + _GRACE_SECONDS):
             yield
+    except EngineError as error:
+        raise _Forfeit(seat, _ENGINE_FORFEITS.get(type(error), ERROR), error.cause, error) from None
     except (Exception, SystemExit, _Alarm) as error:
         if _comes_from(error, KeyboardInterrupt):
             raise KeyboardInterrupt from None

@@ -24,6 +24,7 @@ from typing import IO, Any, NoReturn
 from agents.arena.players import Lineup
 from agents.arena.referee import GameTask, PlayedGame, warm_up
 from agents.cluster.cores import THREADS_VARIABLE, threads_for
+from agents.cluster.streams import take_standard_streams
 from hexenv.policies.protocol import close_all
 
 MOST_WORKERS = 1024
@@ -214,7 +215,7 @@ class _Process:
 
 def serve() -> None:
     """The inside of a `_Process`."""
-    inbox, outbox = _take_standard_streams()
+    inbox, outbox = take_standard_streams()
     messages = _messages(inbox)
     try:
         with pickle.loads(next(messages)) as lineup:
@@ -230,15 +231,6 @@ def serve() -> None:
 def _send(stream: IO[bytes], message: Any) -> None:
     stream.write(pickle.dumps(message))
     stream.flush()
-
-
-def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Keep the pipes to ourselves: bots read nothing, and what they print goes to stderr."""
-    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    return inbox, outbox
 
 
 def _messages(inbox: IO[bytes]) -> Iterator[Any]:

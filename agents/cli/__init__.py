@@ -12,6 +12,7 @@ from agents.cli import (
     arena,
     compile,
     dataset,
+    engine,
     export,
     play,
     puzzles,
@@ -36,7 +37,7 @@ _app = typer.Typer(
 _COMMANDS = (
     *(arena.arena, play.play, analyze.solve, analyze.analyze, records.show, records.convert),
     *(train.train, export.export, export.check_model, serve.serve, serve.mcp, play.join),
-    *(rate.rate, dataset.dataset, puzzles.puzzles, compile.compile),
+    *(rate.rate, dataset.dataset, puzzles.puzzles, compile.compile, engine.engine),
 )
 for _command in _COMMANDS:
     _app.command()(_command)

@@ -81,8 +81,8 @@ def arena(
     if sprt and len(bots) > 2:
         raise ValueError("--sprt is for a match between two bots")
     options = {"num_games": games, "seed": seed, "openings": openings, "max_stones": max_stones}
-    options |= {"board_radius": board_radius, "time_limit": time_limit}
-    given = options | {"clock": clock, "sprt": sprt}
+    timing = {"time_limit": time_limit, "clock": clock}
+    given = options | timing | {"board_radius": board_radius, "sprt": sprt}
     with redirect_stdout(sys.stderr):  # What bots print must not end up in the result.
         tournament = Tournament(
             bots,

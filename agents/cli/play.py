@@ -2,7 +2,8 @@
 
 import re
 import sys
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -28,7 +29,7 @@ from hexenv.atomic import replacing
 from hexenv.checks import Cell, quote
 from hexenv.game import scene_of
 from hexenv.policies.grammar import public_name
-from hexenv.policies.protocol import reset
+from hexenv.policies.protocol import close_all, reset
 from hexenv.records import Record
 from hexenv.records.saving import FORMAT_BY_SUFFIX, with_game
 from hexenv.records.site import NAME_KEYS
@@ -50,10 +51,14 @@ class Seat(StrEnum):
         return MARKS.index(self.name)
 
 
-def _new_bot(spec: str, seed: int | None) -> Policy:
+@contextmanager
+def _new_bot(spec: str, seed: int | None) -> Iterator[Policy]:
     bot = make_policy(spec, seed)
-    reset(bot, seed)
-    return bot
+    try:
+        reset(bot, seed)
+        yield bot
+    finally:
+        close_all([bot])
 
 
 def _legal_choice(bot: Policy, name: str, game: HexGame) -> Cell:
@@ -84,15 +89,16 @@ def play(
             raise ValueError(f"cannot write {out}: the name must end in .jsonl, .json or .htttx")
         check_games_output(out)
         with_game(out, Record([(0, 0)]))  # Refuses now a file that cannot take one.
-    table = _Table(_new_bot(opponent, seed), printable(public_name(opponent)), seat.number)
-    try:
-        table.run()
-    finally:
-        if out and table.game.moves:
-            content = with_game(out, table.record())
-            with replacing(out) as file:
-                file.write(content)
-            note(f"Saved the game to {out}")
+    with _new_bot(opponent, seed) as bot:
+        table = _Table(bot, printable(public_name(opponent)), seat.number)
+        try:
+            table.run()
+        finally:
+            if out and table.game.moves:
+                content = with_game(out, table.record())
+                with replacing(out) as file:
+                    file.write(content)
+                note(f"Saved the game to {out}")
 
 
 class _Table:
@@ -206,8 +212,7 @@ def join(
     The same command takes the seat again after a stop.
     """
     table = RemoteTable(game_url)
-    with redirect_stdout(sys.stderr):  # Whatever the bot prints.
-        policy = _new_bot(bot, seed)
+    with redirect_stdout(sys.stderr), _new_bot(bot, seed) as policy:  # It may print.
         name = shortened(name or public_name(bot), _LONGEST_NAME)
         with seated(table, None if seat is None else seat.number, name, token_file) as number:
             note(f"{name} is {MARKS[number]}.")

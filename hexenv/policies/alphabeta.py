@@ -2,6 +2,7 @@
 
 import math
 import random
+import threading
 from functools import cache
 
 from hexenv import checks
@@ -21,6 +22,8 @@ class AlphaBeta(Timed):
         time: Seconds for a whole turn.
         seed: Fixes how ties are broken.
     """
+
+    _stop: threading.Event | None = None  # of the turn under way
 
     def __init__(
         self, depth: int | None = None, time: float | None = None, seed: int | None = None
@@ -48,12 +51,23 @@ class AlphaBeta(Timed):
         return self._turns.next_stone(in_play(game), self.best_turn)
 
     def best_turn(self, game: HexGame) -> list[Cell]:
-        return self.search(game).line[: game.stones_left]
+        self._stop = threading.Event()
+        try:
+            return self.search(game).line[: game.stones_left]
+        finally:
+            self._stop = None
+
+    def stop(self) -> None:
+        """From another thread: have the turn under way answered with the best so far."""
+        if stop := self._stop:
+            stop.set()
 
     def search(self, game: HexGame) -> Result:
         seconds, own_depth = self._seconds, None if self._given_time else self._depth
         depth = own_depth or (MOST_DEPTH if seconds else DEFAULT_DEPTH)
-        return search(in_play(game)._board, depth, seconds or math.inf, self._noise)
+        return search(
+            in_play(game)._board, depth, seconds or math.inf, self._noise, stop=self._stop
+        )
 
     def __repr__(self) -> str:
         options = {"depth": self._depth, "time": self._time}

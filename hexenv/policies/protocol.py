@@ -21,6 +21,9 @@ _TURNS_TO_GO = 20
 _INCREMENT_SHARE = 0.75  # The rest keeps five increments on the clock, however long the game is.
 _SHORTEST_TURN = 1e-4
 
+_GRACE_SECONDS = 5.0  # Past its time, before a bot in another process counts as hung.
+_UNTIMED_PATIENCE = 60.0
+
 FORWARDED = math.inf
 
 
@@ -148,6 +151,11 @@ class Timed:
     def _seconds(self) -> float | None:
         """For the next turn."""
         return min(filter(None, (self._given_time or self._time, self._clock_share)), default=None)
+
+    def _patience(self, seconds: float | None) -> float:
+        """How long to wait for a bot in another process that was given `seconds`."""
+        allowed = self._remaining or seconds
+        return allowed + _GRACE_SECONDS if allowed else _UNTIMED_PATIENCE
 
 
 def best_moves(policy: Policy, games: Sequence[HexGame]) -> list[Any]:

@@ -25,6 +25,7 @@ _BUILT_IN = {
     "alphabeta": "hexenv.policies.alphabeta:AlphaBeta",
 }
 _REMOTE = "hexenv.policies.remote:RemoteBot"
+_ENGINE = "hexenv.policies.engines.client:EngineBot"
 _SB3_LOADER = "hexenv.sb3.saved:SavedPolicy"
 MODEL_POLICY = "orca"  # the registered name that opens checkpoints and run folders
 
@@ -48,6 +49,9 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
         return _seeded(spec, seed)
     parsed = Spec.parse(spec)
     source, options = parsed.source, parsed.options
+    if parsed.command is not None:  # It is not reset, which would start the program.
+        engine = partial(pkgutil.resolve_name(_ENGINE), parsed.command)
+        return engine(**_arguments(source, engine, options))
     if parsed.is_url:
         _named_urls.add(source)
         return _build(source, partial(pkgutil.resolve_name(_REMOTE), source), options, seed)
@@ -64,9 +68,23 @@ def make_policy(spec: Any, seed: int | None = None) -> Policy:
     raise ValueError(f"unknown policy {quote(spec)}: {_advice(parsed)}")
 
 
+def options_of(spec: Spec) -> dict[str, Any]:
+    """A sound spec's options, with their defaults. An engine and a URL list none."""
+    if spec.command is not None or spec.is_url:
+        return {}
+    if code := spec.code:
+        maker = _import(*code)
+        if not (isinstance(maker, type) or inspect.isfunction(maker)):
+            return {}
+    else:
+        maker = pkgutil.resolve_name(_factory(spec.source) or _loader(spec.source))
+    return {name: each.default for name, each in inspect.signature(maker).parameters.items()}
+
+
 def names_a_file(spec: Spec) -> bool:
     """Whether the source is the path of a model or of a run folder."""
-    if not spec.source or spec.is_url or spec.code or _factory(spec.source):
+    is_program = spec.command is not None
+    if not spec.source or is_program or spec.is_url or spec.code or _factory(spec.source):
         return False
     path = checks.path("a spec", spec.source)
     return bool(path.suffix) or os.sep in spec.source or os.path.exists(path)  # noqa: PTH110
@@ -75,6 +93,10 @@ def names_a_file(spec: Spec) -> bool:
 def check_received(spec: str, origin: object) -> None:
     """Refuse a spec from the file `origin` if it would run code, or reach a host, unasked."""
     parsed = Spec.parse(spec)
+    if parsed.command is not None:
+        raise ValueError(
+            f"{origin} names a program to run, {quote(spec)}. If you trust it, name it yourself"
+        )
     if parsed.is_url and parsed.source not in _named_urls:
         raise ValueError(
             f"{origin} names the server {quote(parsed.source)}. If you trust it, name it yourself"
@@ -108,7 +130,7 @@ def _advice(unknown: Spec) -> str:
         return f"that is a model, which plays as {meant}"
     return (
         f"use one of {', '.join(sorted(factories))}, "
-        "a model's path, package.module:name, file.py:name or an HTTTX bot's URL"
+        "a model's path, package.module:name, file.py:name, engine:COMMAND or an HTTTX bot's URL"
     )
 
 
@@ -164,10 +186,14 @@ def _from_file(path: str, options: dict[str, str], seed: int | None) -> Any:
         raise FileNotFoundError(f"there is no policy file at {path}")
     if file.suffix == ".py":
         raise ValueError(f"name the class or function to play, as in {path}:MyBot")
-    loader = _SB3_LOADER if file.suffix.lower() == ".zip" else _factory(MODEL_POLICY)
-    if loader is None:
+    return _build(path, partial(pkgutil.resolve_name(_loader(path)), file), options, seed)
+
+
+def _loader(path: str) -> str:
+    is_zip = checks.path("a spec", path).suffix.lower() == ".zip"
+    if (loader := _SB3_LOADER if is_zip else _factory(MODEL_POLICY)) is None:
         raise ValueError(f"no installed package can open {path}: install hexenv with pip")
-    return _build(path, partial(pkgutil.resolve_name(loader), file), options, seed)
+    return loader
 
 
 def _from_code(source: str, found: Any, options: dict[str, str], seed: int | None) -> Policy:

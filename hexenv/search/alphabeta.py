@@ -15,7 +15,7 @@ from hexenv.engine.state import STONES_PER_TURN, Board
 from hexenv.search import candidates, evaluation
 from hexenv.search.negamax import DECIDED, SEARCH, SETTINGS, search_slice
 from hexenv.search.proof import MOST_PROOF_TURNS
-from hexenv.search.solver import Prover, fresh_solver, new_salt
+from hexenv.search.solver import Prover, Stop, fresh_solver, is_due, new_salt
 from hexenv.search.workspace import working_copy
 
 MOST_DEPTH = 64
@@ -42,30 +42,45 @@ class Result:
 
 
 def search(
-    board: Board, depth: int, seconds: float, noise: int = 0, settings: Mapping[str, Any] = DEFAULTS
+    board: Board,
+    depth: int,
+    seconds: float,
+    noise: int = 0,
+    settings: Mapping[str, Any] = DEFAULTS,
+    stop: Stop = None,
 ) -> Result:
-    """Search a game that is still on to `depth` stones, or for `seconds` if those run out first."""
+    """Search a game that is still on to `depth` stones, or for `seconds` if those run out first.
+
+    A search that is timed, or can be stopped, gives only the first turn of a forced win.
+    """
     start = time.perf_counter()
-    prover = Prover(board, False, ROOT_PROOF_NODES * depth, start + seconds * ROOT_PROOF_SHARE)
+    prover = Prover(
+        board, False, ROOT_PROOF_NODES * depth, start + seconds * ROOT_PROOF_SHARE, stop
+    )
     turns, turn = prover.shortest_win(MOST_PROOF_TURNS)
     if turns:
-        hurried = turns > 1 and math.isfinite(seconds)  # The rest of the line takes more search.
+        hurried = turns > 1 and (math.isfinite(seconds) or stop is not None)
         line = list(map(unpack, turn)) if hurried else prover.line(turns, turn)
         return Result(line, 1.0, prover.nodes, depth)
     stones = status(board)[0]
     if stones == 0 or must_lose(board) or board["max_stones"][0] - stones < 2 * STONES_PER_TURN:
         return _without_search(board, depth, noise)
 
-    line, score, nodes, reached = _deepen(board, depth, start + seconds, noise, settings)
+    line, score, nodes, reached = _deepen(board, depth, start + seconds, noise, settings, stop)
     value = evaluation.to_value(score)
     if score < -DECIDED:  # Only a few turns were tried, so that is no proof unless they were all.
-        prover = Prover(board, False, ROOT_PROOF_NODES * depth, start + seconds)
+        prover = Prover(board, False, ROOT_PROOF_NODES * depth, start + seconds, stop)
         value = -1.0 if prover.all_blocks_lose(MOST_PROOF_TURNS) else value
     return Result(line, value, nodes + prover.nodes, reached)
 
 
 def _deepen(
-    position: Board, depth: int, deadline: float, noise: int, settings: Mapping[str, Any]
+    position: Board,
+    depth: int,
+    deadline: float,
+    noise: int,
+    settings: Mapping[str, Any],
+    stop: Stop,
 ) -> tuple[list[tuple[int, int]], int, int, int]:
     """The best line, its score, the nodes, and the depth that was completed."""
     board, memory = working_copy(position), _fresh_search(noise, settings)
@@ -74,13 +89,13 @@ def _deepen(
     score = nodes = reached = 0
     for target in range(stones_left, depth + STONES_PER_TURN, STONES_PER_TURN):
         done, nodes = search_slice(board, memory, solver, target, nodes + SLICE_NODES)
-        while not done and time.perf_counter() < deadline:
+        while not done and not is_due(deadline, stop):
             done, nodes = search_slice(board, memory, solver, 0, nodes + SLICE_NODES)
         if memory["best_turn"][0, 0] >= 0:  # The last depth's best turn is always searched first.
             score = int(memory["best"][0, 0])
         reached = target if done else reached
         only_turn = memory["end"][0, 0] == 1 and math.isfinite(deadline)
-        if not done or only_turn or abs(score) > DECIDED or time.perf_counter() >= deadline:
+        if not done or only_turn or abs(score) > DECIDED or is_due(deadline, stop):
             break
     cells = memory["line"][0, 0, : memory["line_length"][0, 0]].ravel().tolist()
     return [unpack(cell) for cell in cells if cell != NO_CELL], score, nodes, reached

@@ -18,6 +18,7 @@ from hexenv.search.workspace import working_copy
 
 SLICE_NODES = 1_000  # between looks at the clock
 Turn = tuple[int, ...]  # packed cells
+Stop = threading.Event | None  # By it, another thread ends a search as if its time had run out.
 
 _memory = threading.local()
 _salts = itertools.count(1)
@@ -45,6 +46,10 @@ class Solution:
 Solvers = np.ndarray  # of one `SOLVER`: Python cannot pass a record by itself
 
 
+def is_due(deadline: float, stop: Stop) -> bool:
+    return time.perf_counter() >= deadline or (stop is not None and stop.is_set())
+
+
 def new_salt() -> int:
     """A number to mix into a table's keys. No result depends on which it is."""
     return next(_salts) * GOLDEN % (1 << 63)
@@ -65,10 +70,12 @@ def fresh_solver(nodes: float, wide: bool) -> Solvers:
 class Prover:
     """Searches one position, either with only the best spare stones or `wide`, with them all."""
 
-    def __init__(self, board: Board, wide: bool, max_nodes: float, deadline: float) -> None:
+    def __init__(
+        self, board: Board, wide: bool, max_nodes: float, deadline: float, stop: Stop = None
+    ) -> None:
         self._board = working_copy(board)
         self._solver = fresh_solver(max_nodes, wide)
-        self._max_nodes, self._deadline = max_nodes, deadline
+        self._max_nodes, self._deadline, self._stop = max_nodes, deadline, stop
         self.nodes = 0
         self.out_of_budget = False
 
@@ -109,7 +116,7 @@ class Prover:
             self.nodes, turns = int(min(self._solver["nodes"][0], self._max_nodes)), 0
             if verdict != UNDECIDED:
                 return verdict, tuple(cell for cell in turn if cell != NO_CELL)
-            self.out_of_budget = limit >= self._max_nodes or time.perf_counter() >= self._deadline
+            self.out_of_budget = limit >= self._max_nodes or is_due(self._deadline, self._stop)
         return UNDECIDED, ()
 
     def _blocks(self) -> list[Turn]:
