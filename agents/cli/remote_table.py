@@ -84,7 +84,7 @@ class RemoteTable:
         except OSError as error:
             if _is_passing(error):
                 note(f"{error}. Trying again.")
-                time.sleep(_RETRY_SECONDS)
+                _pause_after(error)
             now = self._look_patiently("")
             if now.version == seen.version and not _is_passing(error):
                 raise
@@ -99,7 +99,7 @@ class RemoteTable:
                     raise
                 if attempt == 0:
                     note(f"{error}. Trying again.")
-                time.sleep(_RETRY_SECONDS)
+                _pause_after(error)
         return self._view(self._ask(query))
 
     def _ask(self, path: str, body: Any = None) -> Any:
@@ -118,6 +118,11 @@ class RemoteTable:
             )
         except (LookupError, TypeError, ValueError) as error:
             raise ValueError(f"{self.url} did not answer with a game: {error!r}") from None
+
+
+def _pause_after(error: OSError) -> None:
+    asked = error.retry_after if isinstance(error, web.StatusError) else None
+    time.sleep(min(max(asked or 0, _RETRY_SECONDS), _TIMEOUT_SECONDS))
 
 
 def _is_passing(error: OSError) -> bool:

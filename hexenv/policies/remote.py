@@ -7,32 +7,35 @@ from hexenv import checks
 from hexenv.checks import Cell, quote
 from hexenv.game import HexGame, IllegalMoveError
 from hexenv.policies import web
-from hexenv.policies.protocol import TurnKeeper, in_play
+from hexenv.policies.protocol import Timed, TurnKeeper, in_play
 
 API_VERSION = "v1-alpha"
 CAPABILITIES = "capabilities.json"
 DEFAULT_ROOT = f"stateless/{API_VERSION}"
 PIECES = ("x", "o")
 
-DEFAULT_TIMEOUT = 60.0
-GRACE_SECONDS = 5.0  # Past `time`, for the network.
 _LONGEST_WAIT = 86_400
+_FEATURES = ("move_time_limit", "request_id")
 _OPENING = (0, 0)
 
 
 class _Endpoint(NamedTuple):
     url: str
     keeps_time: bool
+    echoes_id: bool = False
 
 
-class RemoteBot:
+class RemoteBot(Timed):
     """Asks the bot for each turn. It first connects when a move is wanted.
 
     Args:
         url: That of its `capabilities.json`, or of the folder which holds it.
         time: Seconds for a whole turn, which the bot is told if it can keep a time limit.
-        timeout: Seconds to wait for an answer. By default 5 more than `time`, or else 60.
+        timeout: Seconds to wait for an answer, over all attempts if the bot is busy. By default
+            5 more than `time` or the clock, or else 60.
     """
+
+    _requests = 0
 
     def __init__(self, url: str, time: float | None = None, timeout: float | None = None) -> None:
         web.check_url(url)
@@ -40,13 +43,13 @@ class RemoteBot:
             raise ValueError(f"a bot's URL has no ? or #, unlike {quote(url)}")
         self._url = url
         self._time = None if time is None else _seconds("time", time)
-        usual = self._time + GRACE_SECONDS if self._time else DEFAULT_TIMEOUT
-        self._timeout = usual if timeout is None else _seconds("timeout", timeout)
+        self._timeout = None if timeout is None else _seconds("timeout", timeout)
         self._endpoint: _Endpoint | None = None
         self._turns = TurnKeeper()
 
     def reset(self, seed: int | None = None) -> None:
         self._turns = TurnKeeper()
+        self._forget_clock()
 
     def best_move(self, game: HexGame) -> Cell:
         if in_play(game).board_radius:
@@ -67,14 +70,24 @@ class RemoteBot:
         request: dict[str, Any] = {
             "board": {"to_move": PIECES[game.current_player], "cells": cells}
         }
-        if self._time and endpoint.keeps_time:
-            request["time_limit"] = self._time
-        pieces = _pieces_in(web.ask(endpoint.url, self._timeout, request), endpoint.url)
+        if self._seconds and endpoint.keeps_time:
+            request["time_limit"] = self._seconds
+        if endpoint.echoes_id:
+            self._requests = request["request_id"] = self._requests + 1
+        answer = self._ask(endpoint.url, request)
+        pieces = _pieces_in(answer, endpoint.url)
+        if endpoint.echoes_id and answer.get("request_id") != self._requests:
+            echo = quote(answer.get("request_id"))
+            raise ValueError(f"{endpoint.url} answered request_id {self._requests} with {echo}")
         return _playable(pieces, game, endpoint.url)
+
+    def _ask(self, url: str, request: Any = None) -> Any:
+        seconds = self._timeout or min(self._patience(self._seconds), _LONGEST_WAIT)
+        return web.ask_patiently(url, seconds, request)
 
     def _discover(self) -> _Endpoint:
         url = f"{self._url.removesuffix('/' + CAPABILITIES).rstrip('/')}/{CAPABILITIES}"
-        capabilities = web.ask(url, self._timeout)
+        capabilities = self._ask(url)
         try:
             features = capabilities["stateless"]["versions"][API_VERSION]
             root = DEFAULT_ROOT if features.get("api_root") is None else features["api_root"]
@@ -83,7 +96,7 @@ class RemoteBot:
             raise ValueError(f"{url} does not offer the stateless API {API_VERSION}") from None
         if urlsplit(turn)[:2] != urlsplit(url)[:2]:
             raise ValueError(f"the api_root of {url} leads to another server: {quote(root)}")
-        return _Endpoint(turn, features.get("move_time_limit") is True)
+        return _Endpoint(turn, *(features.get(name) is True for name in _FEATURES))
 
 
 def _seconds(name: str, value: Any) -> float:

@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
@@ -29,18 +31,26 @@ _LARGEST_ANSWER = 4 << 20
 _LONGEST_CAUSE = 200
 _MOST_REDIRECTS = 10
 _PATIENCE = 30  # seconds without a byte of a download
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 1.0  # the least wait before a busy server is asked again
 _ERROR_NUMBER = re.compile(r"^\[\w+ -?\d+\] ")
 
 
 class StatusError(ConnectionError):
-    """The server answered, but not with success."""
+    """The server answered, but not with success. `retry_after` is that header, in seconds."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
+
+    @property
+    def is_busy(self) -> bool:
+        is_back_soon = (
+            self.status == HTTPStatus.SERVICE_UNAVAILABLE and self.retry_after is not None
+        )
+        return self.status == HTTPStatus.TOO_MANY_REQUESTS or is_back_soon
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StatusError, (str(self), self.status)
+        return StatusError, (str(self), self.status, self.retry_after)
 
 
 def check_url(url: str) -> None:
@@ -67,17 +77,35 @@ def ask(
         ValueError: The answer is not JSON.
     """
     try:
-        status, data = _exchange(url, seconds, body, headers or {})
+        response, data = _exchange(url, seconds, body, headers or {})
     except TimeoutError:
         raise TimeoutError(f"{url} did not answer in {seconds:g} s") from None
     except OSError as error:
         raise ConnectionError(f"no answer from {url}: {error}") from None
-    if not HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES:
-        raise StatusError(f"{url} answered with status {status}{_cause(data)}", status)
+    if not response.is_success:
+        status, wait = response.status_code, _retry_after(response.headers.get("Retry-After", ""))
+        raise StatusError(f"{url} answered with status {status}{_cause(data)}", status, wait)
     try:
         return json.loads(data)
     except (ValueError, RecursionError):
         raise ValueError(f"{url} did not answer in JSON: {quote(data)}") from None
+
+
+def ask_patiently(url: str, seconds: float, body: Any = None) -> Any:
+    """As `ask`, but a server that is busy is asked again, when it says, while `seconds` last."""
+    deadline, left, backoff = time.monotonic() + seconds, seconds, _FIRST_BACKOFF
+    while True:
+        try:
+            return ask(url, left, body)
+        except StatusError as error:
+            if not error.is_busy:
+                raise
+            wait = max(error.retry_after or 0, backoff)
+            if (left := deadline - time.monotonic() - wait) <= 0:
+                cause = f"{error}. A wait of {wait:.3g} s more would pass its {seconds:g} s"
+                raise StatusError(cause, error.status, error.retry_after) from None
+        time.sleep(wait)
+        backoff = min(2 * backoff, _LONGEST_BACKOFF)
 
 
 def download(url: str, most: int) -> bytes:
@@ -109,9 +137,11 @@ def _file_in(response: "Response", most: int) -> bytes:
     return bytes(data)
 
 
-def _exchange(url: str, seconds: float, body: Any, headers: Mapping[str, str]) -> tuple[int, bytes]:
+def _exchange(
+    url: str, seconds: float, body: Any, headers: Mapping[str, str]
+) -> tuple["Response", bytes]:
     """On a thread, because a socket's timeout starts anew with every byte that arrives."""
-    answer: Future[tuple[int, bytes]] = Future()
+    answer: Future[tuple[Response, bytes]] = Future()
     _tls()  # The first use's imports are not the server's time.
     deadline = time.monotonic() + seconds
 
@@ -119,7 +149,7 @@ def _exchange(url: str, seconds: float, body: Any, headers: Mapping[str, str]) -
         try:
             with _request(url, seconds, body, **headers) as response:
                 data = _answer_in(response, url, deadline)
-            answer.set_result((response.status_code, data))
+            answer.set_result((response, data))
         except Exception as error:
             answer.set_exception(error)
 
@@ -177,6 +207,17 @@ def _proxy_for(url: str) -> str | None:
     if not (proxy := getproxies().get(parts.scheme)) or proxy_bypass(parts.netloc):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _retry_after(header: str) -> float | None:
+    """It is seconds, or a date."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
+        return float(header)
+    try:
+        date = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    return max((date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
 
 
 def _cause(data: bytes) -> str:

@@ -2,8 +2,11 @@ import json
 import pickle
 import socket
 import threading
+import time
 from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
@@ -11,6 +14,7 @@ import pytest
 from agents import Arena
 from agents.arena import BrokenBotError
 from hexenv import HexGame, make_policy
+from hexenv.policies import web
 
 TURN = "/stateless/v1-alpha/turn"
 
@@ -112,6 +116,78 @@ def test_a_winning_piece_is_played_whatever_comes_with_it(bot, cells, stones_lef
     bot.answers[TURN] = move(*cells)
     game = HexGame.from_position({(q, 0): 0 for q in range(5)}, 0, stones_left)
     assert make_policy(bot.url).best_move(game) == (5, 0)
+
+
+def test_a_clock_becomes_the_time_limit(bot):
+    bot.answers["/capabilities.json"] = offering(move_time_limit=True)
+    policy = make_policy(bot.url)
+    policy.set_clock(10.1, 0)
+    policy.best_move(HexGame.from_moves([(0, 0)]))
+    assert bot.asked[0]["time_limit"] == 0.5
+
+
+def test_a_request_id_goes_to_a_bot_that_echoes_it_and_is_checked(bot):
+    bot.answers = {"/capabilities.json": offering(request_id=True)}
+    bot.answers[TURN] = move((1, 0), (2, 0)) | {"request_id": 1}
+    policy, game = make_policy(bot.url), HexGame.from_moves([(0, 0)])
+    assert policy.best_move(game) == (1, 0)
+    with pytest.raises(ValueError, match="answered request_id 2 with 1"):
+        policy.best_move(game)
+    assert [request["request_id"] for request in bot.asked] == [1, 2]
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The client's sleeps, which take no time but move its clock."""
+    waits = []
+    monkeypatch.setattr(
+        web, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits))
+    )
+    return waits
+
+
+def busy(times, answer, status=429, after=None):
+    refusals, headers = iter(range(times)), {"Retry-After": after} if after else {}
+
+    def reply(handler):
+        if next(refusals, None) is None:
+            handler.reply(200, answer)
+        else:
+            handler.reply(status, {"detail": "busy"}, **headers)
+
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("status", "after", "expected"),
+    [
+        (429, "7", [7, 7]),
+        (503, "2", [2, 2]),
+        *(
+            (429, after, [0.1, 0.2])
+            for after in (None, "0", "-3", "nan", "Sun Nov  6 08:49:37 1994")
+        ),
+    ],
+)
+def test_a_busy_bot_is_asked_again_when_it_says(bot, waits, status, after, expected):
+    bot.answers[TURN] = busy(2, move((1, 0), (2, 0)), status, after)
+    assert make_policy(bot.url).best_move(HexGame.from_moves([(0, 0)])) == (1, 0)
+    assert waits == expected and bot.asked == [bot.asked[0]] * 3
+
+
+def test_retry_after_may_be_a_date_and_holds_for_the_capabilities_too(bot, waits):
+    after = formatdate(time.time() + 10_000, usegmt=True)
+    bot.answers["/capabilities.json"] = busy(1, offering(), after=after)
+    assert make_policy(f"{bot.url}:timeout=20000").best_move(HexGame.from_moves([(0, 0)])) == (1, 0)
+    assert waits == [pytest.approx(10_000, rel=0.1)]
+
+
+@pytest.mark.parametrize(("after", "expected"), [("25", [25, 25]), ("61", []), ("9" * 400, [])])
+def test_no_wait_for_a_busy_bot_goes_past_the_timeout(bot, waits, after, expected):
+    bot.answers[TURN] = busy(9, None, after=after)
+    with pytest.raises(ConnectionError, match=r"429: busy\. A wait of .* would pass its 60 s"):
+        make_policy(bot.url).best_move(HexGame.from_moves([(0, 0)]))
+    assert waits == expected
 
 
 def trickle(handler):

@@ -45,6 +45,7 @@ class MoveRequest(BaseModel):
     time_limit: float | None = Field(
         None, ge=0, strict=True, allow_inf_nan=False, description="Seconds for the answer."
     )
+    request_id: int | None = Field(None, ge=0, strict=True, description="Comes back unchanged.")
 
 
 class PositionEvaluation(BaseModel):
@@ -58,6 +59,7 @@ class Move(BaseModel):
 
 class MoveResponse(BaseModel):
     move: Move
+    request_id: int | None = Field(None, description="That of the request, if it had one.")
 
 
 def router(thinking: Thinking, limits: Limits) -> APIRouter:
@@ -72,10 +74,10 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
     @routes.get(f"/{CAPABILITIES}")
     async def capabilities() -> dict[str, Any]:
         """What the bot supports, and where."""
-        features = {"api_root": DEFAULT_ROOT, "move_time_limit": True}
+        features = {"api_root": DEFAULT_ROOT, "move_time_limit": True, "request_id": True}
         return {"meta": meta, "stateless": {"versions": {API_VERSION: features}}}
 
-    @routes.post(f"/{DEFAULT_ROOT}/turn")
+    @routes.post(f"/{DEFAULT_ROOT}/turn", response_model_exclude_none=True)
     async def turn(request: MoveRequest) -> MoveResponse:
         """The shipped agent's turn in a position."""
         given = limits.turn_seconds if request.time_limit is None else request.time_limit
@@ -84,7 +86,7 @@ def router(thinking: Thinking, limits: Limits) -> APIRouter:
         game = _position(request.board, limits)
         patience = None if request.time_limit is None else given * _WAITING_SHARE
         cells, value = await thinking.run(valued_turn, game, deadline, patience=patience)
-        return MoveResponse(move=_move(game, cells, value))
+        return MoveResponse(move=_move(game, cells, value), request_id=request.request_id)
 
     return routes
 

@@ -45,6 +45,16 @@ def test_a_win_is_taken_and_valued_for_x(client, mover, value):
     assert answer.json()["move"]["evaluation"] == {"heuristic": value}
 
 
+def test_a_request_id_comes_back_unchanged(client):
+    features = client.get("/capabilities.json").json()["stateless"]["versions"]["v1-alpha"]
+    assert features["request_id"] is True
+    for number in (0, 2**70):
+        assert ask(client, "x", x=row(4), request_id=number).json()["request_id"] == number
+    assert "request_id" not in ask(client, "x", x=row(4)).json()
+    for wrong in (-1, "7", 1.5, True):
+        assert ask(client, "x", x=row(4), request_id=wrong).status_code == 422
+
+
 def test_a_win_in_one_stone_comes_second_of_two(client):
     game = HexGame.from_position(dict.fromkeys(row(5), 0), to_move=0)
     for cell in pieces(ask(client, "x", x=row(5))):
