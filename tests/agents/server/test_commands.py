@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -120,6 +121,19 @@ def test_a_served_model_can_name_what_was_imported(tmp_path):
     options = ["--port", 0, "--data", "data", "--models", "models", "--import", "mine"]
     with serving_apart([], tmp_path, *options) as (_, url), connect(url) as client:
         assert Table(client, ("model:m.safetensors", "human")).turn_of(1)["moves"] == [[0, 0]]
+
+
+def test_join_waits_as_long_as_a_busy_server_says(monkeypatch):
+    refusals, waits = [(429, 7), (429, None), (429, 9999), (404, None)], []
+
+    def refuse(*_):
+        raise remote_table.web.StatusError("refused", *refusals.pop(0))
+
+    monkeypatch.setattr(remote_table.web, "ask", refuse)
+    monkeypatch.setattr(remote_table, "time", SimpleNamespace(sleep=waits.append))
+    with pytest.raises(ConnectionError):
+        remote_table.RemoteTable("http://127.0.0.1/games/a").wait(SimpleNamespace(version=0))
+    assert waits == [7, 1, 60]
 
 
 def test_join_waits_out_a_restart(tmp_path, monkeypatch):
