@@ -42,6 +42,8 @@ from hexenv.engine.state import (
 from hexenv.engine.symmetry import SYMMETRIES, transform
 from hexenv.engine.view.placement import LARGEST_WIDTH, SMALLEST_WIDTH
 from hexenv.search.alphabeta import MOST_DEPTH, Result, search
+from hexenv.search.finder import solve_any
+from hexenv.search.holding import Defences, find_defences
 from hexenv.search.proof import MOST_PROOF_TURNS
 from hexenv.search.solver import Solution, solve
 from hexenv.setups import setup_arrays, setup_from_dict
@@ -293,7 +295,11 @@ class HexGame:
         }
 
     def solve(
-        self, max_turns: int = 20, max_nodes: int = 1_000_000, time_limit: float | None = None
+        self,
+        max_turns: int = 20,
+        max_nodes: int = 1_000_000,
+        time_limit: float | None = None,
+        shortest: bool = True,
     ) -> Solution:
         """The mover's shortest win by turns that each force the opponent's whole reply.
 
@@ -301,11 +307,24 @@ class HexGame:
             max_turns: The longest win to look for, the completing turn included. At most 40.
             max_nodes: How many positions to search at most.
             time_limit: How many seconds to search at most.
+            shortest: With `False`, the first win that is found, which is far quicker if it is long.
         """
-        max_turns = checks.integer("max_turns", max_turns, 1, MOST_PROOF_TURNS)
-        max_nodes = checks.integer("max_nodes", max_nodes, 1, sys.maxsize)
-        deadline = time.perf_counter() + _seconds(time_limit)
-        return Solution() if self.is_over else solve(self._board, max_turns, max_nodes, deadline)
+        budget = _solver_budget(max_turns, max_nodes, time_limit)
+        solver = solve if checks.flag("shortest", shortest) else solve_any
+        return Solution() if self.is_over else solver(self._board, *budget)
+
+    def defences(
+        self, max_turns: int = 20, max_nodes: int = 1_000_000, time_limit: float | None = None
+    ) -> Defences:
+        """Whether the opponent threatens a forcing win, and which of the mover's turns stop all.
+
+        The arguments are those of `solve`: `max_turns` is for the opponent's wins, and the
+        budgets are for all turns together.
+        """
+        budget = _solver_budget(max_turns, max_nodes, time_limit)
+        if self.is_over:
+            return Defences()
+        return find_defences(self._board, *budget, self.clone()._legal_after)
 
     # Copies
 
@@ -401,6 +420,11 @@ class HexGame:
     @property
     def _radius(self) -> int:
         return int(self._board["radius"][0])
+
+    def _legal_after(self, cell: Cell) -> list[Cell]:
+        game = self.clone()
+        game.place(*cell)
+        return game.legal_moves()
 
     def _cells(self) -> Cells:
         return self._board["cell"][1 : self.total_stones + 1]
@@ -507,6 +531,17 @@ def _empty_board(max_stones: int, radius: int, board_radius: int | None) -> Boar
 
 def _seconds(time_limit: float | None) -> float:
     return math.inf if time_limit is None else checks.positive("time_limit", time_limit)
+
+
+def _solver_budget(
+    max_turns: int, max_nodes: int, time_limit: float | None
+) -> tuple[int, int, float]:
+    """The turns, the nodes and the deadline."""
+    return (
+        checks.integer("max_turns", max_turns, 1, MOST_PROOF_TURNS),
+        checks.integer("max_nodes", max_nodes, 1, sys.maxsize),
+        time.perf_counter() + _seconds(time_limit),
+    )
 
 
 def _player_code(player: int | None) -> int:

@@ -23,6 +23,7 @@ from hexenv.render import printable
 from hexenv.view import DTYPES
 
 _OPENING = [(0, 0), (1, 0), (0, 1)]
+_FEW_NODES = 2  # so that a search is broken off
 _MANY_STONES = 300  # more than a new board has room for
 
 
@@ -74,6 +75,7 @@ def _use_game() -> None:
     game.search(2)
     game.clone().undo()
     HexGame.from_position(dict.fromkeys(_OPENING, 0), to_move=0).solve()
+    HexGame.triangle().defences(), HexGame.triangle().defences(max_nodes=_FEW_NODES)
     batch = GameBatch([game]).take([0])
     for dtype in DTYPES:
         hexenv.observe(game, dtype=dtype)

@@ -71,6 +71,7 @@ _PAIR_STONES = TIER_STONES[PAIR]
 
 FORCING_FIELDS = [
     ("wide", np.int64),  # whether spare stones go on every useful cell, or only on the best
+    ("has_spare", np.int64),  # set whenever there is such a stone to place
     ("wanted", np.int64),  # blocks that a listed turn must be able to take
     ("ceiling", np.int64),  # One list takes at most half the room left on the stack.
     ("hot_count", np.int64),  # The hot cells come first in the set.
@@ -236,7 +237,7 @@ def _windows_with(own: int, enemy: int, least_stones: int) -> int:
 @helper
 def _add_spare_cells(board: Board, work: Record, is_free: bool) -> None:
     """Where a stone that the threats do not need can help: it blocks, or if free it builds."""
-    attacker = now(board).mover
+    attacker, work.has_spare = now(board).mover, True
     for index in range(work.danger_length):
         add_cell(work, work.dangers[index])
     if not is_free or work.wanted > FORCING:

@@ -8,7 +8,7 @@ against every defence.
 
 import numpy as np
 
-from hexenv.engine.board import position_hash, undo
+from hexenv.engine.board import position_hash
 from hexenv.engine.cells import NO_CELL
 from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.patterns import PAIR, TRIPLE
@@ -16,7 +16,6 @@ from hexenv.engine.state import STONES_PER_TURN, Board, Record, now, open_window
 from hexenv.engine.threats import TOO_MANY, list_gaps, new_gap_list
 from hexenv.search.forcing import (
     FORCING,
-    FORCING_FIELDS,
     push_blocks,
     push_forcing_turns,
     rank_by_promise,
@@ -25,42 +24,37 @@ from hexenv.search.turns import (
     FIRST,
     MOST_TURNS,
     SECOND,
-    TURN_FIELDS,
     bring_best_to,
     play_turn,
     take_back_turn,
+    undo_to,
 )
 
 # Verdicts, all for the attacker. TOO_DEEP: no win within the turns allowed, but maybe with more.
 UNDECIDED, WON, FAILED, TOO_DEEP = range(4)
 
 MOST_PROOF_TURNS = 40
-_LEVELS = 2 * MOST_PROOF_TURNS
+LEVELS = 2 * MOST_PROOF_TURNS
 _TABLE_ROWS = 1 << 20
-_KEY, _ENTRY = range(2)
+KEY, ENTRY = range(2)
 _VERDICT_BITS = 2
 _VERDICT_MASK = (1 << _VERDICT_BITS) - 1
-_NODE_WORK = 128  # pairs of cells weighed, or turns listed, in about the time of a node
+NODE_WORK = 128  # pairs of cells weighed, or turns listed, in about the time of a node
 _RANKED_TURNS = 12  # Past these, finding the next best turn costs more than it saves.
 
-SOLVER = np.dtype(
-    [
-        ("nodes", np.int64),
-        ("salt", np.int64),  # in every key: a new one empties the table
-        ("table_mask", np.int64),  # A small search keeps to a part that stays in the cache.
-        ("turns_allowed", np.int64),  # at level 0, the completing turn included
-        ("level", np.int64),
-        # Per level: its turns on the stack, the one being tried, and its verdict if none settles.
-        ("start", np.int64, _LEVELS),
-        ("end", np.int64, _LEVELS),
-        ("current", np.int64, _LEVELS),
-        ("fallback", np.int64, _LEVELS),
-        *FORCING_FIELDS,
-        *TURN_FIELDS,
-        ("table", np.int64, (_TABLE_ROWS, 2)),
-    ],
-    align=True,
-)
+PROOF_FIELDS = [
+    ("nodes", np.int64),
+    ("salt", np.int64),  # in every key: a new one empties the table
+    ("table_mask", np.int64),  # A small search keeps to a part that stays in the cache.
+    ("turns_allowed", np.int64),  # at level 0, the completing turn included
+    ("level", np.int64),
+    # Per level: its turns on the stack, the one being tried, and its verdict if none settles.
+    ("start", np.int64, LEVELS),
+    ("end", np.int64, LEVELS),
+    ("current", np.int64, LEVELS),
+    ("fallback", np.int64, LEVELS),
+    ("table", np.int64, (_TABLE_ROWS, 2)),
+]
 
 
 @inline
@@ -103,8 +97,7 @@ def quick_proof(board: Board, solver: Record, most_turns: int, nodes: int) -> in
             return turns
         if verdict != TOO_DEEP:
             break
-    while stone_count(board) > stones:
-        undo(board)
+    undo_to(board, stones)
     return 0
 
 
@@ -128,9 +121,17 @@ def list_blocks(board: Board, solvers: Board) -> int:
 
 
 @inline
-def _turns_left(solver: Record) -> int:
+def turns_left(solver: Record) -> int:
     """The attacker's turns still allowed, with the one just played or about to be."""
     return solver.turns_allowed - solver.level // 2
+
+
+@inline
+def may_force(board: Board) -> bool:
+    """Whether the mover has the windows for a forcing turn, and room for a six after it."""
+    position, room = now(board), board[0].max_stones - stone_count(board)
+    has_windows = open_windows(position, position.mover, PAIR) >= FORCING
+    return has_windows and room > position.stones_left + FORCING
 
 
 @inline
@@ -147,14 +148,11 @@ def _open_level(board: Board, solver: Record) -> int:
 
 @inline
 def _open_attack(board: Board, solver: Record) -> int:
-    position, turns = now(board), _turns_left(solver)
+    position, turns = now(board), turns_left(solver)
     room = board[0].max_stones - stone_count(board)
     if list_gaps(board, position.mover, min(position.stones_left, room), new_gap_list()):
         return WON
-    if (
-        open_windows(position, position.mover, PAIR) < FORCING
-        or room <= position.stones_left + FORCING
-    ):
+    if not may_force(board):
         return FAILED
     if turns < 2 or (turns == 2 and open_windows(position, position.mover, TRIPLE) == 0):
         return TOO_DEEP
@@ -164,7 +162,7 @@ def _open_attack(board: Board, solver: Record) -> int:
     solver.fallback[solver.level] = TOO_DEEP if turns == 2 else FAILED
     push_forcing_turns(board, solver, TOO_MANY if turns == 2 else FORCING)
     # A crowded position counts as several nodes, so that a budget also bounds the time.
-    solver.nodes += (solver.hot_count**2 + solver.top - solver.start[solver.level]) // _NODE_WORK
+    solver.nodes += (solver.hot_count**2 + solver.top - solver.start[solver.level]) // NODE_WORK
     if turns > 3:
         rank_by_promise(board, solver, solver.start[solver.level])
     return UNDECIDED
@@ -177,9 +175,15 @@ def _open_defence(board: Board, solver: Record) -> int:
     if blocks < FORCING or solver.top == MOST_TURNS:  # A full stack may lack a block.
         return FAILED
     if blocks == FORCING:
-        return UNDECIDED if _turns_left(solver) > 2 else TOO_DEEP
+        return UNDECIDED if turns_left(solver) > 2 else TOO_DEEP
+    return WON if has_room_to_win(board) else FAILED
+
+
+@inline
+def has_room_to_win(board: Board) -> bool:
+    """Whether threats that the mover cannot block give a six before the stone limit."""
     room = board[0].max_stones - stone_count(board)
-    return WON if room >= 2 * STONES_PER_TURN or _wins_with_last_stone(board) else FAILED
+    return room >= 2 * STONES_PER_TURN or _wins_with_last_stone(board)
 
 
 @helper
@@ -208,8 +212,8 @@ def _hear(board: Board, solver: Record, verdict: int) -> int:
         verdict = solver.fallback[level]
     if attacking:
         row = solver.table[position_hash(board) & solver.table_mask]
-        row[_KEY] = position_hash(board) ^ solver.salt
-        row[_ENTRY] = _turns_left(solver) << _VERDICT_BITS | verdict
+        row[KEY] = position_hash(board) ^ solver.salt
+        row[ENTRY] = turns_left(solver) << _VERDICT_BITS | verdict
     return verdict
 
 
@@ -217,10 +221,10 @@ def _hear(board: Board, solver: Record, verdict: int) -> int:
 def _recall(board: Board, solver: Record) -> int:
     key = position_hash(board) ^ solver.salt
     row = solver.table[position_hash(board) & solver.table_mask]
-    turns, verdict = row[_ENTRY] >> _VERDICT_BITS, row[_ENTRY] & _VERDICT_MASK
+    turns, verdict = row[ENTRY] >> _VERDICT_BITS, row[ENTRY] & _VERDICT_MASK
     holds = (
         verdict == FAILED
-        or (verdict == WON and turns <= _turns_left(solver))
-        or (verdict == TOO_DEEP and turns >= _turns_left(solver))
+        or (verdict == WON and turns <= turns_left(solver))
+        or (verdict == TOO_DEEP and turns >= turns_left(solver))
     )
-    return verdict if row[_KEY] == key and holds else UNDECIDED
+    return verdict if row[KEY] == key and holds else UNDECIDED

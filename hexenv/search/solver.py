@@ -12,10 +12,25 @@ from hexenv.engine.bits import GOLDEN
 from hexenv.engine.calls import choose_cell, status, try_place, try_undo, winning_move
 from hexenv.engine.cells import NO_CELL, unpack
 from hexenv.engine.state import Board
-from hexenv.search.proof import SOLVER, TOO_DEEP, UNDECIDED, WON, list_blocks, prove_slice
-from hexenv.search.turns import SCORE
+from hexenv.search.best_first import BEST_FIRST_FIELDS
+from hexenv.search.forcing import FORCING_FIELDS
+from hexenv.search.ordering import ORDERING_FIELDS
+from hexenv.search.proof import PROOF_FIELDS, TOO_DEEP, UNDECIDED, WON, list_blocks, prove_slice
+from hexenv.search.turns import SCORE, TURN_FIELDS
 from hexenv.search.workspace import working_copy
+from hexenv.search.zones import ZONE_FIELDS
 
+SOLVER = np.dtype(
+    [
+        *FORCING_FIELDS,
+        *TURN_FIELDS,
+        *PROOF_FIELDS,
+        *ORDERING_FIELDS,
+        *BEST_FIRST_FIELDS,
+        *ZONE_FIELDS,
+    ],
+    align=True,
+)
 SLICE_NODES = 1_000  # between looks at the clock
 Turn = tuple[int, ...]  # packed cells
 Stop = threading.Event | None  # By it, another thread ends a search as if its time had run out.
@@ -63,7 +78,7 @@ def fresh_solver(nodes: float, wide: bool) -> Solvers:
     rows = int(min(nodes, solver["table"].shape[1] - 1))
     solver["table_mask"] = (1 << rows.bit_length()) - 1
     solver["salt"], solver["wide"] = new_salt(), wide
-    solver["nodes"] = solver["overflowed"] = 0
+    solver["nodes"] = solver["overflowed"] = solver["proof_rows"] = 0
     return solver
 
 
@@ -97,12 +112,10 @@ class Prover:
         self._max_nodes = self._deadline = math.inf
         cells: list[int] = []
         while turns > 1:
-            cells += self._play(turn)
+            cells += play(self._board, turn)
             turns, turn, block = self._longest_defence(turns - 1)
-            cells += self._play(block) if block else self._block_in_vain()
-        while (cell := winning_move(self._board)) != NO_CELL:
-            cells += self._play((cell,))
-        return [unpack(cell) for cell in cells]
+            cells += play(self._board, block)
+        return [unpack(cell) for cell in cells + end_line(self._board, must_block=bool(cells))]
 
     def all_blocks_lose(self, max_turns: int) -> bool:
         """Whether the mover needs both stones to block, and loses by force after any such block."""
@@ -124,7 +137,7 @@ class Prover:
         return [tuple(block) for block in self._solver["turns"][0, :count, :SCORE].tolist()]
 
     def _win_after(self, block: Turn, max_turns: int) -> tuple[int, Turn]:
-        self._play(block)
+        play(self._board, block)
         win = self.shortest_win(max_turns)
         for _ in block:
             try_undo(self._board)
@@ -135,17 +148,22 @@ class Prover:
         defences = [(*self._win_after(block, max_turns), block) for block in self._blocks()]
         return max(defences, key=lambda defence: defence[0], default=(1, (), ()))
 
-    def _block_in_vain(self) -> list[int]:
-        defender, cells = status(self._board)[1], []
-        while status(self._board)[1] == defender:
-            cells += self._play((choose_cell(self._board, 0.0, 0),))
-        return cells
 
-    def _play(self, turn: Turn) -> list[int]:
-        for cell in turn:
-            refusal = try_place(self._board, *unpack(cell))
-            assert not refusal, "the solver chose an illegal cell"
-        return list(turn)
+def play(board: Board, turn: Turn) -> list[int]:
+    for cell in turn:
+        refusal = try_place(board, *unpack(cell))
+        assert not refusal, "the solver chose an illegal cell"
+    return list(turn)
+
+
+def end_line(board: Board, must_block: bool) -> list[int]:
+    """Play the mover's six; or with `must_block`, the mover's turn in vain and then the other's."""
+    defender, cells = status(board)[1], []
+    while must_block and status(board)[1] == defender:
+        cells += play(board, (choose_cell(board, 0.0, 0),))
+    while (cell := winning_move(board)) != NO_CELL:
+        cells += play(board, (cell,))
+    return cells
 
 
 def solve(board: Board, max_turns: int, max_nodes: int, deadline: float) -> Solution:

@@ -11,7 +11,7 @@ from hexenv.engine.board import place, still_open, undo
 from hexenv.engine.cells import AXES, NO_CELL, STEPS, room_to_limit
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.patterns import ARM, COVERED
-from hexenv.engine.state import Board, Record, now
+from hexenv.engine.state import Board, Record, now, stone_count
 
 MOST_TURNS = 1 << 17
 MOST_CELLS = 1 << 10
@@ -73,6 +73,12 @@ def take_back_turn(board: Board, work: Record, index: int) -> None:
 
 
 @inline
+def undo_to(board: Board, stones: int) -> None:
+    while stone_count(board) > stones:
+        undo(board)
+
+
+@inline
 def clear_cells(work: Record) -> None:
     work.cell_count = 0
     work.stamp += 1
@@ -114,11 +120,17 @@ def add_line_cells(work: Record, middle: int, axis: int, pattern: int) -> None:
         pattern &= pattern - 1
 
 
-@helper
+@inline
 def add_gaps(board: Board, work: Record, player: int, tier: int) -> None:
     """Add the empty cells of the open windows of `player` in `tier`."""
+    add_gaps_since(board, work, player, tier, 0)
+
+
+@helper
+def add_gaps_since(board: Board, work: Record, player: int, tier: int, since: int) -> None:
+    """`add_gaps` for the windows that reached the tier after the first `since` stones."""
     ply = now(board).latest[player, tier]
-    while ply:
+    while ply > since:
         for axis in range(AXES):
             windows, own = still_open(board, ply, tier, axis)
             if windows:
