@@ -1,8 +1,9 @@
 """`Analyst`: what the search and the solver make of one position."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -12,10 +13,12 @@ from hexenv import HexGame, checks
 from hexenv.checks import Cell
 from hexenv.game import checked_game
 from hexenv.policies.protocol import in_play
+from hexenv.search.holding import Defences
 from hexenv.search.solver import Solution
 
 DEFAULT_SIMS = 1_000
 DEFAULT_MAX_NODES = 50_000
+DEFAULT_MAX_TURNS = 20
 _LEAF_NODES = 256  # More than in play: advice that walks into a forced loss explains nothing.
 _MOST_SIMS = 100_000  # Two searches of this size still fit in one tree.
 _MOST_NODES = 10**9
@@ -26,16 +29,18 @@ class Assessment:
     """A position, as the player to move should see it.
 
     Attributes:
-        value: From -1 to 1, and exactly 1 with a forced win.
+        value: From -1 to 1, exactly 1 with a forced win, and -1 when it is lost.
         best: The cells that the agent would play in the rest of the turn.
         policy: Cell -> its share of the search for the next stone, largest first.
         win: What the solver found.
+        defences: Without a win, what it found against the opponent's.
     """
 
     value: float
     best: list[Cell]
     policy: dict[Cell, float]
     win: Solution
+    defences: Defences = field(default_factory=Defences)
 
     def to_dict(self) -> dict[str, Any]:
         """The assessment as plain data, fit for JSON."""
@@ -45,6 +50,7 @@ class Assessment:
             "policy": [(q, r, share) for (q, r), share in self.policy.items()],
             "win_turns": self.win.turns,
             "win_line": self.win.line,
+            "defences": self.defences.to_dict(),
         }
 
 
@@ -97,12 +103,15 @@ class Analyst:
             return Assessment(1.0, best, dict.fromkeys(best, 1 / len(best)), win)
         results = list(self._search_turn(game))
         best = [result.best for result in results]
-        return Assessment(results[0].value, best, _shares(results[0]), win)
+        defences = game.defences(max_nodes=self._max_nodes)
+        value = -1.0 if defences.lost else results[0].value
+        return Assessment(value, best, _shares(results[0]), win, defences)
 
     def defend(self, game: HexGame) -> Defence:
         """The mover's turn that escapes the opponent's forced wins, or else holds out longest.
 
-        When blocking takes both stones, every block is tried. Otherwise the agent's choice is.
+        When blocking takes both stones, every block is tried. Otherwise the agent's choice is, and
+        then a turn that the solver finds to hold.
         """
         return self._defend(in_play(game))
 
@@ -122,12 +131,16 @@ class Analyst:
         if turns := [six.line] if six.win else forced_blocks(game):
             yield from turns
             return
-        yield self.assess(game).best
+        assessment = self.assess(game)
+        yield assessment.best
         if len(candidate) == game.stones_left:
             yield candidate
+        for cells in listed_defences(assessment.defences)[:1]:
+            spare = played(game, cells).scored_moves(game.stones_left - len(cells))
+            yield cells + [(q, r) for q, r, _ in spare]
 
     def _solve(self, game: HexGame) -> Solution:
-        return game.solve(max_nodes=self._max_nodes)
+        return best_win(game, max_nodes=self._max_nodes)
 
     def _search_turn(self, game: HexGame) -> Iterator[SearchResult]:
         """A search for each stone that is left in the turn."""
@@ -138,6 +151,36 @@ class Analyst:
                 (result,) = self._searcher.search([game], self._sims)
                 yield result
                 game.place(*result.best)
+
+
+def best_win(
+    game: HexGame,
+    *,
+    max_nodes: int,
+    max_turns: int = DEFAULT_MAX_TURNS,
+    time_limit: float | None = None,
+) -> Solution:
+    """Any win, which is quicker to find or rule out; then the shortest, if the budget lasts."""
+    start = time.perf_counter()
+    found = game.solve(max_turns, max_nodes, time_limit, shortest=False)
+    if found.turns is None or found.turns <= 2:
+        return found
+    nodes, seconds = (
+        max_nodes - found.nodes,
+        time_limit and time_limit + start - time.perf_counter(),
+    )
+    if nodes <= 0 or (seconds is not None and seconds <= 0):
+        return replace(found, out_of_budget=True)
+    shorter = game.solve(found.turns - 1, nodes, seconds)
+    nodes = found.nodes + shorter.nodes
+    return replace(
+        shorter if shorter.win else found, nodes=nodes, out_of_budget=shorter.out_of_budget
+    )
+
+
+def listed_defences(defences: Defences) -> list[list[Cell]]:
+    """The turns that hold, in short: first each cell that is enough with any other, by itself."""
+    return [[cell] for cell in defences.single_cells] + list(map(list, defences.other_turns))
 
 
 def played(game: HexGame, cells: Iterable[Cell]) -> HexGame:

@@ -32,6 +32,8 @@ def annotated(record: Record, review: Review, last_position: Assessment | None =
 def _add_turn(turn: Turn, before: GameNode, after: GameNode) -> None:
     if turn.win_turns:
         _set_win(before, turn.player, turn.win_turns)
+    if turn.lost_in:
+        _set_win(before, 1 - turn.player, turn.lost_in)
     _set_value(after, turn.player, turn.value_after)
     if turn.better is None or turn.better_value is None:
         return
@@ -47,6 +49,8 @@ def _add_outlook(end: GameNode, outlook: Assessment) -> None:
     mover = end.game().current_player
     marks = [Mark(cell, "XO"[mover]) for cell in outlook.best]
     end.marks += [mark for mark in marks if mark not in end.marks]
+    if outlook.defences.turns:
+        _set_win(end, 1 - mover, outlook.defences.turns)
     if outlook.win.turns:
         _set_win(end, mover, outlook.win.turns)
         _beside_the_game(end).add_line(outlook.win.line)

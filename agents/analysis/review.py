@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self
 
-from agents.analysis.analyst import Analyst, Assessment, played
+from agents.analysis.analyst import Analyst, Assessment, listed_defences, played
 from hexenv import HexGame
 from hexenv.checks import Cell, quote
 from hexenv.records import Record
@@ -30,6 +30,9 @@ class Turn:
         win_turns: The turns of the player's forced win before the turn, if there was one.
         win_line: Both sides' cells in that win, ending in the six.
         escape: If the turn missed that win, the reply after which no forced win is left.
+        lost_in: If every turn was proven to lose, the turns of the opponent's win.
+        defences: If the turn allowed a forced win, those that held. A cell by itself held with
+            any second stone.
     """
 
     number: int
@@ -43,6 +46,8 @@ class Turn:
     win_turns: int | None
     win_line: list[Cell]
     escape: list[Cell] | None
+    lost_in: int | None = None
+    defences: list[list[Cell]] = field(default_factory=list)
 
     @property
     def missed_win(self) -> bool:
@@ -112,7 +117,9 @@ class Progress:
         before, after = self.assessment or analyst.assess(game), analyst.assess(later)
         value_after = _value_for(player, later, after)
         escape = better = better_value = None
-        if later.current_player != player and not later.is_over:
+        is_passed_on = later.current_player != player and not later.is_over
+        allowed_win = is_passed_on and after.win.win
+        if is_passed_on:
             if before.win.win:
                 escape = _escape(later, self.turns[number : number + 1], analyst)
             if escape or not before.win.win:
@@ -129,6 +136,8 @@ class Progress:
             win_turns=before.win.turns,
             win_line=before.win.line,
             escape=escape,
+            lost_in=before.defences.turns,
+            defences=listed_defences(before.defences) if allowed_win else [],
         )
         return turn, replace(self, game=later, done=number, assessment=after)
 

@@ -19,6 +19,7 @@ from agents.cli import (
     rate,
     records,
     serve,
+    solve,
     train,
     zoo,
 )
@@ -35,7 +36,7 @@ _app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS = (
-    *(arena.arena, play.play, analyze.solve, analyze.analyze, records.show, records.convert),
+    *(arena.arena, play.play, solve.solve, analyze.analyze, records.show, records.convert),
     *(train.train, export.export, export.check_model, serve.serve, serve.mcp, play.join),
     *(rate.rate, dataset.dataset, puzzles.puzzles, compile.compile, engine.engine),
 )

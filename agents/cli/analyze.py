@@ -1,9 +1,8 @@
-"""`hexenv analyze` and `hexenv solve`: a game turn by turn, and the forced win in a position."""
+"""`hexenv analyze`: a game turn by turn."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
-from itertools import groupby, takewhile
+from itertools import takewhile
 from pathlib import Path
 from time import monotonic
 from typing import Annotated
@@ -16,6 +15,7 @@ from agents.analysis import Analyst, Assessment, Review, Turn, annotated
 from agents.analysis.analyst import DEFAULT_MAX_NODES, DEFAULT_SIMS
 from agents.analysis.review import begin_review
 from agents.cli import files
+from agents.cli.solve import defence_lines, line_by_turns, threat_report
 from agents.cli.terminal import (
     INTERRUPTED,
     MARKS,
@@ -24,21 +24,14 @@ from agents.cli.terminal import (
     counted,
     note,
     path_option,
-    print_board,
     print_json,
     whole_number,
     written,
 )
 from hexenv import HexGame
-from hexenv.checks import Cell
-from hexenv.game import scene_of
 from hexenv.records import Record, save_games
 
 _SECONDS_PER_LINE = 10.0
-
-_DEFAULT_TURNS = 20
-_DEFAULT_NODES = 10**9
-_DEFAULT_SECONDS = 10.0
 
 
 def analyze(
@@ -118,15 +111,22 @@ def _remarks(turn: Turn, is_losing: bool) -> Iterator[str]:
         yield "the losing turn"
     if turn.win_turns:
         yield f"{'missed a' if turn.missed_win else 'had a'} win in {turn.win_turns}"
+    if turn.lost_in:
+        yield f"was lost in {turn.lost_in}"
+    if turn.defences:
+        yield "allowed a forced win"
     if turn.better and turn.better_value is not None:
         yield f"better: {written(turn.better)}, {_for_x(turn.better_value, turn.player)}"
 
 
 def _findings(review: Review, record: Record) -> Iterator[str]:
-    """Each missed win, the win that decided the game, and the result."""
+    """Each missed win and missed defence, the win that decided the game, and the result."""
     for turn in review.missed_wins:
         yield from _win(record, turn, "missed")
         yield f"After the turn played, {written(turn.escape or [])} leaves no forced win."
+    for turn in (turn for turn in review.turns if turn.defences):
+        yield f"Turn {turn.number}: {MARKS[turn.player]} allowed a forced win. These turns held:"
+        yield from defence_lines(turn.defences, has_two_stones=len(turn.cells) > 1)
     if len(review.turns) < review.total_turns:
         yield f"Stopped after {len(review.turns)} of {counted(review.total_turns, 'turn')}."
     elif review.winner is not None:
@@ -140,58 +140,19 @@ def _findings(review: Review, record: Record) -> Iterator[str]:
 
 def _win(record: Record, turn: Turn, verb: str) -> Iterator[str]:
     yield f"Turn {turn.number}: {MARKS[turn.player]} {verb} a win in {turn.win_turns}:"
-    yield from _line_by_turns(files.position_in(record, turn.stone), turn.win_line)
+    yield from line_by_turns(files.position_in(record, turn.stone), turn.win_line)
 
 
 def _outlook(game: HexGame, outlook: Assessment) -> Iterator[str]:
     mover = MARKS[game.current_player]
     if outlook.win.turns:
         yield f"In the last position, {mover} wins in {counted(outlook.win.turns, 'turn')}:"
-        yield from _line_by_turns(game, outlook.win.line)
+        yield from line_by_turns(game, outlook.win.line)
     else:
         value, best = _for_x(outlook.value, game.current_player), written(outlook.best)
         yield f"The last position is {value} for X. The best turn for {mover}: {best}"
+        yield from threat_report(game.current_player, outlook.defences)
 
 
 def _for_x(value: float, player: int) -> str:
     return f"{round(-value if player else value, 2) + 0.0:+.2f}"
-
-
-def solve(
-    file: files.GameFile,
-    game: files.GameNumber = None,
-    stone: files.StoneNumber = None,
-    max_turns: Annotated[int, whole_number("The longest win to look for.")] = _DEFAULT_TURNS,
-    max_nodes: Annotated[int, whole_number("Give up after this many positions.")] = _DEFAULT_NODES,
-    time_limit: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Give up after this long.")
-    ] = _DEFAULT_SECONDS,
-    winners: files.Winners = None,
-    _imports: Imports = None,
-    as_json: AsJson = False,
-) -> None:
-    """Look for a forced win for the player to move, and print its line."""
-    position = files.position_in(files.read_record(file, game, winners), stone)
-    if position.is_over:
-        raise ValueError("the game is over: choose an earlier position, as with --stone -6")
-    solution = position.solve(max_turns=max_turns, max_nodes=max_nodes, time_limit=time_limit)
-    if as_json:
-        print_json({"player": position.current_player} | asdict(solution))
-        return
-    print_board(scene_of(position))
-    mover, effort = MARKS[position.current_player], counted(solution.nodes, "node")
-    if solution.turns is not None:
-        print(f"\n{mover} wins in {counted(solution.turns, 'turn')} ({effort}):")
-        print(*_line_by_turns(position, solution.line), sep="\n")
-    elif solution.out_of_budget:
-        print(f"\nUnknown: gave up after {effort}. Raise --time-limit or --max-nodes.")
-    else:
-        print(f"\n{mover} has no win by threats within {counted(max_turns, 'turn')} ({effort}).")
-
-
-def _line_by_turns(position: HexGame, line: list[Cell]) -> Iterator[str]:
-    end = position.clone()
-    for cell in line:
-        end.place(*cell)
-    for player, cells in groupby(line, key=end.stones.__getitem__):
-        yield f"  {MARKS[player]}  {written(cells)}"

@@ -110,7 +110,7 @@ def begin_search(board: Board, solver: Record, most_turns: int, bound: int, scop
     if solver.proof_rows > _PROOF_ROWS // 2:
         forget(solver)
     for level in range(0 if scope == MERGED else LEVELS):
-        solver.killers[level, FIRST] = NO_CELL
+        solver.killers[level, FIRST] = solver.killers[level, SECOND] = NO_CELL
     fitting = (board[0].capacity - stone_count(board)) // (STONES_PER_TURN + _MOST_MERGED)
     begin(solver, min(most_turns, fitting, MOST_PROOF_TURNS))
     solver.bound[0], solver.scope, solver.stones[0] = bound, scope, stone_count(board)

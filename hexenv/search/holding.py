@@ -182,7 +182,7 @@ def find_defences(
         others,
         finder.nodes,
         not defender.is_complete,
-        legal_after,
+        legal_after if singles else None,
     )
 
 

@@ -68,15 +68,16 @@ def wins_next_turn(game: HexGame, turn: list[tuple[int, int]]) -> bool:
     return bool(threats) and not blockable and not after.threats()
 
 
-def check_puzzle(path: Path, seconds: float) -> None:
+def check_puzzle(path: Path, seconds: float, shortest: bool) -> None:
     game, start = next(hexenv.load_games(path)).game(), time.perf_counter()
-    solution = game.solve(max_nodes=10**12, time_limit=seconds)
+    solution = game.solve(max_nodes=10**12, time_limit=seconds, shortest=shortest)
     elapsed = time.perf_counter() - start
     found = f"a win in {solution.turns}" if solution.win else "no win"
     if solution.win and not replays_to_six(game, solution.line):
         found += " WHOSE LINE FAILS"
     ending = "out of time" if solution.out_of_budget else "search complete"
-    print(f"{path.name}: {found}, {solution.nodes:,} nodes, {elapsed:.3f} s, {ending}")
+    name = f"{path.name}, {'shortest' if shortest else 'any'}"
+    print(f"{name}: {found}, {solution.nodes:,} nodes, {elapsed:.3f} s, {ending}")
 
 
 def main() -> None:
@@ -88,7 +89,9 @@ def main() -> None:
     check_human_games(data / "human_games.jsonl")
     check_wins_in_two(data / "win_in_two.jsonl")
     for path in sorted((data / "deep_puzzles").glob("*.json")):
-        check_puzzle(path, options.long_seconds if path.stem == "long_composition" else 1)
+        seconds = options.long_seconds if path.stem == "long_composition" else 1
+        for shortest in (False, True):
+            check_puzzle(path, seconds, shortest)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -64,6 +65,27 @@ def test_a_threat_left_open_gets_a_better_turn_that_blocks_it(analyst):
     (turn,) = analyze(played(game, [(0, -4), (-4, 5)]), analyst).turns
     assert turn.value_after == -1
     assert not played(game, turn.better).threats(1)
+
+
+def test_a_turn_that_allows_a_forced_win_gets_the_defences(analyst):
+    triangle = HexGame.triangle()
+    (turn,) = analyze(played(triangle, [(6, 0), (-5, 0)]), analyst).turns
+    assert len(turn.defences) == 48 and turn.lost_in is None
+    (held,) = analyze(played(triangle, turn.defences[0]), analyst).turns
+    assert held.defences == []
+
+
+def test_a_lost_position_is_lost_in_so_many_turns(analyst):
+    game = HexGame.from_position(TWO_THREES | {(q, 8): 0 for q in range(3)}, to_move=1)
+    (turn,) = analyze(played(game, [(3, 0), (3, 4)]), analyst).turns
+    assert (turn.value, turn.defences) == (-1, []) and turn.lost_in == game.defences().turns > 1
+
+
+def test_a_defence_is_found_that_the_agent_does_not_see(monkeypatch):
+    analyst, assess = Analyst(sims=2), Analyst.assess
+    blind = lambda self, game: replace(assess(self, game), best=[(6, 0), (-5, 0)])  # noqa: E731
+    monkeypatch.setattr(Analyst, "assess", blind)
+    assert analyst.defend(HexGame.triangle()).escapes
 
 
 def test_analysis_repeats_and_leaves_the_game_alone(analyst):
@@ -147,6 +169,16 @@ def test_the_command_solves_a_set_up(command):
     assert "In the last position, X wins in 2 turns:" in command("--game 2")[1]
     result = json.loads(command("--game 2 --json")[1])
     assert result["turns"] == [] and result["last_position"]["win_turns"] == 2
+
+
+def test_the_command_shows_defences_and_losses(command):
+    lost = HexGame.from_position(TWO_THREES | {(q, 8): 0 for q in range(3)}, to_move=1)
+    ignored = played(HexGame.triangle(), [(6, 0), (-5, 0)])
+    save_games("games.jsonl", [ignored, HexGame.triangle(), lost, played(lost, [(3, 0), (3, 4)])])
+    assert "Turn 1: O allowed a forced win. These turns held:" in command("--game 1")[1]
+    assert "X threatens a forced win. These turns hold:" in command("--game 2")[1]
+    assert "O is lost in " in command("--game 3")[1]
+    assert "was lost in " in command("--game 4")[1]
 
 
 def test_ctrl_c_keeps_the_turns_that_are_done(command, monkeypatch):

@@ -44,6 +44,14 @@ def test_values_are_for_x_and_a_better_turn_is_a_variation(tmp_path):
         annotated(Record(MISSED), Review(None, 3, turns))
 
 
+def test_a_proven_loss_is_the_opponents_win():
+    moves = [(0, 0), (1, 0), (5, 0), (0, 1), (0, 2)]
+    turn = Turn(1, 0, 3, moves[3:], -1, -1, None, None, None, [], None, lost_in=4)
+    earlier = Turn(0, 1, 0, moves[:3], 1, 1, None, None, None, [], None)
+    root = annotated(Record(moves), Review(None, 2, [earlier, turn])).tree()
+    assert root.add_line(moves[:3]).win_in == -4
+
+
 def test_a_missed_win_is_a_variation_up_to_the_six(study_of):
     study = study_of(Record(MISSED, metadata={"playercross": "Ann"}))
     assert (study.moves, study.winner, study.metadata) == (MISSED, 1, {"playercross": "Ann"})

@@ -63,6 +63,9 @@ def test_no_command_lists_the_commands(hexenv):
         ("show games.jsonl --game 2 --stone 4", "has 3 moves"),
         ("show games.jsonl --out board.bmp", ".svg, .png, .gif"),
         ("solve games.jsonl --game 1", "over"),
+        ("solve games.jsonl --all --game 1", "leave out --game"),
+        ("solve games.jsonl --all --time-limit -1", "time_limit"),
+        ("solve games.jsonl --all --max-turns 41", "max_turns"),
         ("convert games.jsonl games.csv", ".csv"),
         ("convert broken.jsonl games.jsonl", "line 2"),
         ("show games.jsonl --winners 1", "two codes with a comma"),
@@ -157,6 +160,45 @@ def test_solve_prints_a_line_that_wins(hexenv):
 def test_solve_takes_an_earlier_position(hexenv):
     assert "X wins in 1 turn" in hexenv("solve games.jsonl --stone -1").out
     assert "O has no win" in hexenv("solve games.jsonl --stone 1").out
+
+
+def save_puzzles():
+    triangles = {(q + far, r): 0 for q, r in [(0, 0), (1, 0), (0, 1)] for far in (0, 30)}
+    four = {(q, 0): int(q in (0, 7)) for q in (0, 1, 2, 3, 4, 7)}
+    games = [HexGame.from_position(stones, 1) for stones in (triangles, four)]
+    won = HexGame.from_position(HexGame.triangle().stones, 0)
+    save_games("puzzles.jsonl", [HexGame.triangle(), *games, won, HexGame()])
+
+
+def test_solve_shows_the_defences_or_says_lost(hexenv):
+    save_puzzles()
+    shown = hexenv("solve puzzles.jsonl --game 1").out.partition("These turns hold:")[2]
+    assert shown.count("(") == 2 * 48
+    assert (
+        "O is lost in 6: after any turn, X wins in 6 turns."
+        in hexenv("solve puzzles.jsonl --game 2").out
+    )
+    assert "(5, 0) and any   (6, 0) and any" in hexenv("solve puzzles.jsonl --game 3").out
+    assert "is unknown" in hexenv("solve puzzles.jsonl --game 1 --max-nodes 2").out
+
+
+def test_solve_gives_a_win_that_it_cannot_show_to_be_the_shortest(hexenv):
+    save_puzzles()
+    out = hexenv("solve puzzles.jsonl --game 4 --max-nodes 400").out
+    assert "X wins in" in out and "A shorter win may exist" in out
+    assert "shorter" not in hexenv("solve puzzles.jsonl --game 4 --max-nodes 400 --any").out
+
+
+def test_solve_takes_every_position_of_a_file(hexenv):
+    save_puzzles()
+    rows = json.loads(hexenv("solve puzzles.jsonl --all --json").out)["positions"]
+    assert [row["verdict"] for row in rows] == ["threatened", "lost", "threatened", "won", "quiet"]
+    assert (rows[1]["defences"]["turns"], rows[3]["turns"], rows[3]["game"]) == (6, 6, 4)
+    lines = hexenv("solve puzzles.jsonl --all").out.splitlines()
+    assert lines[1] == "   2  O is lost in 6"
+    assert lines[-1] == "5 positions: 2 threatened, 1 lost, 1 won, 1 quiet"
+    assert "   1  is over" in hexenv("solve games.jsonl --all").out
+    assert "   2  has only 3 moves" in hexenv("solve games.jsonl --all --stone -4").out
 
 
 def test_show_prints_names_as_plain_text(hexenv):
