@@ -66,12 +66,8 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Look for a forced win for the player to move, or else for the defences to one."""
-    budget: dict[str, Any] = {
-        "max_turns": max_turns,
-        "max_nodes": max_nodes,
-        "time_limit": time_limit,
-    }
-    ask = partial(_answer, shortest=not any_win, **budget)
+    budget = {"max_turns": max_turns, "max_nodes": max_nodes, "time_limit": time_limit}
+    ask = partial(_answer, shortest=not any_win, budget=budget)
     ask(HexGame())  # A bad budget is named before the file is read.
     if every:
         if game is not None:
@@ -125,7 +121,7 @@ def defence_lines(turns: list[list[Cell]], has_two_stones: bool) -> Iterator[str
         yield f"  and {len(turns) - len(shown):,} more, which --json lists"
 
 
-def _answer(position: HexGame, shortest: bool, **budget: Any) -> _Answer:
+def _answer(position: HexGame, shortest: bool, budget: dict[str, Any]) -> _Answer:
     win = best_win(position, **budget) if shortest else position.solve(shortest=False, **budget)
     defences = Defences() if win.win else position.defences(**budget)
     return _Answer(position.current_player, win, defences)

@@ -53,12 +53,12 @@ def quiet_positions(records: list[Record]) -> tuple[np.ndarray, np.ndarray]:
     return evaluation.features(np.array(counts)).reshape(len(counts), -1), np.array(results)
 
 
-def logistic_fit(features: np.ndarray, results: np.ndarray) -> np.ndarray:
+def logistic_fit(features: np.ndarray, results: np.ndarray, ridge: float) -> np.ndarray:
     weights = np.zeros(features.shape[1])
     for _ in range(NEWTON_STEPS):
         chance = 1 / (1 + np.exp(-features @ weights))
-        slope = features.T @ (chance - results) + RIDGE * weights
-        curve = (features.T * chance * (1 - chance)) @ features + RIDGE * np.eye(len(weights))
+        slope = features.T @ (chance - results) + ridge * weights
+        curve = (features.T * chance * (1 - chance)) @ features + ridge * np.eye(len(weights))
         weights -= np.linalg.solve(curve, slope)
     return weights
 
@@ -76,7 +76,7 @@ def main() -> None:
     common = {"workers": options.workers, "max_stones": MAX_STONES}
     games = Arena(present, present, options.games, seed=options.seed, **common).play().games
     features, results = quiet_positions(games)
-    weights = (evaluation.SCALE * logistic_fit(features, results)).reshape(-1, 2).round(1)
+    weights = (evaluation.SCALE * logistic_fit(features, results, RIDGE)).reshape(-1, 2).round(1)
     print(f"Fitted to {len(results):,} positions:\nWEIGHTS = np.array({weights.tolist()})")
     fitted = Weighted(weights, options.depth)
     Arena(fitted, present, options.test_games, seed=options.seed + 1, **common).play()

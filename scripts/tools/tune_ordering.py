@@ -10,6 +10,7 @@ import argparse
 from collections.abc import Iterator
 
 import numpy as np
+from tune_evaluation import logistic_fit
 
 from hexenv import HexGame, make_policy
 from hexenv.engine.board import place
@@ -29,7 +30,6 @@ LABEL_TURNS, LABEL_NODES = 10, 1_500
 MOST_LISTED = 200
 LINE_TURNS = 3  # How far a line is followed from each position.
 COUNT_BITS = 4  # for how often a turn has one feature
-NEWTON_STEPS = 10
 RIDGE = 3.0
 
 
@@ -127,16 +127,6 @@ def play_with_block(board: Board, solvers: Solvers, first: int, second: int, cho
     play_turn(board, solvers[0], choice % blocks_after(board, solvers[0], first, second))
 
 
-def logistic_fit(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    weights = np.zeros(features.shape[1])
-    for _ in range(NEWTON_STEPS):
-        chance = 1 / (1 + np.exp(-features @ weights))
-        slope = features.T @ (chance - labels) + RIDGE * weights
-        curve = (features.T * chance * (1 - chance)) @ features + RIDGE * np.eye(len(weights))
-        weights -= np.linalg.solve(curve, slope)
-    return weights
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Tune the solver's order of turns.")
     parser.add_argument("--stones", type=int, default=15_000, help="in the games to fit to")
@@ -146,7 +136,7 @@ def main() -> None:
     rng, games = np.random.default_rng(options.seed), positions(options.stones, options.seed)
     found = (example for game in games for example in examples(game, rng))
     features, labels = map(np.concatenate, zip(*found, strict=True))
-    weights = -ordering.SCALE * logistic_fit(features.astype(float), labels)
+    weights = -ordering.SCALE * logistic_fit(features.astype(float), labels, RIDGE)
     rows = weights.round().astype(int).reshape(ordering.WEIGHTS.shape).tolist()
     print(f"Fitted to {len(labels):,} turns, of which {labels.sum():,} win:")
     print(f"WEIGHTS = np.array({rows})")
