@@ -70,22 +70,22 @@ def new_accumulator(stones: int) -> Accumulator:
 
 
 @helper
-def follow(accumulator: Accumulator, board: Board) -> None:
-    """Make the accumulator's stones those of the board."""
-    lists, shared = accumulator[0], 0
+def follow(accumulator: Accumulator, board: Board, first: int) -> None:
+    """Make the accumulator's stones those of the board after the `first`."""
+    lists, shared, stones = accumulator[0], 0, stone_count(board) - first
     if lists.board_radius != board[0].board_radius:
         clear(accumulator)
         lists.board_radius = board[0].board_radius
-    while shared < min(lists.stones, stone_count(board)) and _has_stone(
-        accumulator, board, shared + 1
+    while shared < min(lists.stones, stones) and _has_stone(
+        accumulator, shared + 1, board[first + shared + 1]
     ):
         shared += 1
-    if lists.entries + (stone_count(board) - shared) * _ENTRIES_PER_STONE > len(accumulator):
+    if lists.entries + (stones - shared) * _ENTRIES_PER_STONE > len(accumulator):
         clear(accumulator)
     while lists.stones > shared:
-        remove_stone(accumulator)
-    while lists.stones < stone_count(board):
-        add_stone(accumulator, board[lists.stones + 1].cell, board[lists.stones + 1].owner)
+        _remove_stone(accumulator)
+    for ply in range(first + lists.stones + 1, stone_count(board) + 1):
+        _add_stone(accumulator, board[ply].cell, board[ply].owner)
 
 
 @helper
@@ -137,13 +137,13 @@ def _bucket_of(cell: int) -> int:
 
 
 @inline
-def _has_stone(accumulator: Accumulator, board: Board, ply: int) -> bool:
-    same_cell = accumulator[accumulator[ply].stone].cell == board[ply].cell
-    return same_cell & (accumulator[ply].owner == board[ply].owner)
+def _has_stone(accumulator: Accumulator, number: int, stone: Record) -> bool:
+    same_cell = accumulator[accumulator[number].stone].cell == stone.cell
+    return same_cell & (accumulator[number].owner == stone.owner)
 
 
 @helper
-def add_stone(accumulator: Accumulator, cell: int, owner: int) -> None:
+def _add_stone(accumulator: Accumulator, cell: int, owner: int) -> None:
     index = entry_of(accumulator, cell)
     entry = accumulator[index]
     if not entry.links[0]:
@@ -163,7 +163,7 @@ def add_stone(accumulator: Accumulator, cell: int, owner: int) -> None:
 
 
 @helper
-def remove_stone(accumulator: Accumulator) -> None:
+def _remove_stone(accumulator: Accumulator) -> None:
     lists = accumulator[0]
     entry = accumulator[accumulator[lists.stones].stone]
     _change_codes(accumulator, entry, accumulator[lists.stones].owner, -1)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 import numpy.typing as npt
 
-from agents.hexline.accumulator import SEEN_PER_STONE, Accumulator, codes_at, follow, is_move
+from agents.hexline.accumulator import SEEN_PER_STONE, Accumulator, codes_at, is_move
 from agents.hexline.model import (
     BLOCK_ROWS,
     CELL_WEIGHTS,
@@ -39,7 +39,7 @@ from agents.hexline.vectors import (
 from hexenv.engine.cells import AXES, DIAGONAL, Q_AXIS, R_AXIS, Cells
 from hexenv.engine.jit import helper, inline
 from hexenv.engine.jit.memory import aligned_zeros, scratch
-from hexenv.engine.state import PLAYERS, Board, Record, now
+from hexenv.engine.state import PLAYERS, Record
 
 Layers = npt.NDArray[np.void]
 
@@ -71,25 +71,11 @@ def evaluate(
     accumulator: Accumulator,
     layers: Layers,
     model: Model,
-    board: Board,
-    cells: Cells,
-    logits: np.ndarray,
-) -> tuple[float, int]:
-    """The mover's value, and how many moves were put in `cells` and `logits`."""
-    follow(accumulator, board)
-    return evaluate_accumulator(accumulator, layers, model, now(board), cells, logits)
-
-
-@helper
-def evaluate_accumulator(
-    accumulator: Accumulator,
-    layers: Layers,
-    model: Model,
     turn: Record,
     cells: Cells,
     logits: np.ndarray,
 ) -> tuple[float, int]:
-    """The same for the accumulator's stones, with the mover and stones left of `turn`."""
+    """The value for the mover of `turn`, and how many moves were put in `cells` and `logits`."""
     mover, pooled = turn.mover, _new_floats()
     _weigh_features(layers, model, mover, _renew_features(accumulator, layers, model, mover))
     _sum_along_lines(accumulator, layers, mover)

@@ -36,11 +36,10 @@ _HEURISTIC_SHARPNESS = 0.04  # logits for each point of the heuristic's score
 
 def bake(weights: Mapping[str, np.ndarray]) -> Model:
     """The model for the weights of a `hex-line` network."""
-    if not all(np.isfinite(each).all() for each in weights.values()):
-        raise ValueError("the network's weights are not finite")
+    require_finite(weights)
     blocks = -(-len(weights["trunk.bias"]) // CHANNELS)
     model = _empty_model(blocks)
-    model[:PATTERNS] = _table(weights)
+    model[:PATTERNS] = pattern_table(weights)
     model[CELL_WEIGHTS:LINE_WEIGHTS] = weights["cell.weight"].T
     model[LINE_WEIGHTS:MESSAGE_WEIGHTS] = weights["line.weight"].T * LINE_SCALE
     model[MESSAGE_WEIGHTS:POLICY_BIAS] = weights["message.weight"].T
@@ -72,7 +71,13 @@ def _empty_model(blocks: int) -> Model:
     return aligned_zeros((rows, CHANNELS), np.float32)
 
 
-def _table(weights: Mapping[str, np.ndarray]) -> Model:
+def require_finite(weights: Mapping[str, np.ndarray]) -> None:
+    if not all(np.isfinite(each).all() for each in weights.values()):
+        raise ValueError("the network's weights are not finite")
+
+
+def pattern_table(weights: Mapping[str, np.ndarray]) -> Model:
+    """What the pattern MLP gives for each pattern."""
     first, second, third = (weights[f"pattern{layer}.weight"].T.copy() for layer in (1, 2, 3))
     digits = digits_of(EXAMPLES).reshape(-1, _PRODUCT_ROWS, LINE_LENGTH)
     ways = np.stack([digits, digits[..., ::-1]])

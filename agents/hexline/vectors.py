@@ -88,9 +88,15 @@ def _elementwise(emit: Callable[..., Any]) -> Callable[[Vector, Vector], Vector]
     return intrinsic(typed)
 
 
+def _comparing(comparison: str) -> Callable[[Vector, Vector], Vector]:
+    """It gives 1 or 0."""
+    return _elementwise(
+        lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(comparison, a, b), _VECTOR)
+    )
+
+
 add = _elementwise(lambda builder, a, b: builder.fadd(a, b, flags=_FUSABLE))
 multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b, flags=_FUSABLE))
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-same = _elementwise(  # 1 or 0
-    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("==", a, b), _VECTOR)
-)
+minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+same, less = _comparing("=="), _comparing("<")

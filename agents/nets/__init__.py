@@ -17,6 +17,7 @@ from hexenv import checks
 if TYPE_CHECKING:
     from agents.nets.gnn import HexGNN
     from agents.nets.lines.network import HexLine
+    from agents.nets.lines2.network import HexLine2
     from agents.nets.multiscale import MultiscaleNet
     from agents.nets.resnet import HexNet
     from agents.nets.transformer import TransformerHexNet
@@ -26,6 +27,7 @@ __all__ = [
     "Family",
     "HexGNN",
     "HexLine",
+    "HexLine2",
     "HexNet",
     "MultiscaleNet",
     "TrainingBatch",

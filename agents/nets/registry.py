@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agents.nets.family import Family, ViewFamily, family_of
 from agents.nets.lines import LineFamily
+from agents.nets.lines2 import LineFamily2
 from hexenv import checks, imports
 from hexenv.checks import quote
 
@@ -43,6 +44,7 @@ BUILT_IN = {
     "hex-gnn": BuiltIn("agents.nets.gnn:HexGNN"),
     "multiscale": BuiltIn("agents.nets.multiscale:MultiscaleNet"),
     "hex-line": BuiltIn("agents.nets.lines.network:HexLine", LineFamily()),
+    "hex-line-2": BuiltIn("agents.nets.lines2.network:HexLine2", LineFamily2()),
 }
 _factories: dict[str, Factory] = {}  # the user's
 

@@ -46,7 +46,7 @@ def _write_lines(
 ) -> None:
     for game in range(len(boards)):
         clear(accumulator)
-        follow(accumulator, boards[game])
+        follow(accumulator, boards[game], 0)
         start, first_line, mover = offsets[game], line_offsets[game], now(boards[game]).mover
         offsets[game + 1] = start + accumulator[0].seen_cells
         line_offsets[game + 1] = first_line + accumulator[0].seen_lines

@@ -22,17 +22,36 @@ PATTERN_BIAS = 0.1
 # Times PyTorch's usual starting weights.
 ROW_GAIN, MESSAGE_GAIN, TRUNK_GAIN, VALUE_GAIN = 6.0, 0.3, 0.5, 0.1
 
+_STONE_BITS = (digits_of(EXAMPLES)[:, None] == [[MOVER], [OPPONENT]]).astype(np.float32)
 
-class HexLine(Network):
+
+class PatternNetwork(Network):
+    """A network that begins with an MLP on each pattern, which play looks up in a table."""
+
+    def __init__(self, name: str, hidden: int, **sizes: int) -> None:
+        super().__init__(name, hidden=hidden, **sizes)
+        self.pattern1 = nn.Linear(2 * LINE_LENGTH, hidden)
+        self.pattern2 = nn.Linear(hidden, hidden)
+        self.pattern3 = nn.Linear(hidden, CHANNELS, bias=False)
+        with torch.no_grad():
+            self.pattern1.bias.fill_(PATTERN_BIAS)
+            self.pattern3.weight.mul_(ROW_GAIN)
+
+    def _rows(self, patterns: np.ndarray) -> Tensor:
+        """`(K, 32)`. The first pattern must be the empty one, whose row is 0."""
+        bits = torch.from_numpy(_STONE_BITS[patterns]).to(self.pattern1.bias.device)
+        forward, backward = (self.pattern1(way.flatten(1)).relu_() for way in (bits, bits.flip(2)))
+        rows = self.pattern3(self.pattern2(forward + backward).relu_())
+        return rows - rows[0]
+
+
+class HexLine(PatternNetwork):
     """Cells get features from their three patterns, and then tell each other along their lines."""
 
     family = LineFamily()
 
     def __init__(self, hidden: int = 64, head: int = 64) -> None:
-        super().__init__("hex-line", hidden=hidden, head=head)
-        self.pattern1 = nn.Linear(2 * LINE_LENGTH, hidden)
-        self.pattern2 = nn.Linear(hidden, hidden)
-        self.pattern3 = nn.Linear(hidden, CHANNELS, bias=False)
+        super().__init__("hex-line", hidden, head=head)
         self.cell = nn.Linear(CHANNELS, CHANNELS, bias=False)
         self.line = nn.Linear(CHANNELS, CHANNELS, bias=False)
         self.message = nn.Linear(CHANNELS, CHANNELS, bias=False)
@@ -72,14 +91,6 @@ class HexLine(Network):
         logits = sparse.score(outcomes, offsets, self.policy(summary))
         return logits, self.value(summary).tanh().squeeze(1), self.threats(summary)
 
-    def _rows(self, patterns: np.ndarray) -> Tensor:
-        """`(K, 32)`. The first pattern must be the empty one, whose row is 0."""
-        digits = torch.from_numpy(digits_of(EXAMPLES[patterns])).to(self.pattern1.bias.device)
-        bits = torch.stack([digits == MOVER, digits == OPPONENT], 1).float()
-        forward, backward = (self.pattern1(way.flatten(1)).relu_() for way in (bits, bits.flip(2)))
-        rows = self.pattern3(self.pattern2(forward + backward).relu_())
-        return rows - rows[0]
-
     @torch.no_grad()
     def _initialise(self) -> None:
         """Start with a value near 0, and a policy that favours the cells near stones.
@@ -87,8 +98,6 @@ class HexLine(Network):
         A logit is an outcome times the policy's output, so each learns only as fast as the other is
         large. PyTorch's usual weights leave both small.
         """
-        self.pattern1.bias.fill_(PATTERN_BIAS)
-        self.pattern3.weight.mul_(ROW_GAIN)
         self.message.weight.mul_(MESSAGE_GAIN)
         self.trunk.weight.mul_(TRUNK_GAIN)
         self.value.weight.mul_(VALUE_GAIN)
@@ -118,12 +127,12 @@ def _check_batch(
         raise ValueError(f"codes and lines must both have shape (N, {AXES})")
     if stones_left.ndim != 1 or not offsets.shape == line_offsets.shape == (len(stones_left) + 1,):
         raise ValueError("both offsets must have shape (B + 1,), and stones_left (B,)")
-    if offsets[-1] != len(codes) or not (_rises(offsets) and _rises(line_offsets)):
+    if offsets[-1] != len(codes) or not (rises(offsets) and rises(line_offsets)):
         raise ValueError(f"both offsets must rise from 0, those of cells to {len(codes):,}")
     for name, values, count in (("codes", codes, CODES), ("lines", lines, int(line_offsets[-1]))):
         if len(values) and not 0 <= int(values.min()) <= int(values.max()) < count:
             raise ValueError(f"{name} must be from 0 to {count - 1:,}")
 
 
-def _rises(offsets: Tensor) -> bool:
+def rises(offsets: Tensor) -> bool:
     return bool(offsets[0] == 0 and (offsets[1:] >= offsets[:-1]).all())

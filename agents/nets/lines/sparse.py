@@ -33,7 +33,7 @@ def pool(rows: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
     """The sum and the maximum of each run. No row may be negative."""
     if _is_compiled(rows):
         return _Pool.apply(rows.float(), offsets)
-    rows, runs = rows.float(), _runs(offsets, len(rows))
+    rows, runs = rows.float(), runs_of(offsets, len(rows))
     zeros = rows.new_zeros(len(offsets) - 1, rows.shape[1])
     peaks = zeros.scatter_reduce(0, runs[:, None].expand_as(rows), rows, "amax")
     return zeros.index_add(0, runs, rows), peaks
@@ -43,30 +43,30 @@ def score(rows: Tensor, offsets: Tensor, queries: Tensor) -> Tensor:
     """`(N,)`: each row dotted with its run's row of `queries`."""
     if _is_compiled(rows):
         return _Score.apply(rows.float(), offsets, queries.float())
-    return (rows * queries.index_select(0, _runs(offsets, len(rows)))).sum(1)
+    return (rows * queries.index_select(0, runs_of(offsets, len(rows)))).sum(1)
 
 
 def _is_compiled(rows: Tensor) -> bool:
     return rows.is_cpu
 
 
-def _runs(offsets: Tensor, rows: int) -> Tensor:
+def runs_of(offsets: Tensor, rows: int) -> Tensor:
     return torch.repeat_interleave(offsets.diff(), output_size=rows)
 
 
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
+def arrays_of(*tensors: Tensor) -> list[np.ndarray]:
     return [tensor.detach().contiguous().numpy() for tensor in tensors]
 
 
 def _gathered(rows: Tensor, picks: Tensor) -> Tensor:
     sums = rows.new_empty(len(picks), rows.shape[1])
-    kernels.gather(*_arrays(rows, picks, sums))
+    kernels.gather(*arrays_of(rows, picks, sums))
     return sums
 
 
 def _scattered(rows: Tensor, picks: Tensor, count: int) -> Tensor:
     sums = rows.new_zeros(count, rows.shape[1])
-    kernels.scatter(*_arrays(rows, picks, sums))
+    kernels.scatter(*arrays_of(rows, picks, sums))
     return sums
 
 
@@ -98,7 +98,7 @@ class _Pool(Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
         sums, peaks = (rows.new_empty(len(offsets) - 1, rows.shape[1]) for _ in range(2))
-        kernels.pool(*_arrays(rows, offsets, sums, peaks))
+        kernels.pool(*arrays_of(rows, offsets, sums, peaks))
         ctx.save_for_backward(rows, offsets, peaks)
         return sums, peaks
 
@@ -106,7 +106,7 @@ class _Pool(Function):
     @once_differentiable
     def backward(ctx: Any, d_sums: Tensor, d_peaks: Tensor) -> tuple[Tensor, None]:
         d_rows = d_sums.new_empty(ctx.saved_tensors[0].shape)
-        kernels.pool_backward(*_arrays(*ctx.saved_tensors, d_sums, d_peaks, d_rows))
+        kernels.pool_backward(*arrays_of(*ctx.saved_tensors, d_sums, d_peaks, d_rows))
         return d_rows, None
 
 
@@ -114,7 +114,7 @@ class _Score(Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, offsets: Tensor, queries: Tensor) -> Tensor:
         scores = rows.new_empty(len(rows))
-        kernels.score(*_arrays(rows, offsets, queries, scores))
+        kernels.score(*arrays_of(rows, offsets, queries, scores))
         ctx.save_for_backward(rows, offsets, queries)
         return scores
 
@@ -123,5 +123,5 @@ class _Score(Function):
     def backward(ctx: Any, d_scores: Tensor) -> tuple[Tensor, None, Tensor]:
         rows, _, queries = ctx.saved_tensors
         d_rows, d_queries = rows.new_empty(rows.shape), rows.new_empty(queries.shape)
-        kernels.score_backward(*_arrays(*ctx.saved_tensors, d_scores, d_rows, d_queries))
+        kernels.score_backward(*arrays_of(*ctx.saved_tensors, d_scores, d_rows, d_queries))
         return d_rows, None, d_queries

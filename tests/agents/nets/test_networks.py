@@ -25,8 +25,9 @@ SMALL = {
     "hex-gnn": {"filters": 16, "layers": 3},
     "multiscale": TINY | {"layers": 1, "heads": 1},
     "hex-line": {"hidden": 16, "head": 16},
+    "hex-line-2": {"hidden": 16},
 }
-WINDOWED = [name for name in SMALL if name != "hex-line"]
+WINDOWED = [name for name in SMALL if not name.startswith("hex-line")]
 GPUS = [
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
     pytest.param(
@@ -54,18 +55,32 @@ def batch(name):
     if name in WINDOWED:
         planes, moves = observations()
         return [planes], moves
-    codes = torch.randint(3**11, (30, 3), generator=torch.Generator().manual_seed(1))
-    lines, offsets = torch.arange(30)[:, None] // torch.tensor([1, 2, 5]) % 10, torch.arange(4) * 10
+    generator, offsets = torch.Generator().manual_seed(1), torch.arange(4) * 10
+    layout, moves = [offsets, offsets, torch.tensor([2, 1, 2])], torch.tensor([4, 0, 7])
+    if name == "hex-line-2":  # Each cell is a neighbour of the next, and in one segment.
+        patterns, numbers = (
+            torch.randint(9_000, (30, 4), generator=generator),
+            torch.arange(30) % 10,
+        )
+        neighbours = torch.stack([numbers - 1, (numbers + 1) % 10, *[0 * numbers] * 4], 1)
+        cells = torch.cat([patterns[:, :3], neighbours], 1) * (numbers > 0)[:, None]
+        return [
+            cells,
+            functional.pad(torch.stack([patterns[:, 3], numbers], 1), (0, 9)),
+            *layout,
+        ], moves
+    codes = torch.randint(3**11, (30, 3), generator=generator)
+    lines = torch.arange(30)[:, None] // torch.tensor([1, 2, 5]) % 10
     lines += torch.arange(30)[:, None] // 10 * 10
-    return [codes, lines, offsets, offsets, torch.tensor([2, 1, 2])], torch.tensor([4, 0, 7])
+    return [codes, lines, *layout], moves
 
 
 def loss_of(net, inputs, moves):
-    logits, value, threats = (output.cpu() for output in net(*inputs))
+    logits, value, threats = net(*inputs)[:3]
     return (
-        functional.cross_entropy(logits.reshape(3, -1), moves)
-        + functional.mse_loss(value, VALUES)
-        + functional.mse_loss(threats, THREATS)
+        functional.cross_entropy(logits.cpu().reshape(3, -1), moves)
+        + functional.mse_loss(value.cpu(), VALUES)
+        + (0 if threats is None else functional.mse_loss(threats.cpu(), THREATS))
     )
 
 
@@ -83,7 +98,7 @@ def parameters(name):
     return sum(weight.numel() for weight in create_network(name).parameters())
 
 
-def test_there_are_eleven_networks():
+def test_there_are_twelve_networks():
     assert network_names() == list(SMALL)
 
 
