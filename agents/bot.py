@@ -1,8 +1,8 @@
-"""`Bot`, which plays by a search or as a baseline, and the champion's five levels."""
+"""`Bot`, which plays by a search or as a baseline."""
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
 from agents.ensemble import Ensemble
 from agents.ensemble.player import EnsemblePlayer
+from agents.levels import Strength, level_of, strength_at
 from agents.loading import CHAMPION, load_model, load_net, make_evaluator, portable
 from agents.mcts import Analysis
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
@@ -21,33 +22,7 @@ from hexenv.game import checked_game
 from hexenv.policies import protocol
 from hexenv.policies.alphabeta import DEFAULT_DEPTH, AlphaBeta
 from hexenv.policies.baselines import Heuristic, Random
-
-
-@dataclass(frozen=True)
-class Level:
-    """`oversight` is the chance that a stone ignores a threat. The rest are `Bot`'s arguments."""
-
-    number: int
-    name: str
-    description: str
-    sims: int
-    temperature: float
-    solver_nodes: int
-    oversight: float = 0.0
-
-
-LEVELS = (
-    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", 1, 2.5, 0, 0.9),
-    Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", 4, 1.0, 0, 0.2),
-    Level(3, "Club", "Looks a little ahead, but not for long forced wins.", 16, 0.3, 0),
-    Level(4, "Expert", "Searches briefly, and finds most forced wins.", 100, 0.1, 32),
-    Level(5, "Champion", "Full strength.", 10_000, 0.0, 48),
-)
-
-
-def level_of(number: int) -> Level:
-    return LEVELS[checks.integer("level", number, 1, len(LEVELS)) - 1]
-
+from hexenv.search.alphabeta import MOST_DEPTH
 
 DEFAULT_SIMS = 200
 STATE_VERSION = 2  # of a pickle
@@ -58,6 +33,8 @@ _UNSET = [
     ("time", None),
     ("temperature", 0),
     ("solver_nodes", DEFAULT_SOLVER_NODES),
+    ("threads", 1),
+    ("elo", None),
 ]
 
 
@@ -74,7 +51,8 @@ class Bot:
         time: Seconds for a whole turn, in place of `sims` or `depth`.
         temperature: 0 plays the best move. More draws it by visits to the power 1 / temperature.
         solver_nodes: The solver's budget at each leaf. 0 turns every use of the solver off.
-        seed: Fixes all choices of a bot that is not timed.
+        seed: Fixes all choices of a bot that has one thread and is not timed.
+        threads: How many share each tree search.
     """
 
     _policy: Policy
@@ -91,12 +69,14 @@ class Bot:
         temperature: float = 0.0,
         solver_nodes: int = DEFAULT_SOLVER_NODES,
         seed: int | None = None,
+        threads: int = 1,
     ) -> None:
+        checks.integer("depth", depth, 1, MOST_DEPTH)
         if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
-            manner = {"temperature": temperature, "solver_nodes": solver_nodes}
+            manner = {"temperature": temperature, "solver_nodes": solver_nodes, "threads": threads}
             self._search_with(self._take(net), seed, sims=sims, time=time, **manner)
-        elif temperature or solver_nodes != DEFAULT_SOLVER_NODES:
-            raise ValueError("temperature and solver_nodes are options of search='mcts'")
+        elif temperature or solver_nodes != DEFAULT_SOLVER_NODES or threads != 1:
+            raise ValueError("temperature, solver_nodes and threads are options of search='mcts'")
         else:
             self._net, self._policy = _snapshot(net), AlphaBeta(None if time else depth, time, seed)
 
@@ -132,15 +112,18 @@ class Bot:
         sims: int = DEFAULT_SIMS,
         *,
         level: int | None = None,
+        elo: float | None = None,
         **options: Any,
     ) -> Self:
         """The same as `Orca.load`."""
-        if level is None:
+        if level is None and elo is None:
             return cls.load(CHAMPION if path is None else path, sims, **options)
         seed, fixed = options.pop("seed", None), {"model": path, "sims": sims, **options}
+        kind, fixed = ("an elo", fixed) if level is None else ("a level", fixed | {"elo": elo})
         if clash := [name for name, value in fixed.items() if (name, value) not in _UNSET]:
-            raise ValueError(f"a level sets everything but the seed, so it takes no {clash[0]}")
-        return cls._at_level(load_model(CHAMPION), level_of(level), seed)
+            raise ValueError(f"{kind} sets everything but the seed, so it takes no {clash[0]}")
+        strength = strength_at(elo) if level is None else level_of(level).strength  # type: ignore[arg-type]
+        return cls._weakened(load_model(CHAMPION), strength, seed)
 
     def best_move(self, game: HexGame) -> Cell:
         """The cell for the next stone. The game is left as it was."""
@@ -186,6 +169,19 @@ class Bot:
         """Begin a new game. The same seed gives the same choices, unless the bot is timed."""
         protocol.reset(self._policy, seed)
 
+    def set_time(self, seconds: float | None) -> None:
+        """Take `seconds` for each turn from now on. `None` restores the bot's own setting."""
+        protocol.tell(self._policy, "set_time", seconds)
+
+    def set_clock(self, remaining: float, increment: float) -> None:
+        """Play on a game clock until `reset`: `remaining` seconds, and `increment` more a turn."""
+        protocol.turn_seconds(remaining, increment)
+        protocol.tell(self._policy, "set_clock", remaining, increment)
+
+    def stop(self) -> None:
+        """From another thread: end the search under way, which then gives its best move so far."""
+        protocol.tell(self._policy, "stop")
+
     @property
     def board_radius(self) -> int | None:
         """That of the board which its network was trained on, if it is bounded. It plays on any."""
@@ -225,11 +221,10 @@ class Bot:
         return bot
 
     @classmethod
-    def _at_level(cls, net: Any, level: Level, seed: int | None = None) -> Self:
+    def _weakened(cls, net: Any, strength: Strength, seed: int | None = None) -> Self:
         bot = object.__new__(cls)
-        names = "sims", "temperature", "solver_nodes", "oversight"
-        settings = {name: getattr(level, name) for name in names}
-        bot._search_with(bot._take(net), seed, time=None, **settings)
+        settings = {name: value for name, value in strength._asdict().items() if name != "elo"}
+        bot._search_with(bot._take(net), seed, time=None, is_level=True, **settings)
         return bot
 
     def _take(self, net: Any) -> Any:

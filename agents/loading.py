@@ -29,9 +29,9 @@ SB3_SUFFIX = ".zip"  # Only a spec opens one.
 # The models that ship in the package. docs/models.md is their card. A numbered name keeps its
 # weights for good, and `champion` is the strongest of those.
 _FOLDER = Path(__file__).with_name("models")
-CHAMPION = _FOLDER / "champion-1.safetensors"
+CHAMPION = _FOLDER / "champion-2.safetensors"
 SHIPPED = {"champion": CHAMPION} | {
-    name: _FOLDER / f"{name}.safetensors" for name in ("champion-1", "hexnet")
+    name: _FOLDER / f"{name}.safetensors" for name in ("champion-1", "champion-2", "hexnet")
 }
 
 

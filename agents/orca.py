@@ -16,7 +16,7 @@ class Orca:
     ) -> Bot:
         """The shipped champion; or the bot of a shipped name, or of a path that `Bot.load` takes.
 
-        `options` are those of `Bot`, or else a `level` from 1 to 5.
+        `options` are those of `Bot`, or else a `level` from 1 to 5, or an `elo` on the ladder.
         """
         return Bot.orca(path, sims, search=search, **options)
 
@@ -36,10 +36,12 @@ def orca_policy(
     solver_nodes: int = DEFAULT_SOLVER_NODES,
     level: int | None = None,
     seed: int | None = None,
+    threads: int = 1,
+    elo: float | None = None,
 ) -> Bot:
     """The `orca` spec."""
     options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
-    return Bot.orca(model, sims, level=level, seed=seed, **options)
+    return Bot.orca(model, sims, level=level, elo=elo, seed=seed, threads=threads, **options)
 
 
 vars(orca_policy)["model_names"] = tuple(SHIPPED)  # For the advice on a spec such as `hexnet`.

@@ -79,6 +79,7 @@ class Analyst:
         model: A shipped name, a checkpoint, a run folder or an `.onnx` file. By default `champion`.
         sims: Simulations for each stone.
         max_nodes: The solver's budget for each position.
+        threads: How many share each search. With more than one, answers do not repeat.
     """
 
     def __init__(
@@ -86,11 +87,14 @@ class Analyst:
         model: str | os.PathLike[str] | None = None,
         sims: int = DEFAULT_SIMS,
         max_nodes: int = DEFAULT_MAX_NODES,
+        threads: int = 1,
     ) -> None:
         self._sims = checks.integer("sims", sims, 1, _MOST_SIMS)
         self._max_nodes = checks.integer("max_nodes", max_nodes, 1, _MOST_NODES)
         evaluator = _champion() if model is None else make_evaluator(load_net(model))
-        self._searcher = Searcher(evaluator, SearchSettings(solver_nodes=_LEAF_NODES))
+        self._searcher = Searcher(
+            evaluator, SearchSettings(solver_nodes=_LEAF_NODES, threads=threads)
+        )
 
     def assess(self, game: HexGame) -> Assessment:
         """The position for the player to move. The game is left as it was."""

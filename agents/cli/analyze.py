@@ -45,6 +45,7 @@ def analyze(
     max_nodes: Annotated[
         int, whole_number("The solver's budget for each position.")
     ] = DEFAULT_MAX_NODES,
+    threads: Annotated[int, whole_number("Threads that share each search.")] = 1,
     out: Annotated[
         Path | None, path_option("Save the game with its values and better lines, in HTTTX 2.")
     ] = None,
@@ -55,7 +56,7 @@ def analyze(
     """Go through a game: values, better turns, missed wins and the losing turn."""
     record = files.read_record(file, game, winners)
     format = files.study_format(out, record, file) if out else None
-    analyst = Analyst(model, sims, max_nodes)
+    analyst = Analyst(model, sims, max_nodes, threads)
     review, progress = begin_review(record)
     end, outlook, is_whole = record.game(), None, False
     with suppress(KeyboardInterrupt):

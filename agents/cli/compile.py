@@ -13,7 +13,6 @@ import hexenv
 from agents import Bot, Ensemble, create_network
 from agents.analysis import Analyst
 from agents.cli.terminal import note
-from agents.loading import CHAMPION
 from agents.mcts.player import uniform
 from agents.nets.family import family_of
 from hexenv import GameBatch, HexGame, checks, compiled
@@ -99,12 +98,13 @@ def _use_compiled(game: HexGame) -> None:
 
 
 def _use_agents() -> None:
-    game, pair = HexGame.from_moves(_OPENING), Ensemble.from_checkpoints([CHAMPION] * 2)
+    game, pair = HexGame.from_moves(_OPENING), Ensemble.from_checkpoints(["champion-1"] * 2)
+    lines = [Bot.orca(sims=2), Bot.orca("champion-1", sims=2), Bot(pair, sims=2)]
     Analyst(sims=2).defend(HexGame.triangle())
-    for bot in (Bot.orca(level=1), Bot(pair, sims=2), Bot(uniform, sims=2), Bot.alphabeta(2)):
+    for bot in (*lines, Bot.orca(level=1), Bot(uniform, sims=2), Bot.alphabeta(2)):
         bot.best_move(game)
         gymnasium.make("HexConnect6-v0", opponent=bot, seat=1).reset(seed=0)
-    pair.evaluate(game)
+    pair.evaluate(game), Bot.orca(sims=2).analyze(game)
     Bot(uniform, time=1)  # A timed bot loads all that any evaluator needs.
 
 
@@ -115,9 +115,10 @@ def _use_training() -> None:
     from agents.nets.winograd import FEWEST_FILTERS, WinogradConv
     from agents.train.learner import check_trainable
 
-    check_trainable(net := create_network("hex-line"))
-    inputs = family_of(net).encode(GameBatch.from_moves([_OPENING])).inputs
-    net(*map(torch.from_numpy, inputs))[0].sum().backward()
+    for net in map(create_network, ("hex-line", "hex-line-2")):
+        check_trainable(net)
+        inputs = family_of(net).encode(GameBatch.from_moves([_OPENING])).inputs
+        net(*map(torch.from_numpy, inputs))[0].sum().backward()
     conv = WinogradConv(torch.nn.Conv2d(FEWEST_FILTERS, FEWEST_FILTERS, 3))
     conv(torch.zeros(1, FEWEST_FILTERS, DEFAULT_WIDTH, DEFAULT_WIDTH))
 

@@ -25,7 +25,8 @@ def rate(
     specs: Annotated[
         list[str],
         typer.Argument(
-            metavar="SPEC...", help="Such as runs/hex-line or bot.py:Bot. With --plot, run folders."
+            metavar="SPEC...",
+            help="Such as runs/hex-line-2 or bot.py:Bot. With --plot, run folders.",
         ),
     ],
     games: Annotated[

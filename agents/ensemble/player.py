@@ -22,7 +22,7 @@ class EnsemblePlayer(TreePlayer):
         super().__init__(ensemble._evaluator, seed=seed, **settings)
         self._ensemble = ensemble
         if ensemble._has_boost:
-            self.batched = None  # It gives every game the same budget.
+            self._bulk = None  # It gives every game the same budget.
         if (boost := ensemble._solver_boost) > 1:
             usual = self._searcher.settings
             leaf, root = usual.solver_nodes * boost, usual.root_solver_nodes * boost
@@ -34,6 +34,6 @@ class EnsemblePlayer(TreePlayer):
         return [self._searcher, self._deeper] if self._deeper else [self._searcher]
 
     def _effort_for(self, game: HexGame) -> tuple[Searcher, int | None]:
-        if not (self._ensemble._has_boost and self._ensemble._disagrees(game)):
+        if self._seconds or not (self._ensemble._has_boost and self._ensemble._disagrees(game)):
             return super()._effort_for(game)
         return self._deeper or self._searcher, self.sims * self._ensemble._sims_boost

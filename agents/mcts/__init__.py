@@ -2,19 +2,23 @@
 
 settings     the options
 tree         the arrays that hold a tree, its transposition table, and keeping a subtree
-selection    which child a simulation visits: PUCT, or Gumbel at the root
-expansion    a node's children; at the root, the solver, the heuristic, distant cells and noise
-simulation   down to a leaf, its tactics, and back up
-stack        several `hex-line` networks as one
+selection    which child a simulation visits, by PUCT or Gumbel; and which is played
+moves        the list of an evaluator's moves
+tactics      what the rules and the solver prove, and the defences
+root         a win without a search; the heuristic, distant cells and noise
+expansion    a node's children, and widening
+simulation   down to a leaf and back up, and the check of the chosen turn
+networks     the compiled networks behind one function
 evaluators   the interface to whatever judges leaves
-kernels      simulations with the network inside, or in batches of leaves
-storage      a tree's arrays from Python
 result       what a search found
-analysis     the same in full, with each move's line
-searcher     the search from Python: its budgets, and its batches
-choice       from a search to a move
+kernels      simulations with the network inside, or in batches of leaves
+budget       when a search ends
+storage      a tree's arrays from Python
+analysis     a result in full, with each move's line
+searcher     the search from Python: its slices, batches and threads
+mistakes     those of the weaker levels
 bulk         batched search, for an environment's games
-player       the search as a policy
+player       the search as a policy, and its clock
 """
 
 from agents.mcts.analysis import Analysis, MoveAnalysis

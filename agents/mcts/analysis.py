@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.mcts.evaluators import Evaluator, first_look
 from agents.mcts.result import SearchResult
-from agents.mcts.tree import OPEN, ROOT, WON, Nodes
+from agents.mcts.tree import OPEN, ROOT, WON, Nodes, children_in
 from hexenv import HexGame
 from hexenv.checks import Cell
 from hexenv.engine.cells import unpack
@@ -88,7 +88,7 @@ def analysis_of(
 
 def _children(nodes: Nodes, node: np.void) -> list[np.void]:
     """Best first: by proofs, then by visits, then by values."""
-    children = nodes[node["first_child"] :][: node["children"]]
+    children = nodes[slice(*children_in(node["link"].item()))]
     ranks = np.lexsort([-children[field] for field in ("value", "visits", "proof")])
     return list(children[ranks])
 

@@ -6,22 +6,20 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import numpy.typing as npt
 
-from agents.hexline.accumulator import Accumulator
-from agents.hexline.evaluate import Layers
-from agents.hexline.model import Model
-from agents.mcts.choice import careless_cell, careless_move, drawn
+from agents.mcts.budget import Budget
 from agents.mcts.evaluators import LineMemory
-from agents.mcts.expansion import settle_root
 from agents.mcts.kernels import run_simulations
-from agents.mcts.result import weigh_children
-from agents.mcts.searcher import SOLVER_TABLE_NODES
+from agents.mcts.mistakes import mistaken_cell, mistaken_move
+from agents.mcts.networks import Accumulator, Layers, Model
+from agents.mcts.root import MOST_CHECKS, settle_root
+from agents.mcts.searcher import solver_for
+from agents.mcts.selection import best_child
 from agents.mcts.settings import SearchSettings
-from agents.mcts.storage import MOST_NODES, new_state
-from agents.mcts.tree import CHILDREN, MOST_CHILDREN, NODE, ROOT, Nodes, Trees, reuse_subtree
+from agents.mcts.storage import MOST_NODES, new_state, table_mask
+from agents.mcts.tree import MOST_CHILDREN, NODE, ROOT, WORK, Nodes, Trees, Works, reuse_subtree
 from hexenv import GameBatch, IllegalMoveError, checks
-from hexenv.engine.batched import fill_from
 from hexenv.engine.bits import mix
-from hexenv.engine.board import clear, position_hash
+from hexenv.engine.board import position_hash
 from hexenv.engine.cells import NO_CELL, Integers, unpack
 from hexenv.engine.jit import threaded_kernel
 from hexenv.engine.state import (
@@ -33,15 +31,17 @@ from hexenv.engine.state import (
     is_over,
     new_boards,
 )
-from hexenv.search.solver import Solvers, fresh_solver
-from hexenv.search.workspace import SEARCH_STONES
+from hexenv.search.best_first import forget
+from hexenv.search.solver import Solvers
+from hexenv.search.workspace import SEARCH_STONES, refill
 
 _SIMULATIONS_PER_CALL = 20_000  # between chances for Ctrl-C
+_NO_LIMIT = 1 << 62
 
 
 class _ThreadMemory(threading.local):
     def __init__(self) -> None:
-        self.searches: WeakKeyDictionary[BulkSearch, tuple[Trees, Nodes, LineMemory]]
+        self.searches: WeakKeyDictionary[BulkSearch, tuple[Trees, Nodes, Works, LineMemory]]
         self.searches, self._stones = WeakKeyDictionary(), -1
 
     def board(self, stones: int) -> Board:
@@ -63,39 +63,45 @@ class BulkSearch:
         model: Model,
         settings: SearchSettings,
         sims: int,
-        temperature: float,
         oversight: float,
+        lapse: float,
     ) -> None:
         self._model, self._settings, self._sims = model, settings, sims
-        self._temperature, self._oversight = float(temperature), float(oversight)
+        self._oversight, self._lapse = oversight, lapse
 
     def __call__(self, games: GameBatch, seeds: npt.ArrayLike) -> Integers:
         """The `(q, r)` of each game's next stone."""
         seeds, boards = checks.integers("seeds", seeds, (len(games),)), games._boards
-        state, nodes, memory = self._memory()
-        work = _THREAD.board(capacity_of(boards[0]) if len(games) else 0)
-        network = memory.network(work, self._model)
+        state, nodes, works, memory = self._memory()
+        spare = _THREAD.board(capacity_of(boards[0]) if len(games) else 0)
+        network = memory.network(spare, self._model)
         cells, step = np.empty((len(games), 2), np.int64), -(-_SIMULATIONS_PER_CALL // self._sims)
         for start in range(0, len(games), step):
-            part, solver = slice(start, start + step), fresh_solver(SOLVER_TABLE_NODES, wide=False)
-            search = work, state, nodes, solver, *network, self._temperature, self._oversight
+            part, solver = (
+                slice(start, start + step),
+                solver_for(Budget(self._sims), self._settings),
+            )
+            search = self._sims, spare, state, nodes, works, solver, *network
             if not _choose_cells(boards[part], seeds[part], cells[part], *search):
                 raise IllegalMoveError("there is no move to choose: a game of the batch is over")
         return cells
 
-    def careless_move(self, board: Board, noise: int) -> int:
-        """One game's `careless_cell`."""
-        state, _, memory = self._memory()
-        network = memory.network(board, self._model)
-        return careless_move(board, state, *network, self._oversight, noise)
+    def mistaken_move(self, board: Board, seed: int) -> int:
+        """One game's `mistaken_cell`."""
+        (state, _, works, memory), spare = self._memory(), _THREAD.board(capacity_of(board))
+        state["seed"], solver = seed, solver_for(Budget(1), self._settings)
+        return mistaken_move(
+            board, spare, state, works, solver, *memory.network(spare, self._model)
+        )
 
-    def _memory(self) -> tuple[Trees, Nodes, LineMemory]:
+    def _memory(self) -> tuple[Trees, Nodes, Works, LineMemory]:
         """This thread's, since kernels release the GIL."""
         if self not in (mine := _THREAD.searches):
             state = new_state(self._settings)
-            state["budget"] = self._sims
-            rows = min((self._sims + 2) * CHILDREN + 2 * MOST_CHILDREN, MOST_NODES)
-            mine[self] = state, np.empty(rows, NODE), LineMemory()
+            state["table_mask"] = table_mask(self._sims)
+            state["oversight"], state["lapse"] = self._oversight, self._lapse
+            rows = min((self._sims + MOST_CHECKS) * MOST_CHILDREN, MOST_NODES)  # Few are touched.
+            mine[self] = state, np.empty(rows, NODE), np.zeros(1, WORK), LineMemory()
         return mine[self]
 
 
@@ -104,34 +110,31 @@ def _choose_cells(
     boards: Boards,
     seeds: Integers,
     cells: Integers,
-    work: Board,
+    sims: int,
+    spare: Board,
     trees: Trees,
     nodes: Nodes,
+    works: Works,
     solvers: Solvers,
     accumulator: Accumulator,
     layers: Layers,
     model: Model,
-    temperature: float,
-    oversight: float,
 ) -> bool:
     """Gives whether all the games were still on."""
-    tree, solver = trees[0], solvers[0]
+    tree, work, solver = trees[0], works[0], solvers[0]
     for game in range(len(boards)):
         if is_over(boards[game]):
             return False
-        work[0].setup_stones = 0
-        clear(work)
-        fill_from(work, boards[game])
-        tree.seed = noise = mix(seeds[game] ^ position_hash(work))
-        cell = careless_cell(work, trees, accumulator, layers, model, oversight, noise)
+        tree.seed, tree.budget = mix(seeds[game] ^ position_hash(boards[game])) >> 2, sims
+        forget(solver)
+        cell = mistaken_cell(boards[game], spare, tree, work, solver, accumulator, layers, model)
         if cell == NO_CELL:
-            tree.used, solver.salt = 0, mix(solver.salt)
-            reuse_subtree(work, tree, nodes, nodes)
-            settle_root(work, tree, nodes, solver)
-            run_simulations(work, tree, nodes, solver, accumulator, layers, model, tree.budget + 1)
-            root, chosen = nodes[ROOT], weigh_children(tree, nodes, tree.logits)
-            if temperature:
-                chosen = drawn(tree.logits, root.children, temperature, noise)
-            cell = nodes[root.first_child + chosen].cell
+            refill(spare, boards[game])
+            tree.used[0] = 0
+            reuse_subtree(spare, tree, nodes, nodes)
+            settle_root(spare, tree, nodes, solver)
+            for most in (_NO_LIMIT, 0):
+                run_simulations(spare, tree, nodes, work, solver, accumulator, layers, model, most)
+            cell = nodes[best_child(tree, nodes, ROOT)].cell
         cells[game, 0], cells[game, 1] = unpack(cell)
     return True

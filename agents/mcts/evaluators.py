@@ -9,24 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from agents.hexline.accumulator import Accumulator, new_accumulator
-from agents.hexline.evaluate import Layers, evaluate, new_layers
-from agents.hexline.model import Model
-from agents.mcts.stack import LEAST_SHARE, stacked
+from agents.mcts import networks
+from agents.mcts.networks import LEAST_SHARE, Accumulator, Layers, Model, Network, evaluate
 from agents.mcts.tree import MOST_MOVES
 from hexenv import GameBatch, HexGame
 from hexenv.checks import Cell, quote
 from hexenv.engine.bits import mix
 from hexenv.engine.cells import NO_CELL, ORIGIN, Integers, pack, unpack
 from hexenv.engine.jit import kernel, threaded_kernel
-from hexenv.engine.jit.memory import aligned_zeros, scratch
-from hexenv.engine.state import Board, Boards, capacity_of
+from hexenv.engine.jit.memory import scratch
+from hexenv.engine.state import Board, Boards, capacity_of, stone_count
 from hexenv.engine.view.placement import DEFAULT_WIDTH
 
 Floats = npt.NDArray[np.float32]
 Answer = tuple[Integers, Floats, Floats]  # cells, logits, values
 
 _LOWEST_LOGIT = np.finfo(np.float32).min / 2
+_WIDE_MARGIN = 1e3  # It takes in every move, or the best if they are too many.
 _new_cells = scratch(MOST_MOVES, np.int64)
 
 
@@ -186,21 +185,20 @@ class WindowEvaluator(NetworkEvaluator):
 
 @dataclass(frozen=True, eq=False)
 class LineEvaluator(Evaluator):
-    """`hex-line`, which the search runs inside its kernel: one model, or a stack of them."""
+    """A line network, which the search runs inside its kernel: one model, or a stack of them."""
 
     model: Model
     _is_trusted = True
 
     @cached_property
     def members(self) -> tuple[Evaluator, ...]:
-        """Of a stack."""
-        return tuple(map(LineEvaluator, self.model))
+        return tuple(map(LineEvaluator, networks.members_of(self.model)))
 
     def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
-        if self.model.ndim > 2:
+        if len(self.members) > 1:
             return MeanEvaluator(self.members).evaluate(leaves)
         cells, values = np.zeros((len(leaves), MOST_MOVES, 2), np.int64), np.empty(len(leaves))
-        logits = np.full((len(leaves), MOST_MOVES), -np.inf, np.float32)
+        logits = np.empty((len(leaves), MOST_MOVES), np.float32)
         network = self._memory.network(leaves._boards[0], self.model)
         most = _evaluate_each(*network, leaves._boards, cells, logits, values)
         return cells[:, :most], logits[:, :most], values
@@ -213,8 +211,7 @@ class LineEvaluator(Evaluator):
         return {"model": self.model}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self)["model"] = aligned_zeros(state["model"].shape, np.float32)
-        self.model[:] = state["model"]
+        vars(self)["model"] = networks.aligned_copy(state["model"])
 
 
 @kernel
@@ -230,10 +227,12 @@ def _evaluate_each(
     """Gives the most cells that a game has."""
     cells, most = _new_cells(), 0
     for game in range(len(boards)):
-        values[game], count = evaluate(
-            accumulator, layers, model, boards[game], cells, logits[game]
+        board = boards[game]
+        values[game], _, count = evaluate(
+            board, accumulator, layers, model, stone_count(board), _WIDE_MARGIN, cells, logits[game]
         )
-        logits[game, min(count, MOST_MOVES - 1)] = -np.inf  # It may hold that of a taken cell.
+        for index in range(count, MOST_MOVES):  # They may hold those of cells that were dropped.
+            logits[game, index] = -np.inf
         if count == 0:  # It scores the cells near stones, and the board is empty.
             cells[0], logits[game, 0], count = ORIGIN, 0, 1
         for index in range(count):
@@ -247,13 +246,11 @@ class LineMemory:
 
     _kept: tuple[Any, ...] = (0,)  # the stones that it has room for, and then the arrays
 
-    def network(self, board: Board, model: Model) -> tuple[Accumulator, Layers, Model]:
-        """The kernels' arguments. A stack has a row of layers for each of its models."""
+    def network(self, board: Board, model: Model) -> Network:
+        """The kernels' arguments. Those of `hex-line-2` have room for any board."""
         kept, capacity = self._kept, capacity_of(board)
-        if kept[0] <= capacity:
-            layers = new_layers(2 * capacity)
-            layers = aligned_zeros((*model.shape[:-2], len(layers)), layers.dtype)
-            self._kept = kept = 2 * capacity, new_accumulator(2 * capacity), layers
+        if kept[0] <= (0 if model.ndim == networks.SECOND else capacity):
+            self._kept = kept = 2 * capacity + 1, *networks.new_memory(model, 2 * capacity)
         return kept[1], kept[2], model
 
 
@@ -284,9 +281,8 @@ WindowEnsemble = MeanEvaluator  # Release 1's pickles have it under this name.
 def mean_of(members: Sequence[Evaluator]) -> LineEvaluator | MeanEvaluator:
     """One evaluator for them all, which keeps the fast path if each of them has it."""
     models = [each.model for each in members if isinstance(each, LineEvaluator)]
-    if len(models) == len(members):
-        return LineEvaluator(stacked(models))
-    return MeanEvaluator(tuple(members))
+    stack = networks.stacked(models) if len(models) == len(members) else None
+    return MeanEvaluator(tuple(members)) if stack is None else LineEvaluator(stack)
 
 
 def opinions(members: Sequence[Evaluator], games: GameBatch) -> Answer:

@@ -1,43 +1,65 @@
 """The search's entry points: simulations with the network inside, or in batches of leaves.
 
-Each takes a working copy of the root's board, and leaves it at the root.
+Each takes a working copy of the root's board, which is back at the root when the search ends.
 """
 
 import math
 
-import numpy as np
-
-from agents.hexline.accumulator import Accumulator, follow
-from agents.hexline.evaluate import Layers
-from agents.hexline.model import Model
 from agents.mcts.evaluators import Floats
-from agents.mcts.expansion import settle_root
-from agents.mcts.simulation import back_up, descend, expand, needs_network
-from agents.mcts.stack import evaluate_members
-from agents.mcts.tree import MOST_CHILDREN, OPEN, ROOT, Nodes, Trees, reuse_subtree
+from agents.mcts.expansion import CALM_DANGER, expand, margin_at
+from agents.mcts.networks import Accumulator, Layers, Model, evaluate
+from agents.mcts.result import rivalry
+from agents.mcts.root import settle_root
+from agents.mcts.simulation import Path, back_up, descend, needs_network, retreat, rise, turn_holds
+from agents.mcts.tree import MOST_CHILDREN, OPEN, ROOT, Nodes, Trees, Works, reuse_subtree
 from hexenv.engine.board import place, undo
 from hexenv.engine.cells import Integers, pack, unpack
 from hexenv.engine.jit import helper, inline, threaded_kernel
 from hexenv.engine.state import Board, Record, now
 from hexenv.search.solver import Solvers
+from hexenv.search.workspace import refill
+
+# Threads take rows as they go, so each leaves room for the others'.
+SHARED_SPARE_ROWS = 1 << 20
 
 
 @threaded_kernel
-def open_search(board: Board, trees: Trees, old: Nodes, nodes: Nodes, solvers: Solvers) -> int:
-    """Move the tree from `old` to `nodes`, rooted at the board's position. Gives the nodes used."""
+def open_search(
+    game: Board, board: Board, trees: Trees, old: Nodes, nodes: Nodes, solvers: Solvers
+) -> int:
+    """Root the tree at the game's position, moving it from `old` to `nodes`. Gives those used."""
+    refill(board, game)
     reuse_subtree(board, trees[0], old, nodes)
     settle_root(board, trees[0], nodes, solvers[0])
-    return trees[0].used
+    return trees[0].used[0]
+
+
+@inline
+def _is_spent(tree: Record) -> bool:
+    return tree.is_prepared and not tree.is_checking and tree.simulations[0] >= tree.budget
 
 
 @inline
 def _is_done(tree: Record, nodes: Nodes) -> bool:
-    return nodes[ROOT].proof != OPEN or (tree.is_prepared and tree.simulations >= tree.budget)
+    """Threads stop when the budget is spent, and one of them then goes on to the check."""
+    is_checked = tree.is_checking and tree.checks_left <= 0
+    return nodes[ROOT].proof != OPEN or is_checked or (tree.is_shared and _is_spent(tree))
 
 
 @inline
 def _fits(tree: Record, nodes: Nodes, leaves: int) -> bool:
-    return tree.used + leaves * MOST_CHILDREN <= len(nodes)
+    return tree.used[0] + leaves * MOST_CHILDREN + tree.is_shared * SHARED_SPARE_ROWS <= len(nodes)
+
+
+@inline
+def _passes_check(
+    board: Board, tree: Record, nodes: Nodes, work: Record, solver: Record, path: Path, depth: int
+) -> bool:
+    if not (tree.is_checking and turn_holds(board, tree, nodes, work, solver, path, depth)):
+        return False
+    retreat(board, tree, nodes, path, depth)
+    tree.checks_left = 0
+    return True
 
 
 @threaded_kernel
@@ -45,15 +67,20 @@ def simulate_lines(
     board: Board,
     trees: Trees,
     nodes: Nodes,
+    works: Works,
     solvers: Solvers,
     accumulator: Accumulator,
     layers: Layers,
     model: Model,
     most: int,
-) -> tuple[bool, int]:
-    """Run up to `most` simulations. Gives whether the search is done, and the nodes used."""
-    run_simulations(board, trees[0], nodes, solvers[0], accumulator, layers, model, most)
-    return _is_done(trees[0], nodes), trees[0].used
+) -> tuple[bool, int, float]:
+    """Run up to `most` simulations. Gives whether the search is done, its nodes and its rivalry.
+
+    Until it is done, or called with a `most` of 0, the board may be left below the root.
+    """
+    tree = trees[0]
+    run_simulations(board, tree, nodes, works[0], solvers[0], accumulator, layers, model, most)
+    return _is_done(tree, nodes), tree.used[0], rivalry(board, tree, nodes)
 
 
 @helper
@@ -61,78 +88,115 @@ def run_simulations(
     board: Board,
     tree: Record,
     nodes: Nodes,
+    work: Record,
     solver: Record,
     accumulator: Accumulator,
     layers: Layers,
     model: Model,
     most: int,
 ) -> None:
-    path = tree.paths[0]
+    path, depth = work.paths[0], work.depth
     for _ in range(most):
+        if _is_spent(tree) and not tree.is_shared:
+            depth, tree.is_checking = rise(board, tree, nodes, work, path, depth, 0), True
         if _is_done(tree, nodes) or not _fits(tree, nodes, 1):
             break
-        depth = descend(board, tree, nodes, path, solver)
-        if needs_network(board, tree, nodes, path[depth], solver):
-            follow(accumulator, board)
-            value, count = evaluate_members(accumulator, layers, model, now(board), tree)
-            expand(board, tree, nodes, path[depth], value, count)
-        back_up(board, tree, nodes, path, depth)
+        depth = descend(board, tree, nodes, work, path, depth)
+        if _passes_check(board, tree, nodes, work, solver, path, depth):
+            depth = 0
+            break
+        if needs_network(board, tree, nodes, work, solver, path, depth):
+            stones, margin = tree.root_stones, margin_at(nodes, path[depth])
+            value, danger, count = evaluate(
+                board, accumulator, layers, model, stones, margin, work.cells, work.logits
+            )
+            nodes[path[depth]].is_calm = danger < CALM_DANGER
+            expand(board, tree, nodes, work, solver, path[depth], value, count)
+        depth = back_up(board, tree, nodes, work, path, depth, True)
+    if depth and (most == 0 or _is_done(tree, nodes)):
+        depth = rise(board, tree, nodes, work, path, depth, 0)
+    work.depth = depth
 
 
 @threaded_kernel
 def gather_leaves(
-    board: Board, trees: Trees, nodes: Nodes, solvers: Solvers, moves: Integers, depths: Integers
-) -> tuple[bool, int, int]:
+    board: Board,
+    trees: Trees,
+    nodes: Nodes,
+    works: Works,
+    solvers: Solvers,
+    moves: Integers,
+    depths: Integers,
+) -> tuple[bool, int, int, float]:
     """Simulate until there is a leaf for each of `depths`, or one is reached twice.
 
-    `moves`, `(len(depths), MOST_DEPTH, 2)`, gets the stones that lead from the root to each.
-    Gives whether the search is done, the nodes used, and the leaves, for `take_answers`.
+    `moves`, `(len(depths), MOST_DEPTH, 2)`, gets the stones that lead from the root to each. Gives
+    whether the search is done, the nodes used, the leaves for `take_answers`, and the rivalry.
     """
-    tree = trees[0]
-    tree.leaves = 0
+    tree, work = trees[0], works[0]
+    work.leaves = 0
     for _ in range(len(depths) * MOST_CHILDREN):
-        budgeted = tree.leaves == 0 or tree.simulations + tree.leaves < tree.budget
-        if _is_done(tree, nodes) or not (budgeted and _fits(tree, nodes, tree.leaves + 1)):
+        tree.is_checking |= _is_spent(tree) and not tree.is_shared and work.leaves == 0
+        is_budgeted = work.leaves == 0 or tree.simulations[0] + work.leaves < tree.budget
+        if _is_done(tree, nodes) or not (is_budgeted and _fits(tree, nodes, work.leaves + 1)):
             break
-        path, row = tree.paths[tree.leaves], tree.leaves
-        depth = descend(board, tree, nodes, path, solvers[0])
-        is_new = nodes[path[depth]].virtual_losses == 0
-        if is_new and not needs_network(board, tree, nodes, path[depth], solvers[0]):
-            back_up(board, tree, nodes, path, depth)
-            continue
-        for level in range(depth - 1, -1, -1):
-            moves[row, level, 0], moves[row, level, 1] = unpack(now(board).cell)
-            undo(board)
-        if is_new:
-            _add_virtual_loss(nodes, path, depth, 1)
-            tree.depths[row] = depths[row] = depth
-            tree.leaves += 1
-        if not is_new or tree.leaves == len(depths):
+        if not _gather_leaf(board, tree, nodes, work, solvers[0], moves, depths):
             break
-    return _is_done(tree, nodes) and tree.leaves == 0, tree.used, tree.leaves
+    is_done = _is_done(tree, nodes) and work.leaves == 0
+    return is_done, tree.used[0], work.leaves, rivalry(board, tree, nodes)
+
+
+@inline
+def _gather_leaf(
+    board: Board,
+    tree: Record,
+    nodes: Nodes,
+    work: Record,
+    solver: Record,
+    moves: Integers,
+    depths: Integers,
+) -> bool:
+    """Make one descent, and give whether to make another."""
+    path, row = work.paths[work.leaves], work.leaves
+    depth = descend(board, tree, nodes, work, path, 0)
+    if _passes_check(board, tree, nodes, work, solver, path, depth):
+        return False
+    if nodes[path[depth]].virtual_losses[0] > 1 or (depth == 0 and row):
+        retreat(board, tree, nodes, path, depth)
+        return False
+    if not needs_network(board, tree, nodes, work, solver, path, depth):
+        back_up(board, tree, nodes, work, path, depth, False)
+        return True
+    for level in range(depth - 1, -1, -1):
+        moves[row, level, 0], moves[row, level, 1] = unpack(now(board).cell)
+        undo(board)
+    work.depths[row] = depths[row] = depth
+    work.leaves += 1
+    return depth > 0 and work.leaves < len(depths) and not tree.is_checking
 
 
 @threaded_kernel
 def take_answers(
-    board: Board, trees: Trees, nodes: Nodes, cells: Integers, logits: Floats, values: Floats
+    board: Board,
+    trees: Trees,
+    nodes: Nodes,
+    works: Works,
+    solvers: Solvers,
+    cells: Integers,
+    logits: Floats,
+    values: Floats,
 ) -> None:
     """Finish the simulations that `gather_leaves` began, with an evaluator's checked answer."""
-    tree = trees[0]
-    for row in range(tree.leaves):
-        path, depth, count = tree.paths[row], tree.depths[row], 0
+    tree, work = trees[0], works[0]
+    for row in range(work.leaves):
+        path, depth, count = work.paths[row], work.depths[row], 0
         for level in range(1, depth + 1):
             place(board, nodes[path[level]].cell)
         for index in range(logits.shape[1]):
-            tree.cells[count] = pack(cells[row, index, 0], cells[row, index, 1])
-            tree.logits[count] = logits[row, index]
+            work.cells[count] = pack(cells[row, index, 0], cells[row, index, 1])
+            work.logits[count] = logits[row, index]
             count += logits[row, index] > -math.inf
-        expand(board, tree, nodes, path[depth], float(values[row]), count)
-        _add_virtual_loss(nodes, path, depth, -1)
-        back_up(board, tree, nodes, path, depth)
-    tree.leaves = 0
-
-
-@inline
-def _add_virtual_loss(nodes: Nodes, path: np.ndarray, depth: int, change: int) -> None:
-    for level in range(depth + 1):
-        nodes[path[level]].virtual_losses += change
+        if depth == 0 or nodes[path[depth]].proof == OPEN:  # It may have been refuted meanwhile.
+            expand(board, tree, nodes, work, solvers[0], path[depth], float(values[row]), count)
+        back_up(board, tree, nodes, work, path, depth, False)
+    work.leaves = 0

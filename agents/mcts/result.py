@@ -5,16 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agents.mcts.selection import OUT, completed_value, improved_logit
-from agents.mcts.tree import LOST, MOST_CHILDREN, OPEN, ROOT, Nodes, Trees, sign
+from agents.mcts.moves import soften
+from agents.mcts.selection import best_child, target_logit, value_scale
+from agents.mcts.tree import (
+    LOST,
+    MOST_CHILDREN,
+    OPEN,
+    ROOT,
+    Nodes,
+    Trees,
+    children_of,
+    is_complete,
+    link_of,
+    sign,
+)
 from hexenv.checks import Cell
-from hexenv.engine.cells import Cells, unpack
-from hexenv.engine.jit import helper, inline, threaded_kernel
-from hexenv.engine.state import Record
+from hexenv.engine.cells import NO_CELL, Cells, unpack
+from hexenv.engine.jit import helper, inline, kernel
+from hexenv.engine.state import STONES_PER_TURN, Board, Record
 
-CHOICE_VALUE_SCALE = 10.0  # In the choice of a move, 0.07 in value is worth twice the visits.
-
-_OUT_OF_THE_RUNNING = 1e6
+FORCED = -1.0  # in place of a rivalry
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +33,7 @@ class SearchResult:
     Attributes:
         cells: `(K, 2)`: the q and r of the root's children.
         policy: `(K,)`: their weights as a training target. A proof leaves only the best of them.
-        best: The cell to play. Values count too, so it need not have the most weight.
+        best: The cell to play. Values count too, or chance, so it need not have the most weight.
         value: For the mover, and exactly ±1 when proven. With Gumbel search, that of `policy`.
         proven: 1 for a proven win, -1 for a proven loss, else 0.
         simulations: How many this search made.
@@ -49,53 +59,71 @@ def result_of(trees: Trees, nodes: Nodes) -> SearchResult:
     return SearchResult(cells[:count], policy[:count], (q, r), value, proven, made)
 
 
-@threaded_kernel
+@kernel
 def _summarise(
     trees: Trees, nodes: Nodes, cells: Cells, policy: np.ndarray
 ) -> tuple[int, int, float, int, int]:
-    root, best = nodes[ROOT], weigh_children(trees[0], nodes, policy)
-    for k in range(root.children):
-        cells[k, 0], cells[k, 1] = unpack(nodes[root.first_child + k].cell)
-    turn = sign(root, nodes[root.first_child].player)
+    tree, root, (first, end) = trees[0], nodes[ROOT], children_of(nodes[ROOT])
+    best = best_child(tree, nodes, ROOT)
+    _weigh_children(tree, nodes, nodes[best].proof, policy)
+    for k in range(end - first):
+        cells[k, 0], cells[k, 1] = unpack(nodes[first + k].cell)
+    turn = sign(root, nodes[first].player)
     value = root.value * turn if root.proof == OPEN else root.proof * turn
-    if trees[0].gumbel and root.proof == OPEN:
+    if tree.gumbel and root.proof == OPEN:
         value = _value_of_policy(nodes, policy, value)
-    return root.children, best, value, root.proof * turn, trees[0].simulations
+    return end - first, best - first, value, root.proof * turn, tree.simulations[0]
 
 
 @inline
 def _value_of_policy(nodes: Nodes, policy: np.ndarray, otherwise: float) -> float:
     """Gumbel search visits poor moves as often as good ones, so the root's mean is too low."""
-    total = weights = 0.0
-    for k in range(nodes[ROOT].children):
-        child = nodes[nodes[ROOT].first_child + k]
-        weight = policy[k] * (child.visits > 0)
-        total, weights = total + weight * child.value, weights + weight
+    (first, end), total, weights = children_of(nodes[ROOT]), 0.0, 0.0
+    for k in range(end - first):
+        weight = policy[k] * (nodes[first + k].visits > 0)
+        total, weights = total + weight * nodes[first + k].value, weights + weight
     return total / weights if weights else otherwise
 
 
+@inline
+def _weigh_children(tree: Record, nodes: Nodes, proof: int, policy: np.ndarray) -> None:
+    """Only moves that are as good as the best, as far as proofs go, share in the target."""
+    (first, end), scale = children_of(nodes[ROOT]), value_scale(nodes)
+    for k in range(end - first):
+        logit = target_logit(tree, nodes, ROOT, first + k, scale)
+        policy[k] = logit if nodes[first + k].proof == proof else -math.inf
+    soften(policy, end - first, 1.0)
+
+
 @helper
-def weigh_children(tree: Record, nodes: Nodes, policy: np.ndarray) -> int:
-    """Write each root child's weight in the target, and give which one is best."""
-    root = nodes[ROOT]
-    best, best_rank, highest, total = 0, (np.int64(LOST - 1), 0.0), -math.inf, 0.0
-    for k in range(root.children):
-        child = nodes[root.first_child + k]
-        logit = math.log(child.visits + child.prior + 1e-30)  # as one more visit
-        merit = logit + CHOICE_VALUE_SCALE * completed_value(root, child)
-        if tree.gumbel and child.proof == OPEN and tree.is_prepared:
-            logit = improved_logit(tree, nodes, k)
-            merit = logit + (tree.noise[k] if tree.trials[k] != OUT else -_OUT_OF_THE_RUNNING)
-        policy[k] = logit
-        if (np.int64(child.proof), merit) > best_rank:
-            best, best_rank = k, (np.int64(child.proof), merit)
-    # Only moves that are as good as the best, as far as proofs go, share in the target.
-    for k in range(root.children):
-        policy[k] = policy[k] if nodes[root.first_child + k].proof == best_rank[0] else -math.inf
-        highest = max(highest, policy[k])
-    for k in range(root.children):
-        policy[k] = math.exp(policy[k] - highest)
-        total += policy[k]
-    for k in range(root.children):
-        policy[k] /= total
-    return best
+def rivalry(board: Board, tree: Record, nodes: Nodes) -> float:
+    """The visits of the second best turn as a share of the best one's; `FORCED` if there is none.
+
+    The best turn's second stone is no rival of its first.
+    """
+    best, choices = _most_visited(nodes, ROOT, NO_CELL, NO_CELL)
+    if not tree.is_prepared or choices == 0:
+        return 1.0
+    if choices == 1 and (is_complete(link_of(nodes[ROOT])) or tree.root_stones == 0):
+        return FORCED
+    partner, is_forced = NO_CELL, False
+    if board[tree.root_stones].stones_left == STONES_PER_TURN:
+        second, seconds = _most_visited(nodes, best, NO_CELL, NO_CELL)
+        partner = nodes[second].cell if seconds else NO_CELL
+        is_forced = seconds == 1 and is_complete(link_of(nodes[ROOT]) & link_of(nodes[best]))
+    rival, rivals = _most_visited(nodes, ROOT, nodes[best].cell, partner)
+    if rivals == 0:
+        return FORCED if is_forced else 0.0
+    return nodes[rival].visits / max(nodes[best].visits, 1)
+
+
+@inline
+def _most_visited(nodes: Nodes, parent: int, but: int, nor: int) -> tuple[int, int]:
+    """Of the children that are not lost and have neither cell; and how many those are."""
+    (first, end), best, count = children_of(nodes[parent]), ROOT, 0
+    for index in range(first, end):
+        child = nodes[index]
+        if child.proof != LOST and child.cell != but and child.cell != nor:
+            best = index if count == 0 or child.visits > nodes[best].visits else best
+            count += 1
+    return best, count

@@ -2,188 +2,191 @@
 
 Wins and blocks within one turn follow from the rules, so they are always seen. The solver adds
 longer wins. A proof goes up the tree only where it is sound: a node is lost only if its children
-are every move that does not lose at once.
+are every move that is not proved to lose.
+
+When the budget is spent, the search *checks* the turn that it would play, with as much of the
+solver as the root has. While that turn is refuted, it goes on to the next best.
 """
 
 import numpy as np
 
-from agents.mcts.expansion import (
-    PRIOR_SHARPNESS,
-    add_children,
-    expand_root,
-    keep_best,
-    narrow_to_blocks,
-    soften,
-)
-from agents.mcts.selection import by_halving, by_puct
+from agents.mcts.expansion import WIDEST, is_due, solver_budget
+from agents.mcts.selection import best_child, by_halving, by_puct, visits_of
+from agents.mcts.tactics import proof_by_rules, solve_node
 from agents.mcts.tree import (
-    CHILDREN,
     LOST,
     MOST_DEPTH,
     OPEN,
     ROOT,
     WON,
     Nodes,
+    add_to,
+    children_in,
+    children_of,
+    is_complete,
+    link_of,
     sign,
     take_transposition,
 )
 from hexenv.engine.board import place, position_hash, undo
-from hexenv.engine.cells import AXES, ORIGIN, Q_STEP, R_AXIS, R_STEP, STEPS, WIN_LENGTH
 from hexenv.engine.jit import helper, inline
-from hexenv.engine.lines import stones_along
-from hexenv.engine.patterns import PAIR, THREAT
-from hexenv.engine.state import (
-    NOBODY,
-    STONES_PER_TURN,
-    Board,
-    Record,
-    is_bounded,
-    is_over,
-    now,
-    open_windows,
-    stone_count,
-)
-from hexenv.engine.threats import list_gaps, new_gap_list, smallest_blocks
-from hexenv.search.proof import quick_proof
+from hexenv.engine.state import Board, Record, is_over, now
 
-LEAF_PROOF_TURNS = 8
-FIRST_RETRY = 8  # The solver tries a node again at this many visits, and at each doubling,
-RETRY_NODES_PER_VISIT = 128  # with this budget, up to half of the root's.
+VISITS_PER_STAY = 10  # A node gets one more simulation in a row for each so many of its visits.
 
 Path = np.ndarray
 
 
 @helper
-def descend(board: Board, tree: Record, nodes: Nodes, path: Path, solver: Record) -> int:
-    """Walk to a leaf, placing its stones on the board and its nodes in `path`. Gives its depth."""
-    path[0], depth = ROOT, 0
-    while tree.is_prepared and depth < MOST_DEPTH:
-        node = nodes[path[depth]]
-        if tree.retries and depth and node.proof == OPEN:
-            _retry_proof(board, tree, node, solver)
-        if node.children == 0 or node.proof != OPEN:
+def descend(board: Board, tree: Record, nodes: Nodes, work: Record, path: Path, depth: int) -> int:
+    """Walk on to a leaf, placing its stones on the board and its nodes in `path`. Gives its depth.
+
+    Each node on the way gets a virtual loss.
+    """
+    work.is_widening = False
+    while tree.is_prepared and depth < MOST_DEPTH and nodes[path[depth]].proof == OPEN:
+        child = _next_node(board, tree, nodes, work, path[depth])
+        if child == ROOT:
             break
-        halving = tree.gumbel and depth == 0
-        path[depth + 1] = by_halving(tree, nodes) if halving else by_puct(tree, nodes, path[depth])
         depth += 1
-        place(board, nodes[path[depth]].cell)
+        stays = 0 if tree.gumbel or tree.is_checking else nodes[child].visits // VISITS_PER_STAY
+        path[depth], work.entered[depth], work.leaving[depth] = child, work.made, work.made + stays
+        add_to(tree, nodes[child].virtual_losses, 1)
+        place(board, nodes[child].cell)
     return depth
 
 
 @inline
-def _retry_proof(board: Board, tree: Record, node: Record, solver: Record) -> None:
-    """Give the solver more nodes where the search keeps coming, at the start of a turn.
+def _next_node(board: Board, tree: Record, nodes: Nodes, work: Record, index: int) -> int:
+    """The child to visit; `ROOT` if the descent ends here."""
+    node, (first, end) = nodes[index], children_of(nodes[index])
+    if first == end or (tree.is_checking and _turn_has_passed(board, tree)):
+        return ROOT
+    if tree.is_checking:
+        child = best_child(tree, nodes, index)
+        child = ROOT if nodes[child].proof == LOST else child
+    elif tree.gumbel and index == ROOT:
+        child = by_halving(tree, nodes, work.leaves)
+    else:
+        visits = visits_of(nodes, first, end)
+        if is_due(node, visits):
+            work.is_widening = True
+            return ROOT
+        child = by_puct(tree, nodes, node, first, end, visits)
+    work.is_widening = child == ROOT and not is_complete(link_of(node)) and node.width < WIDEST
+    return child
 
-    A node that it proves loses its children, since they do not show the win.
-    """
-    visits = node.visits + node.virtual_losses
-    if visits < FIRST_RETRY or visits & (visits - 1) or now(board).stones_left < STONES_PER_TURN:
-        return
-    budget = min(visits * RETRY_NODES_PER_VISIT, tree.root_nodes // 2)
-    if budget > tree.leaf_nodes and quick_proof(board, solver, tree.root_turns, budget):
-        node.proof, node.children = WON * sign(node, now(board).mover), 0
+
+@inline
+def _turn_has_passed(board: Board, tree: Record) -> bool:
+    return now(board).mover != board[tree.root_stones].mover
 
 
 @helper
-def needs_network(board: Board, tree: Record, nodes: Nodes, index: int, solver: Record) -> bool:
-    """Whether the leaf on the board must be evaluated. If not, it is ready for `back_up`."""
-    leaf, key = nodes[index], position_hash(board)
-    if index == ROOT:
-        return True
-    if leaf.children or leaf.proof != OPEN or take_transposition(tree, nodes, index, key):
+def turn_holds(
+    board: Board, tree: Record, nodes: Nodes, work: Record, solver: Record, path: Path, depth: int
+) -> bool:
+    """In the check, after a descent: whether it has reached a whole turn that is not refuted."""
+    node = nodes[path[depth]]
+    tree.checks_left -= 1
+    if not (is_over(board) or _turn_has_passed(board, tree)):
         return False
-    leaf.proof = _tactics(board, tree, solver) * sign(leaf, now(board).mover)
-    return (
-        leaf.proof == OPEN
-        and not is_over(board)
-        and stone_count(board) < tree.root_stones + MOST_DEPTH
-    )
+    if node.proof == OPEN:
+        node.proof = proof_by_rules(board) * sign(node, now(board).mover)
+    if node.proof == OPEN and not is_over(board):
+        solve_node(board, tree, nodes, work, solver, path[depth], path[depth - 1], tree.root_nodes)
+    return node.proof == OPEN
+
+
+@helper
+def needs_network(
+    board: Board, tree: Record, nodes: Nodes, work: Record, solver: Record, path: Path, depth: int
+) -> bool:
+    """Whether the node on the board must be evaluated. If not, it is ready for `back_up`."""
+    index, node, (first, end) = path[depth], nodes[path[depth]], children_of(nodes[path[depth]])
+    if depth == 0:
+        if tree.is_prepared and not work.is_widening:  # Every move that it can have is refuted.
+            tree.budget = tree.checks_left = 0
+        return work.is_widening or not tree.is_prepared
+    if node.proof != OPEN or (end > first and not work.is_widening):
+        return False
+    if take_transposition(tree, nodes, index, position_hash(board)):
+        return False
+    if end == first:
+        node.proof = proof_by_rules(board) * sign(node, now(board).mover)
+    if node.proof != OPEN or is_over(board):
+        return False
+    # The last node of the other player's turn knows whether this one is likely to have a win.
+    judge = depth - 1 - (node.player == now(board).mover)
+    is_unlikely = judge >= 0 and nodes[path[judge]].is_calm != 0
+    budget = solver_budget(tree, visits_of(nodes, first, end), is_unlikely)
+    solve_node(board, tree, nodes, work, solver, index, path[depth - 1], budget)
+    if is_complete(link_of(node)):  # It has all the children that it needs.
+        node.width += 1
+        return False
+    return node.proof == OPEN and depth < MOST_DEPTH
+
+
+@helper
+def back_up(
+    board: Board, tree: Record, nodes: Nodes, work: Record, path: Path, depth: int, stays: bool
+) -> int:
+    """End a simulation: take stones back, and bring each node up to date with its children.
+
+    Gives the depth reached. If it `stays`, that is the deepest node which has not yet had its share
+    of simulations in a row. Leaves that follow each other then differ in few stones, which is what
+    an incremental network pays for.
+    """
+    if not stays:
+        for level in range(1, depth + 1):
+            work.entered[level] = work.made
+    work.made += 1
+    add_to(tree, tree.simulations, depth > 0)
+    top = 0
+    while stays and top < depth - 1 and work.made <= work.leaving[top + 1]:
+        top += 1
+    return rise(board, tree, nodes, work, path, depth, top)
+
+
+@helper
+def rise(
+    board: Board, tree: Record, nodes: Nodes, work: Record, path: Path, depth: int, top: int
+) -> int:
+    """Go back up to `top`, and on from there while a node is proved. Gives the depth reached."""
+    while True:
+        node = nodes[path[depth]]
+        _revalue(nodes, node)
+        if depth == 0 or (depth <= top and node.proof == OPEN):
+            return depth
+        node.visits += work.made - work.entered[depth]
+        add_to(tree, node.virtual_losses, -1)
+        undo(board)
+        depth -= 1
 
 
 @inline
-def _tactics(board: Board, tree: Record, solver: Record) -> int:
-    """What can be proved for the mover."""
-    position, cells = now(board), new_gap_list()
-    room = board[0].max_stones - stone_count(board)
-    if position.winner != NOBODY:
-        return WON if position.winner == position.mover else LOST
-    if list_gaps(board, position.mover, min(position.stones_left, room), cells):
-        return WON
-    if smallest_blocks(board, 1 - position.mover, cells)[0] > position.stones_left:
-        return LOST if room >= position.stones_left + STONES_PER_TURN else OPEN
-    if tree.leaf_nodes and quick_proof(board, solver, LEAF_PROOF_TURNS, tree.leaf_nodes):
-        return WON
-    return OPEN
-
-
-@helper
-def expand(board: Board, tree: Record, nodes: Nodes, leaf: int, value: float, count: int) -> None:
-    """Give the leaf on the board an evaluator's `value` for the mover, and its `count` moves."""
-    if is_bounded(board):  # A player with no window left can draw at best.
-        favoured = now(board).mover if value > 0 else 1 - now(board).mover
-        value = value if _can_win(board, favoured) else 0.0
-    nodes[leaf].estimate = value * sign(nodes[leaf], now(board).mover)
-    if leaf == ROOT:
-        expand_root(board, tree, nodes, count)
-        return
-    count = keep_best(tree, narrow_to_blocks(board, tree, count)[0], CHILDREN)
-    soften(tree.logits, count, PRIOR_SHARPNESS)
-    add_children(board, tree, nodes, leaf, count)
-
-
-@helper
-def _can_win(board: Board, player: int) -> bool:
-    """Whether a bounded board has a window that is open for `player`, an empty one included."""
-    if open_windows(now(board), player, PAIR):
-        return True
-    radius = board[0].board_radius
-    width = 2 * radius + 1
-    for axis in range(AXES):
-        across = Q_STEP if axis == R_AXIS else R_STEP
-        for line in range(-radius, radius + 1):
-            start = ORIGIN + line * across - radius * STEPS[axis]
-            free = ~stones_along(board, start, axis, width, player)[1] & ~(-1 << width)
-            for _ in range(WIN_LENGTH - 1):
-                free &= free >> 1
-            if free:
-                return True
-    return False
-
-
-@helper
-def back_up(board: Board, tree: Record, nodes: Nodes, path: Path, depth: int) -> None:
-    """Take the path's stones back, and bring each of its nodes up to date with its children."""
-    for level in range(depth, -1, -1):
-        node = nodes[path[level]]
-        node.visits += 1
-        if node.children and node.proof == OPEN:
-            _revalue(board, nodes, node)
-        else:
-            node.value = node.proof
-        if level:
-            undo(board)
-    tree.simulations += depth > 0
+def retreat(board: Board, tree: Record, nodes: Nodes, path: Path, depth: int) -> None:
+    """Undo a descent that is not to count."""
+    for level in range(depth, 0, -1):
+        add_to(tree, nodes[path[level]].virtual_losses, -1)
+        undo(board)
 
 
 @inline
-def _revalue(board: Board, nodes: Nodes, node: Record) -> None:
+def _revalue(nodes: Nodes, node: Record) -> None:
     """Average the estimate and the children's values. A refuted child counts only once."""
-    turn, best = sign(node, nodes[node.first_child].player), LOST
+    link = link_of(node)
+    first, end = children_in(link)
+    if first == end or node.proof != OPEN:
+        node.value = node.proof
+        return
+    turn, best = sign(node, nodes[first].player), LOST
     total, weights = np.float32(node.estimate * turn), np.float32(1)
-    for index in range(node.first_child, node.first_child + node.children):
+    for index in range(first, end):
         child = nodes[index]
         weight = np.float32(min(child.visits, 1) if child.proof == LOST else child.visits)
         total, weights = total + weight * child.value, weights + weight
         best = max(best, child.proof)
     node.value = turn * (total / weights if best == OPEN else best)
-    if best == WON or (best == LOST and _must_block(board)):
+    if best == WON or (best == LOST and is_complete(link)):
         node.proof = turn * best
-
-
-@inline
-def _must_block(board: Board) -> bool:
-    """Whether every move but a block loses. At the stone limit, a threat may come too late."""
-    room = board[0].max_stones - stone_count(board)
-    return (
-        open_windows(now(board), 1 - now(board).mover, THREAT) > 0 and room >= 2 * STONES_PER_TURN
-    )

@@ -10,6 +10,7 @@ from agents import Bot, Ensemble, create_network
 from agents.checkpoints import checkpoint_path, save_checkpoint
 from agents.loading import make_evaluator
 from agents.mcts.expansion import PRIOR_SHARPNESS
+from agents.mcts.tree import children_in
 from hexenv import HexGame, IllegalMoveError, observe
 
 QUIET = [(0, 0), (1, 1), (-1, 2)]
@@ -70,7 +71,7 @@ def test_the_search_uses_the_mean_of_the_members(kind, lines, game):
     cells = bot._policy.search(game).cells.tolist()
     [tree] = bot._policy._searcher._trees.values()
     root, shares = tree.nodes[0], np.array([policy[q, r] for q, r in cells]) ** PRIOR_SHARPNESS
-    priors = tree.nodes["prior"][root["first_child"] :][: len(cells)]
+    priors = tree.nodes["prior"][slice(*children_in(root["link"].item()))]
     assert root["estimate"] == pytest.approx(value, abs=1e-6)
     assert priors == pytest.approx(shares / shares.sum(), abs=1e-5)
 

@@ -99,6 +99,9 @@ def test_the_weakest_level_plays_near_the_stones_and_takes_a_win():
         ("orca:level=2,sims=9", "takes no sims"),
         ("orca:level=2,time=1", "takes no time"),
         ("orca:level=2,model=hexnet", "takes no model"),
+        ("orca:level=2,elo=900", "a level .* takes no elo"),
+        ("orca:elo=900,threads=2", "an elo .* takes no threads"),
+        ("orca:elo=9000", "elo must be from"),
     ],
 )
 def test_a_wrong_level_is_named(spec, cause):

@@ -1,4 +1,7 @@
-"""Bots and an environment that release 1 pickled, with what each played next in that release."""
+"""Bots and an environment that release 1 pickled, with what each played next in that release.
+
+The tree search has changed since, so its bots are judged by what they hold.
+"""
 
 import json
 import pickle
@@ -10,12 +13,11 @@ import numpy as np
 import pytest
 import torch
 
+from agents import Bot
 from hexenv import HexGame
 
 ARCHIVE = zipfile.Path(Path(__file__).with_name("pickles.zip"))
 EXPECTED = json.loads((ARCHIVE / "expected.json").read_text())
-# The others run in PyTorch, whose rounding depends on the processor.
-EXACT = ["no_network", "line", "line_ensemble", "alphabeta"]
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +37,36 @@ def next_moves(bot):
     return [list(cell) for cell in game.moves[3:]]
 
 
-@pytest.mark.parametrize("name", EXACT)
-def test_a_bot_goes_on_with_its_settings_and_its_random_state(name):
-    assert next_moves(stored(name)) == EXPECTED["moves"][name]
+@pytest.fixture
+def restored(monkeypatch):
+    """Each bot that is unpickled, with its player as release 1 stored it."""
+
+    def noting(bot, state):
+        pairs.append((bot, state["_policy"]))
+        restore(bot, state)
+
+    pairs, restore = [], Bot.__setstate__
+    monkeypatch.setattr(Bot, "__setstate__", noting)
+    return pairs
+
+
+def assert_is_whole(bot, old):
+    new = bot._policy
+    for name in ("sims", "time", "solver_nodes", "_temperature", "_oversight"):
+        assert getattr(new, name) == vars(old)[name]
+    assert np.array_equal(new.evaluator.model, old.evaluator.model)
+    for now, then in ((new, old), (new._searcher, old._searcher)):
+        assert now._random.bit_generator.state == then._random.bit_generator.state
+
+
+@pytest.mark.parametrize("name", ["no_network", "line", "line_ensemble"])
+def test_a_bot_keeps_its_weights_its_settings_and_its_random_state(name, restored):
+    stored(name)
+    assert_is_whole(*restored[0])
+
+
+def test_alpha_beta_goes_on_as_it_did():
+    assert next_moves(stored("alphabeta")) == EXPECTED["moves"]["alphabeta"]
 
 
 @pytest.mark.parametrize("name", EXPECTED["reprs"])
@@ -48,9 +77,10 @@ def test_every_kind_of_bot_plays_and_can_be_pickled_again(name):
     assert next_moves(bot) == next_moves(again) or name == "timed"
 
 
-def test_an_environment_goes_on_against_its_level():
+def test_an_environment_goes_on_against_its_level(restored):
     env = stored("env_level_2")
-    for _ in range(4):
-        legal = np.flatnonzero(env.unwrapped.action_masks())
-        env.step(int(legal[len(legal) // 2]))
-    assert [list(cell) for cell in env.unwrapped.game.moves] == EXPECTED["moves"]["env_level_2"]
+    assert_is_whole(*restored[0])
+    before = [list(cell) for cell in env.unwrapped.game.moves]
+    assert before == EXPECTED["moves"]["env_level_2"][: len(before)]
+    env.step(int(np.flatnonzero(env.unwrapped.action_masks())[0]))
+    assert env.unwrapped.game.total_stones > len(before) > 1

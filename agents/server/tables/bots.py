@@ -7,7 +7,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
-from agents.bot import LEVELS, Bot, Level
+from agents.bot import Bot
+from agents.levels import LEVELS, Level
 from agents.loading import MODEL_SUFFIXES
 from agents.server.errors import Refusal
 from agents.server.tables.turns import MakePolicy, at_level, champion, searching

@@ -6,7 +6,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from agents.bot import LEVELS, Bot, Level
+from agents.bot import Bot
+from agents.levels import LEVELS, Level
 from agents.loading import CHAMPION, load_net, make_evaluator
 from agents.mcts.evaluators import Evaluator
 from hexenv import HexGame, Policy
@@ -30,7 +31,7 @@ def champion(**options: Any) -> Bot:
 
 
 def at_level(level: Level, seed: int | None = None) -> Bot:
-    return Bot._at_level(_evaluator_of(CHAMPION), level, seed)
+    return Bot._weakened(_evaluator_of(CHAMPION), level.strength, seed)
 
 
 def check(make: MakePolicy) -> None:

@@ -1,4 +1,4 @@
-"""Atomic operations on the items of an int64 array, for kernels that run on several threads."""
+"""Atomic operations on the items of an integer array, for kernels that run on several threads."""
 
 import platform
 from collections.abc import Callable
@@ -21,7 +21,9 @@ def _updating(operation: str) -> Callable[[Any, int, int], int]:
     def typed(_context: Any, array: Any, _index: Any, _value: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             address = _address(context, builder, arguments)
-            return builder.atomic_rmw(operation, address, arguments[2], "acq_rel")
+            value = context.cast(builder, arguments[2], types.int64, array.dtype)
+            before = builder.atomic_rmw(operation, address, value, "acq_rel")
+            return context.cast(builder, before, array.dtype, types.int64)
 
         return types.int64(array, types.int64, types.int64), emit
 
@@ -38,6 +40,17 @@ def load(_context: Any, array: Any, _index: Any) -> Any:
         return builder.load_atomic(_address(context, builder, arguments), "acquire", 8)
 
     return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def store(_context: Any, array: Any, _index: Any, _value: Any) -> Any:
+    """Like `load`, it is for int64 alone."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        builder.store_atomic(arguments[2], _address(context, builder, arguments), "release", 8)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, types.int64), emit
 
 
 @intrinsic

@@ -380,6 +380,11 @@ allocate_on_stack, declare_function = cgutils.alloca_once, cgutils.get_or_insert
 add_to_pointer = cgutils.pointer_add
 
 
+def has_feature(context: Any, name: str) -> bool:
+    """Whether the processor that is compiled for has it, by LLVM's name."""
+    return f"+{name}" in context.codegen().magic_tuple()[-1].split(",")
+
+
 def data_of(builder: Any, array: Any) -> Any:
     return builder.extract_value(array, _DATA)
 

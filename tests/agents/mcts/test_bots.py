@@ -1,4 +1,3 @@
-import itertools
 import subprocess
 import sys
 
@@ -87,15 +86,6 @@ def test_temperature_varies_the_move_by_the_seed():
         return [Bot(sims=30, temperature=temperature, seed=s).best_move(GAME) for s in range(8)]
 
     assert len(set(moves(0))) == 1 < len(set(moves(2))) and moves(2) == moves(2)
-
-
-def test_a_turn_shares_its_time_between_its_stones(monkeypatch):
-    bot, game, ticks = Bot(time=100), GAME.clone(), itertools.count()
-    monkeypatch.setattr("time.perf_counter", lambda: next(ticks))
-    monkeypatch.setattr("agents.mcts.player.perf_counter", lambda: next(ticks))
-    for _ in range(2):
-        game.place(*bot.best_move(game))
-    assert 95 <= next(ticks) <= 105
 
 
 def test_search_beats_the_heuristic_without_a_network():

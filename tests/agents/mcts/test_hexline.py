@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from agents import create_network
-from agents.hexline.accumulator import new_accumulator
+from agents.hexline.accumulator import follow, new_accumulator
 from agents.hexline.evaluate import evaluate, new_layers
 from agents.loading import make_evaluator
 from agents.nets import ViewFamily
@@ -15,13 +15,16 @@ from agents.train.replay import Positions
 from hexenv import GameBatch, HexGame, observe
 from hexenv.engine.cells import unpack
 from hexenv.engine.jit import kernel
+from hexenv.engine.state import now
 from tests.rules import AXES, Rules, wander
 
 
 @kernel
 def evaluate_after(accumulator, layers, model, earlier, board, cells, logits):
-    evaluate(accumulator, layers, model, earlier, cells, logits)  # must leave no trace
-    return evaluate(accumulator, layers, model, board, cells, logits)
+    follow(accumulator, earlier, 0)
+    evaluate(accumulator, layers, model, now(earlier), cells, logits)  # must leave no trace
+    follow(accumulator, board, 0)
+    return evaluate(accumulator, layers, model, now(board), cells, logits)
 
 
 @pytest.fixture(scope="module", params=[32, 40], ids=["head of 32", "head of 40"])

@@ -7,8 +7,9 @@ import pytest
 from agents.loading import make_evaluator
 from agents.mcts import Searcher, SearchSettings, storage
 from agents.mcts.result import result_of
+from agents.mcts.tree import children_in
 from hexenv import HexGame, observe
-from tests.rules import LIMIT, Rules, distance, long_game, position, wander
+from tests.rules import LIMIT, distance, long_game, position, wander
 from tests.search.test_solver import after, open_positions
 
 QUIET = [(0, 0), (1, 1), (-1, 2), (2, -1), (0, 3)]
@@ -127,26 +128,23 @@ def test_every_proof_that_is_backed_up_is_true(root_solver_nodes):
     proofs = {1: 0, -1: 0}
     for game in open_positions(range(12)):
         result = search(None, game, 100, root_solver_nodes=root_solver_nodes, solver_nodes=8)
-        rules = Rules.of(game)
         if result.proven == 1:
-            assert game.solve().win
+            assert game.solve().win or after(game, [result.best]).defences().lost
         if result.proven == -1:
-            blocks = rules.smallest_blocks()
-            assert rules.gaps(1 - rules.mover) and all(len(b) == rules.left for b in blocks)
-            assert all(after(game, block).solve().win for block in blocks)
+            assert game.defences().lost
         proofs[result.proven] = proofs.get(result.proven, 0) + 1
     assert proofs[1] > 10 and proofs[-1] > 3
 
 
 def test_a_much_visited_node_gets_a_larger_solve():
-    """The root's solver finds only wins, so a loss that needs its budget was proved below."""
+    def largest_budget(**options):
+        searcher = Searcher(make_evaluator(None), SearchSettings(solver_nodes=1, **options))
+        searcher.search([game := HexGame.from_moves(long_game(120, stride=2))], 2_000)
+        tree = searcher._trees[id(game)]
+        bits = tree.nodes["solved"][1 : tree.state["used"].item()]
+        return {int(each) for each in bits} - {0, 1, 11, 64}  # none, a leaf's, the check's, any
 
-    def losses(**options):
-        results = (search(None, game, 40, solver_nodes=1, **options) for game in games)
-        return sum(result.proven == -1 for result in results)
-
-    games = list(open_positions(range(12)))
-    assert losses() > max(losses(root_solver_nodes=0), losses(retry_proofs=False))
+    assert largest_budget() and not largest_budget(retry_proofs=False)
 
 
 @pytest.mark.parametrize(("lead", "chosen"), [(0.05, 0), (0.09, 1)])
@@ -154,13 +152,13 @@ def test_a_better_value_can_outweigh_twice_the_visits(lead, chosen):
     searcher = Searcher(make_evaluator(None), NO_SOLVER)
     searcher.search([HexGame.from_moves(QUIET)], 1)
     (tree,) = searcher._trees.values()
-    children = tree.nodes[tree.nodes[0]["first_child"] :]
+    children = tree.nodes[slice(*children_in(tree.nodes[0]["link"].item()))]
     children["visits"][:2], children["value"][:2] = (200, 100), (0.5, 0.5 + lead)
     result = result_of(tree.state, tree.nodes)
     assert result.best == tuple(result.cells[chosen]) and result.policy.argmax() == 0
 
 
-@pytest.mark.parametrize(("options", "power"), [({}, 0.7), ({"flatten_root": False}, 1)])
+@pytest.mark.parametrize(("options", "power"), [({}, 0.55), ({"flatten_root": False}, 1)])
 def test_the_roots_prior_is_flattened_unless_that_is_off(options, power):
     def graded(observations):
         logits, values = indifferent(observations)
@@ -200,17 +198,17 @@ def test_a_kept_tree_with_shared_children_stays_whole():
     while game.total_stones < 30 and not game.is_over:
         game.place(*tree.search([game], 1_500)[0].best)
         (kept,) = tree._trees.values()
-        nodes = kept.nodes[: kept.state["used"][0]]
+        nodes = kept.nodes[: kept.state["used"].item()]
         assert (nodes["visits"] >= 0).all() and (abs(nodes["value"]) <= 1).all()
-        assert (nodes["first_child"] + nodes["children"] <= len(nodes)).all()
+        assert (children_in(nodes["link"])[1] <= len(nodes)).all()
 
 
 def test_a_full_pool_ends_the_search_with_a_move(net, monkeypatch):
-    monkeypatch.setattr(storage, "MOST_NODES", 20_000)
+    monkeypatch.setattr(storage, "MOST_NODES", 60_000)
     tree, game = Searcher(make_evaluator(net)), HexGame.from_moves(QUIET)
     for _ in range(3):
-        result = tree.search([game], 5_000)[0]
-        assert 100 < result.simulations < 1_600
+        result = tree.search([game], 20_000)[0]
+        assert 100 < result.simulations < 10_000
     game.place(*result.best)
 
 

@@ -16,7 +16,11 @@ from hexenv import HexGame
 
 SMALL = {"filters": 8, "blocks": 1, "layers": 1, "heads": 2, "feedforward": 8}
 # At these sizes, `standard` and `large` are the same network as `fast`.
-NETWORKS = [(name, {}) for name in network_names() if name not in ("hex-line", "standard", "large")]
+NETWORKS = [
+    (name, {})
+    for name in network_names()
+    if name not in ("hex-line", "hex-line-2", "standard", "large")
+]
 NETWORKS += [("hex-gnn", {"aggregation": "max"})]
 
 

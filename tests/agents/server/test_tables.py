@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from agents.bot import LEVELS
+from agents.levels import LEVELS
 from agents.loading import CHAMPION
 from agents.server.limits import Limits
 from agents.server.tables import bots, tables, turns

@@ -201,7 +201,7 @@ def test_packaging_keeps_what_else_an_index_says(publish):
     assert after | {"models": after["models"][:1]} == before
     Zoo.package("champion", "mine", folder=index.parent)
     mine, _ = json.loads(index.read_text())["models"]
-    assert (mine["licence"], mine["elo"], mine["params"]) == ("CC0", None, 37_349)
+    assert (mine["licence"], mine["elo"], mine["params"]) == ("CC0", None, 36_651)
 
 
 def test_packaging_one_model_twice_gives_the_same_bytes():
