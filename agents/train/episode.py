@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from math import isnan
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,13 +14,16 @@ from hexenv.checks import Cell
 from hexenv.engine.cells import cells_within
 from hexenv.records.record import check_winner
 
-SELF, HEURISTIC, COLONY, RECORD = "self", "heuristic", "colony", "record"
+SELF, HEURISTIC, COLONY, LEAGUE, RECORD = "self", "heuristic", "colony", "league", "record"
 
 _FARTHEST = np.iinfo(np.int16).max
 
 
 class Decision(NamedTuple):
-    """What a search found before stone number `ply`, counted from 0. Values are the mover's."""
+    """What a search found before stone number `ply`, counted from 0. Values are the mover's.
+
+    The value is NaN where no search was made.
+    """
 
     ply: int
     cells: NDArray[np.integer]
@@ -37,7 +42,7 @@ class Episode:
     Attributes:
         moves: int16 `(n, 2)`.
         winner: By a six or by a proof. None for a game that was cut off, or that filled its board.
-        opponent: `self`, `heuristic`, `colony` or `record`.
+        opponent: `self`, `heuristic`, `colony`, `league` or `record`.
         plies: int16 `(P,)`, the stones on the board in each position.
         values: float32 `(P,)`, for the mover. NaN where the outcome is unknown.
         offsets: int32 `(P + 1,)`, where each position's part of `cells` and `policy` begins.
@@ -138,11 +143,14 @@ def value_targets(
     for_player_0 = np.nan if winner is None else _sign(winner)
     if winner is None and is_full:
         for_player_0 = 0.0
-    elif winner is None and decisions and value_lambda < 1:
-        for_player_0 = _sign(mover_at(decisions[-1].ply)) * decisions[-1].value
+    elif winner is None and value_lambda < 1:
+        for last in islice((each for each in reversed(decisions) if not isnan(each.value)), 1):
+            for_player_0 = _sign(mover_at(last.ply)) * last.value
     for index, decision in reversed(list(enumerate(decisions))):
         sign = _sign(mover_at(decision.ply))
-        blend = value_lambda * sign * for_player_0 + (1 - value_lambda) * decision.value
+        blend = sign * for_player_0
+        if not isnan(decision.value):
+            blend = value_lambda * blend + (1 - value_lambda) * decision.value
         targets[index] = target = decision.proven or (decision.value if decision.strayed else blend)
         for_player_0 = sign * target
     return targets

@@ -30,6 +30,7 @@ _NOT_REPORTED = {"ray", "init_from", "init_games"}
 
 _PLATEAU = ("plateau_threshold", "plateau_iters", "plateau_boost")
 _RATING = tuple(name for name in OPTIONS if name.startswith("elo_") and name != "elo_every")
+_ROOT_CHECK = ("ab_hybrid_depth", "root_solver_nodes")
 _SCHEDULE = ("scheduler_T0", "scheduler_Tmult", "scheduler_eta_min")
 
 
@@ -121,6 +122,8 @@ def _check_received(config: TrainConfig, origins: Mapping[str, Any]) -> None:
     if "init_games" in origins and not (config.resume and is_under_way(config.run_dir)):
         for spec in specs_among(config.init_games):
             check_received(spec, origins["init_games"])
+    for spec in (config.opponents or ()) if "opponents" in origins else ():
+        check_received(spec, origins["opponents"])
     if "ray" in origins and config.ray not in (address.LOCAL, address.AUTO):
         raise ValueError(
             f"{origins['ray']} names a Ray cluster, which could run code here. "
@@ -171,10 +174,11 @@ def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...
     yield config.elo_first >= config.elo_every, ("elo_first",), "unless it is below elo_every"
     yield not config.elo_every, (*_PLATEAU, *_RATING), "while elo_every is 0"
     yield not config.use_adaptive_lr, _SCHEDULE, "without use_adaptive_lr"
-    yield not config.use_ab_hybrid, ("ab_hybrid_depth",), "without use_ab_hybrid"
-    yield not config.solver_nodes, ("use_ab_hybrid", "ab_hybrid_depth"), "while solver_nodes is 0"
+    yield not config.use_ab_hybrid, _ROOT_CHECK, "without use_ab_hybrid"
+    yield not config.solver_nodes, ("use_ab_hybrid", *_ROOT_CHECK), "while solver_nodes is 0"
     is_close = config.play_style == "close"
     yield is_close, ("distant_explore_prob", "distant_range"), "while play_style is close"
+    yield not config.opponents, ("opponent_prob",), "without opponents"
     yield not config.init_games, ("init_positions",), "without init_games"
     is_cluster = config.ray not in (None, LOCAL)
     yield is_cluster, ("num_workers",), "on a Ray cluster, where every CPU plays"

@@ -38,6 +38,8 @@ from agents.train.selfplay.games import search_settings
 from agents.train.selfplay.warm_start import FirstGames
 from agents.train.selfplay.workers import RaySelfPlay, SelfPlay, ThreadedSelfPlay
 from agents.train.state import WEIGHTS, Metrics, RunState, TrainingError, is_disk_error
+from hexenv import make_policy
+from hexenv.policies.protocol import close_all
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class OrcaTrainer:
         self._observer = as_observer(ProgressObserver() if observer is None else observer)
         self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
         search_settings(self.config)  # These refuse what they cannot take, before any work.
+        close_all(map(make_policy, self.config.opponents or ()))
         checked_address(self.config.ray)
         start = self.config
         if start.resume and is_under_way(start.run_dir):

@@ -34,7 +34,7 @@ class TrainConfig:
     )
     net_config: str = option(
         "standard",
-        "A network's name, or module:factory. By default hex-line on a CPU, else standard.",
+        "A network's name, or module:factory. By default hex-line-2 on a CPU, else standard.",
         flag="config",
         shows_default=False,
     )
@@ -77,7 +77,14 @@ class TrainConfig:
     )
     temp_threshold: int = option(35, "Stones drawn from the search's policy before greedy play.")
     opening_stones: int = option(4, "Up to this many random stones follow the first.", 0, 8)
+    varied_prob: float = option(
+        0.0, "The share of games from scattered, grouped or jumbled stones.", 0, 1
+    )
     heuristic_prob: float = option(0.05, "The share of games against the heuristic.", 0, 1)
+    opponents: Texts | None = option(
+        None, "Specs to play against, whose moves the network also learns to foresee."
+    )
+    opponent_prob: float = option(1.0, "The share of games against one of those.", 0, 1)
     colony_prob: float = option(0.05, "The share of games that open with a far colony.", 0, 1)
     stray_prob: float = option(
         0.0, "The share of quiet stones that go on a random one of the search's cells.", 0, 1
@@ -98,6 +105,7 @@ class TrainConfig:
         True, "Check for a forced win at self-play's roots.", flag="ab-hybrid"
     )
     ab_hybrid_depth: int = option(4, "The longest win that this check finds, in turns.", 1, 40)
+    root_solver_nodes: int = option(2_000, "The solver's budget in this check.", 1, 10_000_000)
     play_style: str = option(
         "distant", "distant also tries cells far from the stones.", choices=("distant", "close")
     )
@@ -180,7 +188,7 @@ class TrainConfig:
     aggregation: str | None = option(
         None, "How the GNN joins messages.", choices=("mean", "sum", "max")
     )
-    hidden: int | None = option(None, "The width of hex-line's line network.", 1)
+    hidden: int | None = option(None, "The width of a line network's pattern MLP.", 1)
     head: int | None = option(None, "The width of hex-line's head.", 1)
 
     chosen: frozenset[str] = frozenset()

@@ -13,7 +13,43 @@ _FLAT_PRIORITIES = {
     "survival_priority_boost": 1.0,
 }
 
-_SIZES_OF_FAST = {"filters", "blocks"}
+_LINES = {
+    **_FIXED,
+    **_FLAT_PRIORITIES,
+    "games_per_iter": 64,
+    "games_per_task": 1,
+    "max_stones": 240,
+    "short_prob": 0.4,
+    "opening_stones": 6,
+    "stray_prob": 0.06,
+    "temp_threshold": 0,  # Gumbel search draws its own moves.
+    "play_out_prob": 0.1,
+    "mcts_sims": 32,
+    "c_puct": 1.0,
+    "gumbel": True,
+    "ab_hybrid_depth": 12,
+    "distant_explore_prob": 0.1,
+    "c_blend_adjacent": 0.05,
+    "c_blend_distant": 0.02,
+    "blend_warmup": 10,
+    "train_steps": 56,
+    "batch_size": 128,
+    "lr": 0.004,
+    "soap": True,
+    "weight_average": 100,
+    "value_lambda": 0.9,
+    "scheduler_T0": 300,
+    "scheduler_eta_min": 4e-4,
+    "buffer_size": 50_000,
+    "checkpoint_every": 30,
+    "elo_every": 60,
+    "elo_first": 1,
+    "elo_ladder_games": 96,
+    "elo_games": 8,
+    "elo_max_opponents": 3,
+}
+
+_NETWORK_OF_SIZE = {"filters": "fast", "blocks": "fast", "head": "hex-line"}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
@@ -58,41 +94,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "elo_sims": 8,
         "elo_max_opponents": 2,
     },
-    "hex-line": {
-        **_FIXED,
-        **_FLAT_PRIORITIES,
-        "net_config": "hex-line",
-        "games_per_iter": 64,
-        "games_per_task": 1,
-        "max_stones": 240,
-        "short_prob": 0.4,
-        "opening_stones": 6,
-        "stray_prob": 0.06,
-        "temp_threshold": 0,  # Gumbel search draws its own moves.
-        "play_out_prob": 0.1,
-        "mcts_sims": 32,
-        "c_puct": 1.0,
-        "gumbel": True,
-        "ab_hybrid_depth": 12,
-        "distant_explore_prob": 0.1,
-        "c_blend_adjacent": 0.05,
-        "c_blend_distant": 0.02,
-        "blend_warmup": 10,
-        "train_steps": 56,
-        "batch_size": 128,
-        "lr": 0.004,
-        "soap": True,
-        "weight_average": 100,
-        "value_lambda": 0.9,
-        "scheduler_T0": 300,
-        "scheduler_eta_min": 4e-4,
-        "buffer_size": 50_000,
-        "checkpoint_every": 30,
-        "elo_every": 60,
-        "elo_first": 1,
-        "elo_ladder_games": 96,
-        "elo_games": 8,
-        "elo_max_opponents": 3,
+    "hex-line": {**_LINES, "net_config": "hex-line"},
+    "hex-line-2": {
+        **_LINES,
+        "net_config": "hex-line-2",
+        "games_per_task": 4,
+        "varied_prob": 0.25,
+        "root_solver_nodes": 256,
+        "distant_range": (3, 8),
     },
     "gpu": {
         "games_per_task": 16,
@@ -132,11 +141,14 @@ def recipe(preset: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
 def preset_for(chosen: Mapping[str, Any], device_type: str) -> str:
     """What `auto` stands for: the preset that is named after the network, or else the device's.
 
-    On a CPU the network is `hex-line`, unless another is named, or a size of `fast` is.
+    On a CPU the network is `hex-line-2`, unless another is named, or a size of another is.
     """
     network = chosen.get("net_config")
     if network is None and device_type == "cpu":
-        network = "fast" if _SIZES_OF_FAST & {*chosen, *chosen.get("sizes", ())} else "hex-line"
+        named = {*chosen, *chosen.get("sizes", ())}
+        network = next(
+            (name for size, name in _NETWORK_OF_SIZE.items() if size in named), "hex-line-2"
+        )
     if network and PRESETS.get(network, {}).get("net_config") == network:
         return network
     return "cpu" if device_type == "cpu" else "gpu"

@@ -1,94 +1,23 @@
 """Plays the games of one self-play task, from their openings to their ends."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings
-from agents.train.config import SHORTEST_LIMIT, TrainConfig
-from agents.train.episode import COLONY, HEURISTIC, SELF, Decision, Episode
+from agents.train.config import TrainConfig
+from agents.train.episode import COLONY, HEURISTIC, LEAGUE, SELF, Decision, Episode
+from agents.train.selfplay.starts import colony_cells, draw_length, draw_start
 from agents.train.state import Stopped
-from hexenv import HexGame
+from hexenv import Policy, checks, make_policy
 from hexenv.checks import Cell
-from hexenv.engine.cells import ORIGIN, steps_within, unpack
-from hexenv.engine.state import DEFAULT_RADIUS
 from hexenv.policies.baselines import Heuristic
-
-_OPENING_SPREAD = 3  # Steps from the first stone.
-_COLONY_SPREAD = 2  # Steps from the colony's first stone.
-_COLONY_STONES = (2, 4)
-_COLONY_DISTANCE = 6  # At least: too far for any window to join it to the other stones.
-_SHORT_PARTS = 8
+from hexenv.policies.protocol import close_all
 
 _HEURISTIC_EPSILON = 0.05
-
-
-class Start(NamedTuple):
-    """A new game. Against an outside opponent, `seat` is that opponent's."""
-
-    game: HexGame
-    opponent: str
-    seat: int
-
-
-def draw_start(config: TrainConfig, generator: np.random.Generator) -> Start:
-    """A first stone and a few random ones near it, and who is to play on.
-
-    The game has no stone limit: a search that saw one coming would value it as a draw.
-    """
-    first = _first_stone(config.board_radius, generator)
-    game = HexGame.from_moves([first], board_radius=config.board_radius)
-    stones = int(generator.integers(config.opening_stones + 1))
-    for q, r in _shuffled_around(first, _OPENING_SPREAD, generator)[:stones]:
-        game.place(q, r)
-    if generator.random() < config.heuristic_prob:
-        opponent = HEURISTIC
-    else:
-        opponent = COLONY if generator.random() < config.colony_prob else SELF
-    return Start(game, opponent, int(generator.integers(2)))
-
-
-def _first_stone(board_radius: int | None, generator: np.random.Generator) -> Cell:
-    """On a bounded board, any cell that has room for the whole opening around it."""
-    if board_radius is None:
-        return 0, 0
-    cells = [(0, 0), *_shuffled_around((0, 0), board_radius - _OPENING_SPREAD, generator)]
-    return cells[generator.integers(len(cells))]
-
-
-def draw_length(config: TrainConfig, generator: np.random.Generator) -> int:
-    """The stone at which a game is cut off."""
-    if config.short_prob and generator.random() < config.short_prob:
-        return max(config.max_stones // _SHORT_PARTS, SHORTEST_LIMIT)
-    return config.max_stones
-
-
-def colony_cells(game: HexGame, generator: np.random.Generator) -> list[Cell]:
-    """A few empty cells close together, the first of them in reach but far from every stone.
-
-    There are none if the board has no room.
-    """
-    stones = np.array(game.moves)
-    cells = np.array(game.legal_moves())
-    dq, dr = np.moveaxis(cells[:, None] - stones, -1, 0)
-    distances = ((abs(dq) + abs(dr) + abs(dq + dr)) // 2).min(axis=1)
-    far = cells[distances == generator.integers(_COLONY_DISTANCE, DEFAULT_RADIUS + 1)]
-    if not len(far):
-        return []
-    q, r = generator.choice(far).tolist()
-    count = generator.integers(*_COLONY_STONES, endpoint=True)
-    around = _shuffled_around((q, r), _COLONY_SPREAD, generator)
-    if game.board_radius:
-        around = [(a, b) for a, b in around if max(abs(a), abs(b), abs(a + b)) <= game.board_radius]
-    return [(q, r), *around[: count - 1]]
-
-
-def _shuffled_around(centre: Cell, spread: int, generator: np.random.Generator) -> list[Cell]:
-    dq, dr = unpack(ORIGIN + generator.permutation(steps_within(spread)))
-    return list(zip((centre[0] + dq).tolist(), (centre[1] + dr).tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -112,7 +41,7 @@ def search_settings(config: TrainConfig) -> SearchSettings:
     return SearchSettings(
         c_puct=config.c_puct,
         solver_nodes=config.solver_nodes,
-        root_solver_nodes=SearchSettings.root_solver_nodes if config.use_ab_hybrid else 0,
+        root_solver_nodes=config.root_solver_nodes if config.use_ab_hybrid else 0,
         root_solver_turns=config.ab_hybrid_depth,
         retry_proofs=False,  # They would slow self-play by a sixth or more.
         dirichlet_alpha=config.dirichlet_alpha,
@@ -127,6 +56,21 @@ def search_settings(config: TrainConfig) -> SearchSettings:
     )
 
 
+class League:
+    """The `opponents` of one task. Each is made when it is first drawn."""
+
+    def __init__(self, config: TrainConfig) -> None:
+        self._specs, self._made = config.opponents or (), dict[str, Policy]()
+
+    def draw(self, generator: np.random.Generator) -> Policy:
+        if (spec := self._specs[generator.integers(len(self._specs))]) not in self._made:
+            self._made[spec] = make_policy(spec, int(generator.integers(2**32)))
+        return self._made[spec]
+
+    def close(self) -> None:
+        close_all(self._made.values())
+
+
 def play_task(
     evaluator: Evaluator, task: Task, should_stop: Callable[[], bool] = lambda: False
 ) -> Played:
@@ -134,7 +78,7 @@ def play_task(
     generator = np.random.default_rng(task.seed)
     settings, seed = search_settings(task.config), int(generator.integers(2**32))
     searcher = Searcher(evaluator, settings, seed)
-    games = [_Game(task.config, generator) for _ in range(task.games)]
+    league, games = League(task.config), list[_Game]()
     sims, simulations = task.config.mcts_sims, 0
 
     def poll() -> None:
@@ -142,8 +86,11 @@ def play_task(
         if should_stop():
             raise Stopped
 
-    with suppress(Stopped):
+    with suppress(Stopped), closing(league):
+        games += [_Game(task.config, league, generator) for _ in range(task.games)]
         while (waiting := [each for each in games if not each.is_done]) and not should_stop():
+            if searcher.model is not None:  # It gains by one game's positions coming in a row.
+                waiting = waiting[:1]
             results = searcher.search([each.game for each in waiting], sims, poll=poll)
             for each, result in zip(waiting, results, strict=True):
                 each.play(result)
@@ -154,16 +101,18 @@ def play_task(
 class _Game:
     """One game in progress. Until it is done, it is the network's turn."""
 
-    def __init__(self, config: TrainConfig, generator: np.random.Generator) -> None:
+    def __init__(self, config: TrainConfig, league: League, generator: np.random.Generator) -> None:
         self._config, self._generator = config, generator
         self.game, self._opponent, self._seat = draw_start(config, generator)
         self.is_done = False
         self._winner: int | None = None
         self._decisions: list[Decision] = []
         self._ends_at_proof = generator.random() >= config.play_out_prob
-        self._last_stone = draw_length(config, generator)
+        self._last_stone = draw_length(config, generator, self.game.total_stones)
         self._heuristic = Heuristic(_HEURISTIC_EPSILON, int(generator.integers(2**32)))
         self._colony: list[Cell] | None = None
+        if self._opponent == LEAGUE:
+            self._rival = league.draw(generator)
         self._let_opponent_play()
 
     def play(self, result: SearchResult) -> None:
@@ -207,10 +156,20 @@ class _Game:
         while not self.is_done and (cell := self._opponent_cell()) is not None:
             self._place(cell)
 
+    def _rivals_cell(self) -> Cell:
+        """It is a policy target too, so that the search learns what to expect of this opponent."""
+        cell = checks.cell(f"the move of {self._rival!r}", self._rival.best_move(self.game.clone()))
+        self._decisions.append(
+            Decision(self.game.total_stones, np.array([cell]), np.ones(1), np.nan)
+        )
+        return cell
+
     def _opponent_cell(self) -> Cell | None:
         """The outside opponent's stone. A colony's founder hands over once it is built."""
         if self.game.current_player != self._seat:
             return None
+        if self._opponent == LEAGUE:
+            return self._rivals_cell()
         if self._opponent == HEURISTIC:
             return self._heuristic.best_move(self.game)
         if self._opponent == COLONY and self._colony is None:

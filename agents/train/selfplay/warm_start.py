@@ -17,7 +17,8 @@ from agents.train.config import TrainConfig
 from agents.train.episode import Decision, Episode, board_name
 from agents.train.observers import Observer
 from agents.train.replay import ReplayBuffer, read_entries
-from agents.train.selfplay.games import Task, draw_length, draw_start
+from agents.train.selfplay.games import Task
+from agents.train.selfplay.starts import draw_length, draw_start
 from agents.train.selfplay.workers import PendingGames, SelfPlay
 from hexenv import Policy, Record, checks, load_games, make_policy
 from hexenv.policies.protocol import reset
@@ -150,7 +151,8 @@ def _play(
 
 def _imitated(player: Policy, config: TrainConfig, should_stop: Stop, seed: int) -> Episode | None:
     generator, decisions = np.random.default_rng(seed), []
-    game, last_stone = draw_start(config, generator).game, draw_length(config, generator)
+    game = draw_start(config, generator).game
+    last_stone = draw_length(config, generator, game.total_stones)
     reset(player, int(seed))
     while not game.is_over and game.total_stones < last_stone:
         if should_stop():

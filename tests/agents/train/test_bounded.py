@@ -37,7 +37,7 @@ def play(config):
     return play
 
 
-@pytest.mark.parametrize("network", [{}, VIEW_NETWORK], ids=["hex-line", "fast"])
+@pytest.mark.parametrize("network", [{}, VIEW_NETWORK], ids=["hex-line-2", "fast"])
 def test_every_file_of_a_run_keeps_the_bound(train, run_dir, recorder, network):
     train(iterations=1, board_radius=4, init_games="heuristic", init_positions=9, **network)
     train(iterations=2, **network)
@@ -68,7 +68,7 @@ def test_a_run_keeps_its_board_and_its_weights_may_change_boards(train, run_dir,
 
 
 def test_each_board_has_a_folder_of_its_own():
-    assert resolve({"device": "cpu", "board_radius": 5}).run_dir == Path("runs/hex-line-radius-5")
+    assert resolve({"device": "cpu", "board_radius": 5}).run_dir == Path("runs/hex-line-2-radius-5")
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_keywords_win_over_the_file_the_preset_and_the_defaults(tmp_path):
     [
         ("hex-line", "cpu", "hex-line"),
         ("hex-line", "cuda", "hex-line"),
-        (None, "cpu", "hex-line"),
+        (None, "cpu", "hex-line-2"),
         ("standard", "cpu", "cpu"),
         (None, "cuda", "gpu"),
         ("fast", "mps", "gpu"),
@@ -41,8 +41,9 @@ def test_auto_picks_the_preset_by_network_and_device(network, device, preset):
 @pytest.mark.parametrize(
     ("options", "network", "preset"),
     [
-        ({}, "hex-line", "hex-line"),
-        ({"hidden": 8}, "hex-line", "hex-line"),
+        ({}, "hex-line-2", "hex-line-2"),
+        ({"hidden": 8}, "hex-line-2", "hex-line-2"),
+        ({"head": 8}, "hex-line", "hex-line"),
         ({"preset": "cpu"}, "fast", "cpu"),
         ({"filters": 8}, "fast", "cpu"),
         ({"sizes": {"blocks": 2}}, "fast", "cpu"),

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from agents.loading import make_evaluator
-from agents.train.episode import mover_at
+from agents.train.config import TrainConfig
+from agents.train.episode import Decision, mover_at, value_targets
 from agents.train.metrics import game_metrics
 from agents.train.selfplay.games import Task, play_task, search_settings
+from agents.train.selfplay.starts import draw_length, draw_start
 from agents.train.selfplay.workers import tasks_for
 from agents.train.state import RunState
 from hexenv import HexGame
@@ -173,3 +175,30 @@ def test_self_play_without_noise_does_not_flatten_its_targets(config):
 
 def test_self_play_spends_no_time_on_retried_proofs(config):
     assert not search_settings(config(use_ab_hybrid=True)).retry_proofs
+
+
+def test_varied_starts_are_open_games_of_many_shapes():
+    config, generator = TrainConfig(varied_prob=1.0), np.random.default_rng(0)
+    games = [draw_start(config, generator).game for _ in range(60)]
+    assert not any(game.is_over or game.solve(max_nodes=32).win for game in games)
+    spans = [np.ptp(game.moves, axis=0).max() for game in games if game.total_stones > 20]
+    assert min(spans) < 12 and max(spans) > 30
+    assert all(draw_length(config, generator, 190) >= 210 for _ in range(5))
+
+
+def test_an_opponents_stones_are_targets_and_the_outcome_passes_through_them():
+    config = TrainConfig(opponents=("heuristic",), mcts_sims=1, solver_nodes=0, max_stones=300)
+    episodes = play_task(make_evaluator(None), Task(config, 4, 0)).episodes
+    assert {each.opponent for each in episodes} == {"league"}
+    for episode in [each for each in episodes if each.winner is not None]:
+        assert np.array_equal(episode.plies, np.arange(episode.plies[0], len(episode.moves)))
+        signs = [1 if mover_at(ply) == episode.winner else -1 for ply in episode.plies]
+        assert episode.values.tolist() == signs
+    assert any(each.winner is not None for each in episodes)
+
+
+def test_a_value_is_passed_back_across_a_stone_that_was_not_searched():
+    cell, weight = np.zeros((1, 2), int), np.ones(1)
+    decisions = [Decision(2, cell, weight, 0.2), Decision(3, cell, weight, np.nan)]
+    assert value_targets(decisions, 1, 0.5).tolist() == pytest.approx([0.6, -1])
+    assert value_targets(decisions, None, 0.5).tolist() == pytest.approx([0.2, -0.2])

@@ -1,0 +1,85 @@
+"""Train the shipped champion from nothing.
+
+    python scripts/train_champion.py runs/champion
+
+It can be stopped at any time, and goes on from there when it is run again. `docs/models.md` says
+what each stage is for, and how long it takes.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple
+
+from agents.checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
+from agents.train import OrcaTrainer
+
+
+class Stage(NamedTuple):
+    """Its options hold until a later stage changes them. `until` is the run's iteration."""
+
+    until: int
+    options: dict[str, Any]
+
+
+DESCRIPTION = "hex-line-2, trained by self-play. The agent that Orca.load() gives."
+NETWORK = {"net_config": "hex-line-2", "hidden": 128, "seed": 0, "elo_every": 0}
+STAGES = (
+    Stage(180, {"games_per_iter": 64, "batch_size": 128, "train_steps": 56}),
+    Stage(
+        460,
+        {
+            "use_adaptive_lr": False,
+            "lr": 0.002,
+            "mcts_sims": 64,
+            "games_per_iter": 192,
+            "games_per_task": 8,
+            "batch_size": 256,
+            "train_steps": 80,
+            "buffer_size": 300_000,
+            "weight_average": 300,
+            "max_stones": 320,
+            "c_puct": 0.5,
+            "c_blend_adjacent": 0.0,
+            "c_blend_distant": 0.0,
+            "heuristic_prob": 0.02,
+            "stray_prob": 0.04,
+            "checkpoint_every": 20,
+        },
+    ),
+)
+
+
+def train(run_dir: Path, options: dict[str, Any], until: int, deadline: float | None) -> None:
+    """Bring a run to an iteration, or exit if the time or Ctrl-C comes first."""
+    if checkpoint_path(run_dir, until).exists():
+        return
+    minutes = None if deadline is None else max(deadline - monotonic(), 1) / 60
+    result = OrcaTrainer(**options, run_dir=run_dir, iterations=until, minutes=minutes).run()
+    if result.iterations < until:
+        sys.exit(f"Stopped at iteration {result.iterations} of {run_dir}: run this again to go on")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Train the shipped champion from nothing.")
+    parser.add_argument(
+        "folder", type=Path, help="for the runs, and at the end champion.safetensors"
+    )
+    parser.add_argument("--minutes", type=float, help="stop cleanly after this long")
+    parser.add_argument("--workers", type=int, help="self-play threads; by default one a core")
+    arguments = parser.parse_args()
+
+    deadline = None if arguments.minutes is None else monotonic() + 60 * arguments.minutes
+    run_dir = arguments.folder / "main"
+    options: dict[str, Any] = NETWORK | {"num_workers": arguments.workers}
+    for stage in STAGES:
+        options |= stage.options
+        train(run_dir, options, stage.until, deadline)
+    champion = replace(load_checkpoint(run_dir), metadata={"description": DESCRIPTION}, extra={})
+    save_checkpoint(arguments.folder / "champion.safetensors", champion)
+
+
+if __name__ == "__main__":
+    main()
