@@ -1,4 +1,4 @@
-"""Train `hex-line` from nothing, play it against the baselines, and draw one of its games."""
+"""Train `hex-line-2` from nothing, play it against the baselines, and draw one of its games."""
 
 import argparse
 import time
@@ -25,7 +25,7 @@ def main() -> None:
     Arena("alphabeta:depth=2", Bot(sims=2), 2, max_stones=10).play(verbose=False)
 
     run_dir = Path(time.strftime("runs/demo-%Y%m%d-%H%M%S"))
-    if Orca.train(net_config="hex-line", minutes=options.minutes, run_dir=run_dir).interrupted:
+    if Orca.train(net_config="hex-line-2", minutes=options.minutes, run_dir=run_dir).interrupted:
         return
     agent, wins = Orca.load(run_dir, sims=options.sims), []
     for baseline in BASELINES:

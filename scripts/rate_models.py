@@ -1,6 +1,6 @@
 """Measure models' Elo as the zoo lists it: on the ladder, at 200 simulations a stone.
 
-python scripts/rate_models.py champion hexnet runs/hex-line --workers 2
+python scripts/rate_models.py champion hexnet runs/hex-line-2 --workers 2
 """
 
 import argparse

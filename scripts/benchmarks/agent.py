@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from agents import Arena, Bot, Orca
-from agents.bot import DEFAULT_SIMS, LEVELS
+from agents.bot import DEFAULT_SIMS
+from agents.levels import LEVELS
 from agents.loading import load_model, make_evaluator
 from agents.mcts import Searcher
 from hexenv import HexGame, load_games, make_policy
