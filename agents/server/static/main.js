@@ -3,7 +3,7 @@
 import { showLobby } from "./play/lobby.js";
 import { showTable } from "./play/table.js";
 import { showRuns } from "./runs/runs.js";
-import { get } from "./shared/api.js";
+import { get, request } from "./shared/api.js";
 import { byId } from "./shared/dom.js";
 import { attempt } from "./shared/notice.js";
 import { followLinks } from "./shared/route.js";
@@ -19,6 +19,7 @@ const ROUTES = [
   { pattern: /^\/#runs(?:\/(\w+))?$/, section: "runs", show: showRuns },
   { pattern: /^/, section: "play", show: showLobby },
 ];
+const MARKUP = ["play/play.html", "study/study.html", "runs/runs.html"];
 const TITLE = document.title;
 const BUSY = 429;
 
@@ -34,10 +35,16 @@ function showView() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.section === section ? "page" : null;
   }
-  attempt(() => show(view.signal, address.match(pattern)[1]));
+  attempt(() => show(view.signal, ...address.match(pattern).slice(1)));
+}
+
+async function include(file) {
+  const response = await request(`/static/${file}`);
+  document.body.insertAdjacentHTML("beforeend", await response.text());
 }
 
 startTheme();
+await Promise.all(MARKUP.map(include));
 acceptImports();
 followLinks(showView);
 showView();

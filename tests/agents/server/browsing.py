@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+DESKTOP = {"viewport": {"width": 1000, "height": 700}}
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 CAMERA = "(await import('/static/board/board.js')).board.camera"
 POINT_OF = f"""async (cell) => {{
     const camera = {CAMERA};
@@ -25,6 +27,7 @@ class Visitor:
 
     def open(self, address="/"):
         self.page.goto(address if "://" in address else self.url + address)
+        self.page.wait_for_selector("nav [aria-current]", state="attached")
         return self
 
     def button(self, name):

@@ -5,8 +5,7 @@ import { byId, refsIn, showText } from "../shared/dom.js";
 import { attempt, notify } from "../shared/notice.js";
 import { study } from "./session.js";
 
-const dialog = byId("importer");
-const refs = refsIn(dialog);
+let dialog, refs;
 
 /** Opens the games in `body`, a text or a file, for study. */
 export async function importRecord(body) {
@@ -40,6 +39,8 @@ function receive(event, transfer) {
 }
 
 export function acceptImports() {
+  dialog = byId("importer");
+  refs = refsIn(dialog);
   dialog.onsubmit = (event) => {
     event.preventDefault();
     take(refs.text.value);

@@ -1,0 +1,47 @@
+"""For the page's tests: a real server, and visitors in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.agents.server.browsing import DESKTOP, Visitor
+from tests.agents.server.serving import PATIENCE, serving
+from tests.agents.server.studied import fill_runs_folder
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    return fill_runs_folder(tmp_path_factory.mktemp("runs"))
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory, runs):
+    with serving(tmp_path_factory.mktemp("data"), runs=runs) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert CHROMIUM, "these tests need chromium on PATH: run `make chromium`"
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def visitor(browser, url):
+    """Makes visitors, and fails the test if any of their pages had a fault."""
+    visitors = []
+
+    def make(device=DESKTOP, at=url):
+        visitors.append(Visitor(browser.new_context(**device), at))
+        visitors[-1].page.set_default_timeout(1000 * PATIENCE)
+        return visitors[-1]
+
+    yield make
+    for each in visitors:
+        each.page.context.close()
+    assert [fault for each in visitors for fault in each.faults] == []
