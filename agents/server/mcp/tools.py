@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import httpx2
 from mcp.server.mcpserver import Context, MCPServer
@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 
 from agents.server.api.messages import LONGEST_NAME, BotOnOffer, Game, Outlook
 from agents.server.mcp import narration
+from agents.server.mcp.schemas import PlainSchemaServer
 from hexenv import HexGame, IllegalMoveError
 from hexenv.checks import Cell
 
@@ -36,7 +37,8 @@ LONGEST_WAIT_SECONDS = 50  # Many clients give up on a tool after a minute.
 
 GameId = Annotated[str, Field(pattern=r"^[0-9a-f]{1,64}$", description="The end of a game's URL.")]
 SeatToken = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,128}$", description="From join_game.")]
-SeatNumber = Annotated[Literal[0, 1], Field(description="0 is X, who opens, and 1 is O.")]
+# A range, since some providers take an `enum` only of strings.
+SeatNumber = Annotated[int, Field(ge=0, le=1, description="0 is X, who opens, and 1 is O.")]
 
 
 class Position(Game):
@@ -166,7 +168,7 @@ class Tools:
 
 def mcp_server(connect: Connect) -> MCPServer:
     """`connect` gives a new client of the game server's routes."""
-    server = MCPServer(
+    server = PlainSchemaServer(
         "hexenv", instructions=INSTRUCTIONS, version=version("hexenv"), log_level=None
     )
     tools = Tools(connect)

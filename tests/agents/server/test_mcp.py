@@ -11,6 +11,9 @@ from agents.server.stdio import Host
 from hexenv import HexGame, make_policy
 from tests.agents.server.serving import PATIENCE, WON, Table, connect, serving
 
+KEYWORDS = {"type", "description", "default", "enum", "properties", "required", "items"}
+KEYWORDS |= {"minimum", "maximum", "minItems", "maxItems", "maxLength", "pattern"}
+
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
@@ -64,6 +67,41 @@ def test_the_official_client_wins_a_game_over_http(url, mode):
     page, state = asyncio.run(play())
     assert page == f"{url}/games/{state['id']}"
     assert "O won by six-in-a-row" in state["board"]
+
+
+def parts_of(schema):
+    """The schema, and every schema within it."""
+    yield schema
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", [])]
+    for each in inner + ([schema["items"]] if "items" in schema else []):
+        yield from parts_of(each)
+
+
+def test_schemas_keep_to_what_strict_clients_accept(url):
+    async def listed():
+        async with Client(f"{url}/mcp") as client:
+            return {tool.name: tool for tool in (await client.list_tools()).tools}
+
+    tools = asyncio.run(listed())
+    assert tools == asyncio.run(listed())
+    for tool in tools.values():
+        for part in parts_of(tool.input_schema):
+            assert set(part) <= KEYWORDS and isinstance(part["type"], str), tool.name
+            assert all(isinstance(choice, str) for choice in part.get("enum", []))
+        for part in (*parts_of(tool.input_schema), *parts_of(tool.output_schema)):
+            assert not {"prefixItems", "$ref", "$defs"} & set(part), tool.name
+            assert ("items" in part) == (part.get("type") == "array"), tool.name
+    cell = {"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}
+    assert tools["create_game"].input_schema["properties"]["moves"] == {
+        "type": "array",
+        "items": cell,
+    }
+
+
+def test_an_optional_argument_may_still_be_null(url):
+    made = once(url, "create_game", seats=["human", "human"], moves=None).structured_content
+    joined = once(url, "join_game", game_id=made["game_id"], seat=None, name=None)
+    assert joined.structured_content["seat"] == 0
 
 
 def test_the_manuals_example_runs(url, capsys):
@@ -139,6 +177,7 @@ def test_a_turn_is_placed_taken_back_resigned_and_exported(url):
     ("changes", "cause"),
     [
         ({"stones": [(1, 0), (0, 0)]}, "occupied"),
+        ({"stones": [(1, 0, 0)]}, "at most 2 items"),
         ({"token": "guess"}, "holds no seat"),
         ({"game_id": "abc"}, "no game"),
         ({"game_id": "../bots"}, "game_id"),
