@@ -3,7 +3,7 @@
 import { showLobby } from "./play/lobby.js";
 import { showTable } from "./play/table.js";
 import { showRuns } from "./runs/runs.js";
-import { get, request } from "./shared/api.js";
+import { get, persist, request } from "./shared/api.js";
 import { byId } from "./shared/dom.js";
 import { attempt } from "./shared/notice.js";
 import { followLinks } from "./shared/route.js";
@@ -22,6 +22,7 @@ const ROUTES = [
 const MARKUP = ["play/play.html", "study/study.html", "runs/runs.html"];
 const TITLE = document.title;
 const BUSY = 429;
+const FOREVER = new AbortController().signal;
 
 let view = new AbortController();
 
@@ -39,8 +40,16 @@ function showView() {
 }
 
 async function include(file) {
-  const response = await request(`/static/${file}`);
-  document.body.insertAdjacentHTML("beforeend", await response.text());
+  const markup = await persist(async () => (await request(`/static/${file}`)).text(), FOREVER);
+  document.body.insertAdjacentHTML("beforeend", markup);
+}
+
+async function offerRuns() {
+  const { enabled } = await get("/api/runs").catch((error) => {
+    if (error.status !== BUSY) throw error;
+    return { enabled: true }; // Only a server that has runs to list can be too busy to answer.
+  });
+  document.querySelector("[data-section=runs]").hidden = !enabled;
 }
 
 startTheme();
@@ -48,8 +57,4 @@ await Promise.all(MARKUP.map(include));
 acceptImports();
 followLinks(showView);
 showView();
-attempt(async () => {
-  // Only a server that has runs to list can be too busy to answer.
-  const { enabled } = await get("/api/runs").catch(({ status }) => ({ enabled: status === BUSY }));
-  document.querySelector("[data-section=runs]").hidden = !enabled;
-});
+attempt(() => persist(offerRuns, FOREVER));

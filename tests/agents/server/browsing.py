@@ -1,5 +1,6 @@
 """A person at the page, in Chromium."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 DESKTOP = {"viewport": {"width": 1000, "height": 700}}
@@ -89,6 +90,12 @@ class Visitor:
         with self.page.expect_download() as download:
             self.button(button).click()
         return download.value.path()
+
+    def barriers(self):
+        """The serious faults of accessibility that axe-core finds in what is shown."""
+        violations = Axe().run(self.page).response["violations"]
+        serious = [each for each in violations if each["impact"] in ("serious", "critical")]
+        return [(each["id"], node["html"]) for each in serious for node in each["nodes"]]
 
     def _heard(self, message):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):

@@ -1,5 +1,7 @@
 """What the views of the page share, in a browser."""
 
+from playwright.sync_api import expect
+
 from hexenv import HexGame
 from hexenv.game import scene_of
 from tests.agents.server.studied import MISSED
@@ -25,3 +27,18 @@ def facts(game):
     threats = len(game.threats(0) + game.threats(1))
     six = len(scene_of(game).winning)
     return [game.current_player, game.stones_left, game.winner, game.is_over, six, threats]
+
+
+def test_a_request_that_hangs_shows_a_sign_and_is_made_again(visitor):
+    ann = visitor().open("/#study")
+    ann.page.clock.install()
+    ann.page.route("**/api/bots", lambda route: None, times=1)
+    ann.page.evaluate("""async () => {
+        const { get, persist } = await import("/static/shared/api.js");
+        window.bots = persist(() => get("/api/bots"), new AbortController().signal);
+    }""")
+    ann.page.clock.fast_forward(3_000)
+    ann.sees("Waiting for the server")
+    ann.page.clock.fast_forward(70_000)
+    assert "random" in [bot["name"] for bot in ann.page.evaluate("bots")]
+    expect(ann.page.locator("#trouble")).to_be_hidden()

@@ -81,6 +81,10 @@ class Board {
     this.repaint();
   }
 
+  focus() {
+    this.#canvas.focus({ preventScroll: true });
+  }
+
   repaint() {
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(() => {

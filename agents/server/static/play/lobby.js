@@ -1,11 +1,11 @@
 // The first view: choose opponents and seats, or go back to a game.
 
 import { board } from "../board/board.js";
-import { get } from "../shared/api.js";
+import { get, Refusal } from "../shared/api.js";
 import { element, listItem, mount, span } from "../shared/dom.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
-import { Position } from "../shared/rules.js";
+import { DEFAULT_RADIUS, Position } from "../shared/rules.js";
 import { forGood } from "../shared/store.js";
 import { counted } from "../shared/words.js";
 import { openTable, recentGames } from "./seats.js";
@@ -44,6 +44,20 @@ export async function showLobby(signal) {
   await listRecent(refs, signal);
 }
 
+/** Starts a game where a record ends. The user is to move, against the bot they chose last. */
+export async function playOn({ moves, setup, radius = DEFAULT_RADIUS }) {
+  if (setup) throw new Refusal("a table starts from moves, and not from a set-up position");
+  if (radius !== DEFAULT_RADIUS) throw new Refusal(`a table has a reach of ${DEFAULT_RADIUS}`);
+  const opponent = lastChoice("opponent", await get("/api/bots"));
+  const seat = new Position({}, moves).mover;
+  go(await openTable(...seating({ mode: "bot", seat, opponent }), moves));
+}
+
+function lastChoice(field, bots) {
+  const last = forGood.read("choices", {})[field];
+  return bots.some(({ name }) => name === last) ? last : DEFAULTS[field];
+}
+
 function showFields(form) {
   for (const field of form.querySelectorAll("[data-modes]")) {
     field.hidden = !field.dataset.modes.split(" ").includes(form.mode.value);
@@ -53,9 +67,9 @@ function showFields(form) {
 /** Offers the bots, and repeats the choices made last time. */
 function fillIn(form, bots) {
   const last = forGood.read("choices", {});
-  for (const [field, fallback] of Object.entries(DEFAULTS)) {
+  for (const field of Object.keys(DEFAULTS)) {
     form[field].append(...optionGroups(bots));
-    form[field].value = bots.some(({ name }) => name === last[field]) ? last[field] : fallback;
+    form[field].value = lastChoice(field, bots);
   }
   for (const field of ["mode", "seat"]) form[field].value = last[field] ?? form[field].value;
   form.player.value ||= forGood.read("name", "");

@@ -11,8 +11,8 @@ export const tokensOf = (id) => forGood.read(`seats:${id}`, [null, null]);
 export const recentGames = () => forGood.read("recent", []);
 
 /** Makes a table, claims the seats in `own`, and gives its address. */
-export async function openTable(seats, own) {
-  const { id } = await post("/api/games", { seats });
+export async function openTable(seats, own, moves = []) {
+  const { id } = await post("/api/games", { seats, moves });
   for (const seat of own) await claim(id, seat, own.length === 1 ? forGood.read("name") : null);
   remember(id);
   return `/games/${id}`;

@@ -8,7 +8,7 @@ const DIRECTIONS = [
 const WIN_LENGTH = 6;
 const THREAT_STONES = 4;
 const STONES_PER_TURN = 2;
-const DEFAULT_RADIUS = 8;
+export const DEFAULT_RADIUS = 8;
 
 export const keyOf = ([q, r]) => `${q},${r}`;
 
