@@ -33,6 +33,14 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Also answer to this host name. May be repeated."),
     ] = None,
+    trust_proxy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="Believe X-Forwarded-For from this address or network. May be repeated."
+            "  [default: loopback]",
+        ),
+    ] = None,
     _imports: Imports = None,
 ) -> None:
     """Play and study in the browser, and serve the HTTP, HTTTX and MCP interfaces."""
@@ -40,7 +48,7 @@ def serve(
 
     _log_warnings()
     data = _data_folder(data)
-    with Server(data, host, port, models, runs, allow_host or ()) as server:
+    with Server(data, host, port, models, runs, allow_host or (), trust_proxy or ()) as server:
         note("Loading the bots. The first time, they compile for about a minute.")
         server.warm_up()
         with on_interrupt(server.stop):

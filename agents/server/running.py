@@ -1,6 +1,7 @@
 """Runs the server: its data folder, its socket and uvicorn."""
 
 import gc
+import ipaddress
 import os
 import socket
 import threading
@@ -15,6 +16,7 @@ from agents.server.app import create_app
 from agents.server.data_folder import entering
 from agents.server.limits import Limits, within_open_files
 from agents.server.tables.turns import warm_up
+from hexenv.checks import quote
 
 _BACKLOG = 2_048
 _COLLECTIONS = (10_000, 10, 100)
@@ -24,7 +26,11 @@ _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
 
 
 class Server(uvicorn.Server):
-    """Holds the data folder and listens from the moment it is made. `run` answers."""
+    """Holds the data folder and listens from the moment it is made. `run` answers.
+
+    `hosts` are more names to answer to. `proxies` are the addresses or networks whose
+    `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
+    """
 
     def __init__(
         self,
@@ -34,9 +40,11 @@ class Server(uvicorn.Server):
         models: Path | None = None,
         runs: Path | None = None,
         hosts: Collection[str] = (),
+        proxies: Collection[str] = (),
         limits: Limits | None = None,
         as_guest: bool = False,
     ) -> None:
+        trusted = [_proxy_network(proxy) for proxy in proxies]
         with ExitStack() as held, entering(data, held, as_guest) as url_file:
             self._socket = held.enter_context(_listen(host, port))
             self.url = _url(host, self._socket.getsockname()[1])
@@ -48,6 +56,7 @@ class Server(uvicorn.Server):
             self.app,
             log_config=None,
             access_log=False,
+            forwarded_allow_ips=trusted or None,  # By default, loopback.
             backlog=_BACKLOG,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
@@ -89,6 +98,20 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.app.state.tables.dismiss_listeners()
         await super().shutdown([self._socket])
+
+
+def _proxy_network(proxy: str) -> str:
+    """uvicorn would take a mistyped one without a word, and never match it."""
+    try:
+        network = ipaddress.ip_network(proxy)
+    except ValueError:
+        raise ValueError(
+            "--trust-proxy takes an address or a network, such as 10.0.0.2 or 10.0.0.0/24, "
+            f"not {quote(proxy)}"
+        ) from None
+    if network.prefixlen == 0:
+        raise ValueError(f"--trust-proxy {proxy} would let anyone choose their own address")
+    return str(network)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,7 @@
 """What every request passes first: Host, Origin, rate and size. It adds the security headers."""
 
 import ipaddress
+import logging
 import re
 import time
 from collections import OrderedDict
@@ -30,6 +31,9 @@ _HEADERS = {
 }
 _HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
 _ADDRESSES_KEPT = 10_000
+_SUBSCRIBER_BITS = 64  # of an IPv6 address. The rest are the subscriber's to choose.
+
+_log = logging.getLogger(__name__)
 
 
 class Guard:
@@ -39,6 +43,7 @@ class Guard:
         self._app, self._limits = RequestBodyLimitMiddleware(app, limits.body_bytes), limits
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
         self._buckets: OrderedDict[str, _Bucket] = OrderedDict()
+        self._has_warned = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope.get(CHECKED):
@@ -52,13 +57,26 @@ class Guard:
             await send(message)
 
         app: ASGIApp = self._app
+        given, client = Headers(scope=scope), scope["client"][0] if scope.get("client") else ""
+        self._warn_of_untrusted_proxy(given, client)
         try:
-            self._check_names(given := Headers(scope=scope))
-            self._check_rate(scope["client"][0] if scope.get("client") else "")
+            self._check_names(given)
+            self._check_rate(client)
             self._check_length(given.get("content-length", ""))
         except Refusal as refusal:
             app = refusal.response()
         await app(scope, receive, send_with_headers)
+
+    def _warn_of_untrusted_proxy(self, headers: Headers, client: str) -> None:
+        """Had uvicorn believed the header, the client would be one of those that it names."""
+        forwarded = ", ".join(headers.getlist("x-forwarded-for"))
+        if forwarded and client not in forwarded and not self._has_warned:
+            self._has_warned = True
+            _log.warning(
+                "X-Forwarded-For from %s is ignored, so all who come through it share one rate "
+                "limit. If that is your proxy, name it with --trust-proxy",
+                client,
+            )
 
     def _check_names(self, headers: Headers) -> None:
         """A foreign page can point its own name at this machine, but never a bare address."""
@@ -73,8 +91,9 @@ class Guard:
             raise Refusal(HTTPStatus.FORBIDDEN, detail)
 
     def _check_rate(self, client: str) -> None:
-        bucket = self._buckets.pop(client, None) or _Bucket(self._rate_for(client))
-        self._buckets[client] = bucket
+        sender = _sender(client)
+        bucket = self._buckets.pop(sender, None) or _Bucket(self._rate_for(client))
+        self._buckets[sender] = bucket
         if len(self._buckets) > _ADDRESSES_KEPT:
             self._buckets.popitem(last=False)
         if not bucket.take():
@@ -105,7 +124,16 @@ class _Bucket:
         return level >= 1
 
 
+def _sender(client: str) -> str:
+    """What has a rate limit of its own: an IPv4 address, or an IPv6 subscriber's network."""
+    address = _address(client) if ":" in client else None
+    if isinstance(address, ipaddress.IPv6Address):
+        return str(ipaddress.IPv6Network((int(address), _SUBSCRIBER_BITS), strict=False))
+    return str(address or client)
+
+
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     with suppress(ValueError):
-        return ipaddress.ip_address(text)
+        address = ipaddress.ip_address(text)
+        return getattr(address, "ipv4_mapped", None) or address
     return None
