@@ -3,26 +3,33 @@
 import hashlib
 import math
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from statistics import fmean
 from typing import Literal
 
+from filelock import FileLock, Timeout
+
+from agents.arena.referee import SIX, STONE_LIMIT
 from agents.arena.standings import kind_of, load_result, matches_in
 from agents.train.history import LINES, is_number, read_history
-from hexenv import Record, load_games
+from hexenv import Record
+from hexenv.records.loading import read_stream
+from hexenv.records.matches import without_folders
 from hexenv.render import printable
 
 Kind = Literal["run", "match"]
 Curve = list[tuple[float, float]]
+Stamp = tuple[int, ...] | None
 
 MOST_POINTS = 300  # in a curve
-_GAMES = "games.jsonl"
+PROOF = "proof"  # why a sample game ended, beside the arena's reasons
+_GAMES, _LOCK = "games.jsonl", ".lock"
 _DEPTHS = ("", "*/", "*/*/")
 _MOST_FILES = 2_000  # of each kind, at each depth
 _ID_LENGTH = 16
@@ -30,18 +37,30 @@ _FILES_KEPT = 4
 
 
 @dataclass(frozen=True)
-class Contents:
-    """A run has `latest` and `curves`, by metric. A match has the arena's `report`."""
+class Metrics:
+    """A run's, by name. A `fault` says what could not be read, and names no folder."""
 
-    games: list[Record]
-    latest: dict[str, float]
-    curves: dict[str, Curve]
-    report: str | None
+    latest: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Games:
+    """Those before any `fault`, in the order that `--game` counts. A match's have a `report`."""
+
+    records: list[Record] = field(default_factory=list)
+    fault: str | None = None
+    report: str | None = None
+    is_unfinished: bool = False
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A run, whose `file` is its metrics, or a match. The id says nothing about the path."""
+    """A run, whose `file` is its metrics, or a match. The id says nothing about the path.
+
+    Each file is read on its own, and again only when it has changed.
+    """
 
     id: str
     kind: Kind
@@ -49,12 +68,18 @@ class Entry:
     updated: float
     file: Path
 
-    def contents(self) -> Contents:
-        """Read again only when a file has changed."""
+    def is_live(self) -> bool:
+        """Whether a trainer holds the folder."""
+        return self.kind == "run" and _is_locked(self.file.with_name(_LOCK))
+
+    def metrics(self) -> Metrics:
+        return _metrics(self.file, _stamp(self.file)) if self.kind == "run" else Metrics()
+
+    def games(self) -> Games:
         if self.kind == "match":
             return _match(self.file, _stamp(self.file))
-        games = self.file.with_name(_GAMES)
-        return _run(self.file, games, (_stamp(self.file), _stamp(games)))
+        file = self.file.with_name(_GAMES)
+        return _sample_games(file, _stamp(file))
 
 
 def entries(folder: Path) -> list[Entry]:
@@ -81,47 +106,99 @@ def _entry(folder: Path, file: Path, kind: Kind) -> Entry:
     named = inside.parent if kind == "run" else inside
     name = named.as_posix() if named.parts else folder.resolve().name
     digest = hashlib.sha256(os.fsencode(inside)).hexdigest()
-    return Entry(digest[:_ID_LENGTH], kind, printable(name), file.stat().st_mtime, file)
+    updated = file.stat().st_mtime
+    if kind == "run":
+        with suppress(OSError):
+            updated = max(updated, file.with_name(_GAMES).stat().st_mtime)
+    return Entry(digest[:_ID_LENGTH], kind, printable(name), updated, file)
 
 
-def _stamp(file: Path) -> tuple[int, int] | None:
-    with suppress(FileNotFoundError):
+def _is_locked(file: Path) -> bool:
+    try:
+        if file.is_file():
+            _try_lock(file)
+    except OSError as error:
+        return isinstance(error, BlockingIOError | Timeout)
+    return False
+
+
+def _try_lock(file: Path) -> None:
+    """A shared lock needs no right to write, and two who ask do not see each other."""
+    if sys.platform == "win32":
+        with FileLock(file, timeout=0):
+            return
+    import fcntl
+
+    with file.open("rb") as opened:
+        fcntl.flock(opened, fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+
+def _stamp(file: Path) -> Stamp:
+    with suppress(OSError):
         status = file.stat()
-        return status.st_mtime_ns, status.st_size
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size
     return None
 
 
-@lru_cache(maxsize=_FILES_KEPT)
-def _match(file: Path, _stamps: object) -> Contents:
-    if (result := load_result(file)) is None:
-        raise ValueError(f"{file} is no longer a saved match")
-    games = [game for match in matches_in(result) for game in match.games]
-    return Contents(games, {}, {}, result._report(is_public=True))
+def _fault(file: Path, error: Exception) -> str:
+    cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(f"{file}: ")[2]
+    return printable(f"{file.name} cannot be read: {without_folders(cause or '')}")
 
 
 @lru_cache(maxsize=_FILES_KEPT)
-def _run(metrics: Path, games: Path, _stamps: object) -> Contents:
+def _match(file: Path, _stamp: Stamp) -> Games:
+    try:
+        if (result := load_result(file)) is None:
+            raise ValueError("it is no longer a saved match")
+    except (OSError, ValueError) as error:
+        return Games(fault=_fault(file, error))
+    records = [game for match in matches_in(result) for game in match.games]
+    return Games(records, report=result._report(is_public=True), is_unfinished=result.interrupted)
+
+
+@lru_cache(maxsize=_FILES_KEPT)
+def _sample_games(file: Path, _stamp: Stamp) -> Games:
+    records = []
+    try:
+        if file.is_file():
+            with file.open("rb") as opened:
+                for record in read_stream(opened):
+                    record.metadata.setdefault("reason", _reason(record))
+                    records.append(record)
+    except (OSError, ValueError) as error:
+        return Games(records, _fault(file, error))
+    return Games(records)
+
+
+def _reason(record: Record) -> str:
+    """Self-play stops short of a six only at a proof, or where it runs out of stones."""
+    if record.winner is None:
+        return STONE_LIMIT
+    return PROOF if record.game().winner is None else SIX
+
+
+@lru_cache(maxsize=_FILES_KEPT)
+def _metrics(file: Path, _stamp: Stamp) -> Metrics:
+    try:
+        *lines, _being_written = file.read_bytes().split(b"\n")
+        rows = [row for row in read_history(file.parent) if is_number(row["iteration"])]
+    except OSError as error:
+        return Metrics(fault=_fault(file, error))
     curves: dict[str, Curve] = defaultdict(list)
-    for row in _rows(metrics):
+    for row in rows:
         for name, value in row.items():
-            curves[name].append((row["iteration"], value))
-    return Contents(
-        games=list(load_games(games)) if games.exists() else [],
+            if is_number(value):
+                curves[printable(name)].append((float(row["iteration"]), float(value)))
+    damaged = sum(1 for line in lines if line.strip()) - len(rows)
+    return Metrics(
         latest={name: curve[-1][1] for name, curve in curves.items()},
         curves={name: _thinned(curve) for name, curve in curves.items()},
-        report=None,
+        fault=f"{file.name} is damaged in {damaged:,} of its lines" if damaged > 0 else None,
     )
-
-
-def _rows(metrics: Path) -> Iterator[dict[str, float]]:
-    """The numbers of each iteration."""
-    for row in read_history(metrics.parent):
-        if is_number(row["iteration"]):
-            yield {name: float(value) for name, value in row.items() if is_number(value)}
 
 
 def _thinned(curve: Curve) -> Curve:
     """At most `MOST_POINTS` points, each the mean of a stretch, placed at the stretch's end."""
     step = math.ceil(len(curve) / MOST_POINTS)
     stretches = (curve[start : start + step] for start in range(0, len(curve), step))
-    return [(points[-1][0], fmean(value for _, value in points)) for points in stretches]
+    return [(each[-1][0], sum(value / len(each) for _, value in each)) for each in stretches]

@@ -16,7 +16,7 @@ const ROUTES = [
   { pattern: /^\/games\/([^/#]+)/, section: "play", show: showTable },
   { pattern: /^\/#study$/, section: "study", show: showStudy },
   { pattern: /^\/#puzzle$/, section: "study", show: showPuzzle },
-  { pattern: /^\/#runs(?:\/(\w+))?$/, section: "runs", show: showRuns },
+  { pattern: /^\/#runs(?:\/(\w+)(?:\/(\d+))?)?$/, section: "runs", show: showRuns },
   { pattern: /^/, section: "play", show: showLobby },
 ];
 const MARKUP = ["play/play.html", "study/study.html", "runs/runs.html"];

@@ -1,13 +1,19 @@
+import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from agents import round_robin
+from agents.cli.files import read_record
 from agents.server.api.run_files import MOST_POINTS
 from hexenv import Record, save_games
 from tests.agents.server.serving import connect, serving
 from tests.agents.server.studied import MISSED, fill_runs_folder, log_iterations
+
+RELEASE_1 = Path(__file__).parents[2] / "release_1"
 
 
 @pytest.fixture
@@ -80,22 +86,98 @@ def test_a_match_has_its_report_and_pages_of_games(client):
     assert list(map(len, pages)) == [50, 2, 0]
 
 
-def test_a_round_robin_is_a_match_too(client, folder):
+def test_a_round_robin_is_a_match_whose_games_are_numbered_as_the_option_counts(client, folder):
     bots = ["random", "heuristic", "heuristic:epsilon=0.5"]
     round_robin(bots, 2, seed=0, verbose=False).save(folder / "trial/all.json")
-    assert client.get(paths(client)["trial/all.json"]).json()["total_games"] == 6
+    path = paths(client)["trial/all.json"]
+    assert client.get(path).json()["total_games"] == 6
+    games = client.get(f"{path}/games?start=2").json()
+    assert [game["number"] for game in games] == [3, 4, 5, 6]
+    for game in games:
+        by_option = read_record(folder / "trial/all.json", game["number"], None)
+        assert list(map(tuple, game["moves"])) == by_option.moves
 
 
 def test_a_match_is_served_without_its_folders_and_exceptions(client, folder):
-    shutil.copy(Path(__file__).parents[2] / "release_1/round_robin.json", folder)
+    shutil.copy(RELEASE_1 / "round_robin.json", folder)
     path = paths(client)["round_robin.json"]
     served = client.get(path).text + client.get(f"{path}/games").text
     assert "bot.py:bot #1 forfeited" in served and "FileNotFoundError" in served
     assert "/srv" not in served and "book.txt" not in served
 
 
-def test_a_damaged_file_is_explained_in_the_log_alone(client, folder, caplog):
+def test_a_match_says_whether_it_is_unfinished(client, folder):
+    path = paths(client)["match.json"]
+    assert not client.get(path).json()["unfinished"]
+    saved = json.loads((folder / "match.json").read_text())
+    saved["settings"]["num_games"] = 100
+    (folder / "match.json").write_text(json.dumps(saved | {"interrupted": True}))
+    assert client.get(path).json()["unfinished"]
+
+
+def live_ones(client):
+    return [entry["name"] for entry in client.get("/api/runs").json()["entries"] if entry["live"]]
+
+
+def test_a_run_is_live_while_its_folder_is_held_and_asking_leaves_no_trace(client, folder):
+    files = set(folder.rglob("*"))
+    assert live_ones(client) == [] and set(folder.rglob("*")) == files
+    for _ in range(2):
+        with FileLock(folder / "trial/.lock", timeout=0):
+            assert live_ones(client) == ["trial"]
+        assert live_ones(client) == []
+
+
+def test_a_sample_game_says_why_it_ended(client, folder):
+    save_games(
+        folder / "trial/games.jsonl", [Record(MISSED), Record(MISSED[:9], 0), Record(MISSED[:5])]
+    )
+    games = client.get(paths(client)["trial"] + "/games").json()
+    reasons = [game["metadata"]["reason"] for game in games]
+    assert reasons == ["six-in-a-row", "proof", "stone-limit"]
+
+
+def test_a_run_of_release_1_is_served_whole(client, folder):
+    with zipfile.ZipFile(RELEASE_1 / "folders.zip") as archive:
+        archive.extractall(folder)
+    path = paths(client)["run"]
+    run = client.get(path).json()
+    assert (run["latest"]["iteration"], run["metrics_fault"], run["games_fault"]) == (3, None, None)
+    lines = (folder / "run/games.jsonl").read_text().splitlines()
+    assert len(client.get(f"{path}/games").json()) == len(lines) == run["total_games"]
+
+
+def test_damaged_games_hide_neither_the_curves_nor_the_games_before_them(client, folder):
+    with (folder / "trial/games.jsonl").open("a") as file:
+        file.write('{"moves": [[0, 0], [0, 0]]}\n')
+    path = paths(client)["trial"]
+    run = client.get(path).json()
+    assert (run["latest"]["iteration"], run["total_games"], run["metrics_fault"]) == (3, 1, None)
+    assert run["games_fault"].startswith("games.jsonl cannot be read: line 2")
+    assert len(client.get(f"{path}/games").json()) == 1
+
+
+@pytest.mark.parametrize(
+    "line", [b"\xff\x00", b"[]", b'{"iteration": "4"}', b"[" * 100_000], ids=len
+)
+def test_damaged_metrics_hide_only_their_own_lines(client, folder, line):
+    log = folder / "trial/metrics.jsonl"
+    log.write_bytes(line + b"\n\n" + log.read_bytes() + b'{"iteration": 4, "being_writ')
+    run = client.get(paths(client)["trial"]).json()
+    assert (run["latest"]["iteration"], run["total_games"], run["games_fault"]) == (3, 1, None)
+    assert run["metrics_fault"] == "metrics.jsonl is damaged in 1 of its lines"
+
+
+def test_odd_metrics_are_served(client, folder):
+    rows = ({"iteration": n, "loss": 1.5e308, "\ud800": 1} for n in range(2 * MOST_POINTS))
+    (folder / "trial/metrics.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert client.get(paths(client)["trial"]).json()["curves"]["loss"][0] == [1, 1.5e308]
+
+
+def test_a_damaged_match_names_its_cause_and_no_folder(client, folder):
     (folder / "match.json").write_text((folder / "match.json").read_text()[:500])
     answer = client.get(paths(client)["match.json"])
-    assert answer.status_code == 409 and str(folder) not in answer.text
-    assert str(folder / "match.json") in caplog.text
+    assert answer.status_code == 409 and folder.parent.name not in answer.text
+    assert answer.json()["detail"].startswith("match.json cannot be read: ")
+    assert "line 1 column" in answer.text
+    assert client.get(paths(client)["trial"]).is_success

@@ -1,128 +1,114 @@
-// Follows training runs as they go, and lists their sample games and saved arena matches.
+// Follows training runs and arena matches as they go. The address names the entry and its page.
 
-import { get, pause } from "../shared/api.js";
-import { element, listItem, mount, showText, span, update } from "../shared/dom.js";
-import { attempt } from "../shared/notice.js";
-import { outcome, pairing } from "../shared/words.js";
-import { study } from "../study/session.js";
-import { chart, figure } from "./chart.js";
+import { get, pause, persist, Refusal } from "../shared/api.js";
+import { listItem, mount, showText, span, update } from "../shared/dom.js";
+import { forThisTab } from "../shared/store.js";
+import { GameList } from "./games.js";
+import { charts, figures } from "./metrics.js";
+import { refill } from "./refill.js";
 
 const POLL_MS = 2000;
-const GAMES_PER_PAGE = 50;
-const CHARTS = {
-  policy_loss: "Policy loss",
-  value_loss: "Value loss",
-  loss: "Total loss",
-  elo: "Rating (Elo)",
-  elo_blend: "Blend (the run's own scale)",
-  positions_per_second: "Positions a second",
-  game_length: "Stones in a game",
-};
-const FIGURES = {
-  iteration: ["Iteration", figure],
-  total_seconds: ["Time trained", duration],
-  cpu_seconds: ["CPU time", duration],
-  total_games: ["Games", figure],
-  total_positions: ["Positions", figure],
-};
+const PLACE = "runs-place";
+const LIVE = "Live";
 
-export function showRuns(signal, id) {
-  return new Runs(signal, id).follow();
+const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export function showRuns(signal, id, page) {
+  return new Runs(signal, id, Number(page) || 1).follow();
 }
 
 class Runs {
   #refs = mount("runs");
-  #start = 0; // The first game on the page.
-  #games = [];
+  #games;
   #signal;
   #id;
 
-  constructor(signal, id) {
+  constructor(signal, id, page) {
     [this.#signal, this.#id] = [signal, id];
-    this.#refs.earlier.onclick = () => this.#turnPage(-1);
-    this.#refs.later.onclick = () => this.#turnPage(1);
+    this.#games = new GameList(this.#refs, signal, page, () => this.#keepPlace());
+    if (id) this.#refs.name.focus();
   }
 
   async follow() {
-    do {
-      await this.#refresh();
+    for (;;) {
+      await persist(() => this.#refresh(), this.#signal).catch((error) => {
+        if (!(error instanceof Refusal)) throw error;
+        this.#showFault(error.message);
+      });
       do await pause(POLL_MS, this.#signal);
       while (document.hidden);
-    } while (!this.#signal.aborted);
+    }
   }
 
-  #turnPage(step) {
-    this.#start = Math.max(this.#start + step * GAMES_PER_PAGE, 0);
-    this.#refresh();
-  }
-
-  #refresh() {
-    const load = async () => {
-      await this.#loadListing();
-      if (this.#id) await this.#loadEntry();
-      showText(this.#refs.fault, "");
-    };
-    return attempt(load, (cause) => showText(this.#refs.fault, cause));
-  }
-
-  async #loadListing() {
+  async #refresh() {
     const { enabled, entries } = await get("/api/runs", this.#signal);
-    this.#id ??= entries[0]?.id;
-    update(
+    if (!this.#id) this.#choose(entries);
+    refill(
       this.#refs.entries,
-      entries.map((entry) => entryRow(entry, entry.id === this.#id)),
+      liveFirst(entries).map((entry) => entryRow(entry, entry.id === this.#id)),
     );
-    const nothing = enabled ? "No run or match yet" : "Start the server with --runs DIR";
-    this.#refs.name.textContent = this.#id
-      ? entries.find(({ id }) => id === this.#id)?.name
-      : nothing;
+    const entry = entries.find(({ id }) => id === this.#id);
+    if (!entry) return this.#showNothing(enabled);
+    this.#showHeading(entry.name, `Last change: ${moment.format(new Date(entry.updated))}`);
+    const details = await get(`/api/runs/${entry.id}`, this.#signal);
+    this.#showDetails(stateOf(entry, details), details.metrics_fault, details);
+    await this.#games.show(entry, details);
   }
 
-  async #loadEntry() {
-    const [refs, path, start] = [this.#refs, `/api/runs/${this.#id}`, this.#start];
-    const { latest, curves, report, total_games: total } = await get(path, this.#signal);
-    const measured = (metrics) => Object.entries(metrics).filter(([name]) => name in latest);
-    update(
-      refs.figures,
-      measured(FIGURES).map(([name, how]) => figureCard(...how, latest[name])),
-    );
-    update(
-      refs.charts,
-      measured(CHARTS).map(([name, title]) => chart(title, curves[name], latest[name])),
-    );
+  /** Where this tab was last, or else the first in the list. */
+  #choose(entries) {
+    const place = forThisTab.read(PLACE, {});
+    const isThere = entries.some(({ id }) => id === place.id);
+    this.#id = isThere ? place.id : liveFirst(entries)[0]?.id;
+    if (isThere) this.#games.page = place.page;
+    if (this.#id) this.#keepPlace();
+  }
+
+  #keepPlace() {
+    const [id, page] = [this.#id, this.#games.page];
+    history.replaceState(history.state, "", `/#runs/${id}${page > 1 ? `/${page}` : ""}`);
+    forThisTab.write(PLACE, { id, page });
+  }
+
+  #showHeading(name, updated = "") {
+    showText(this.#refs.name, name);
+    showText(this.#refs.updated, updated);
+  }
+
+  #showDetails(state, fault, { latest = {}, curves, report } = {}) {
+    const refs = this.#refs;
+    showText(refs.state, state);
+    refs.state.className = state === LIVE ? "live" : "";
+    showText(refs.fault, fault);
+    update(refs.figures, figures(latest));
+    update(refs.charts, charts(latest, curves));
     showText(refs.report, report);
-
-    this.#games = await get(`${path}/games?start=${start}`, this.#signal);
-    update(
-      refs.games,
-      this.#games.map((game, index) => this.#gameRow(game, start, index)),
-    );
-    refs.replays.hidden = total === 0;
-    refs.pages.hidden = total <= GAMES_PER_PAGE;
-    refs.earlier.disabled = start === 0;
-    refs.later.disabled = start + GAMES_PER_PAGE >= total;
   }
 
-  #gameRow(game, start, index) {
-    const { opponent } = game.metadata;
-    const sample = opponent === "self" ? "Self-play" : `Against the ${opponent}`;
-    const title = `${start + index + 1}. ${opponent ? sample : pairing(game)}`;
-    const onclick = () => study(this.#games, index);
-    return listItem("button", { onclick }, title, span("aside", outcome(game)));
+  #showFault(cause) {
+    this.#showDetails("", cause);
+    this.#refs.replays.hidden = true;
+  }
+
+  #showNothing(isEnabled) {
+    const nothing = this.#id ? "That run or match is not here" : "No run or match yet";
+    this.#showHeading(isEnabled ? nothing : "Start the server with --runs DIR");
+    this.#showFault("");
   }
 }
 
-function entryRow({ id, name, kind }, isCurrent) {
+function stateOf({ kind, live }, { unfinished }) {
+  if (kind === "run") return live ? LIVE : "Not running";
+  return unfinished ? "Unfinished: still being played, or interrupted" : "Finished";
+}
+
+/** Live runs go by name, or they would change places with every iteration. */
+function liveFirst(entries) {
+  const live = entries.filter(({ live }) => live).sort((a, b) => a.name.localeCompare(b.name));
+  return [...live, ...entries.filter(({ live }) => !live)];
+}
+
+function entryRow({ id, name, kind, live }, isCurrent) {
   const properties = { href: `/#runs/${id}`, ariaCurrent: isCurrent ? "page" : null };
-  return listItem("a", properties, name, span("aside", kind));
-}
-
-function figureCard(title, format, value) {
-  const parts = [element("dt", { className: "faint" }, title), element("dd", {}, format(value))];
-  return element("div", { className: "card" }, ...parts);
-}
-
-function duration(seconds) {
-  const minutes = Math.round(seconds / 60);
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return listItem("a", properties, name, live ? span("aside live", "live") : span("aside", kind));
 }

@@ -1,18 +1,54 @@
-// One metric over the iterations of a run.
+// A run's totals as cards, and each of its main metrics as a chart over the iterations.
 
 import { element, shape, span } from "../shared/dom.js";
 
 const [WIDTH, HEIGHT] = [320, 150];
 const [LEFT, RIGHT, TOP, BOTTOM] = [46, WIDTH - 4, 10, HEIGHT - 22];
 
-export const figure = new Intl.NumberFormat("en", {
+const figure = new Intl.NumberFormat("en", {
   maximumSignificantDigits: 3,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 }).format;
 
+const CHARTS = {
+  policy_loss: "Policy loss",
+  value_loss: "Value loss",
+  loss: "Total loss",
+  elo: "Rating (Elo)",
+  elo_blend: "Blend (the run's own scale)",
+  positions_per_second: "Positions a second",
+  game_length: "Stones in a game",
+};
+const FIGURES = {
+  iteration: ["Iteration", figure],
+  total_seconds: ["Time trained", duration],
+  cpu_seconds: ["CPU time", duration],
+  total_games: ["Games", figure],
+  total_positions: ["Positions", figure],
+};
+
+export const figures = (latest) =>
+  measured(FIGURES, latest).map(([name, how]) => card(...how, latest[name]));
+
+export const charts = (latest, curves) =>
+  measured(CHARTS, latest).map(([name, title]) => chart(title, curves[name], latest[name]));
+
+const measured = (metrics, latest) => Object.entries(metrics).filter(([name]) => name in latest);
+
+function card(title, format, value) {
+  const parts = [element("dt", { className: "faint" }, title), element("dd", {}, format(value))];
+  return element("div", { className: "card" }, ...parts);
+}
+
+function duration(seconds) {
+  if (seconds < 60) return `${Math.floor(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
 /** `points` are `[iteration, value]`, and `latest` is the last value measured. */
-export function chart(title, points, latest) {
+function chart(title, points, latest) {
   const [[first, last], [low, high]] = [0, 1].map((axis) => {
     const values = points.map((point) => point[axis]);
     return [Math.min(...values), Math.max(...values)];
