@@ -12,10 +12,12 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from agents.server.api.messages import (
     EXPORT_ROUTE,
     BotOnOffer,
+    Change,
     Claim,
     ExportFormat,
     Game,
     NewGame,
+    Offer,
     Stone,
     Token,
     exported,
@@ -23,13 +25,17 @@ from agents.server.api.messages import (
     suffix_of,
 )
 from agents.server.errors import Refusal
+from agents.server.tables.clock import Clock
 from agents.server.tables.state import State
-from agents.server.tables.tables import Table, Tables
+from agents.server.tables.table import Table
+from agents.server.tables.tables import Tables
 from hexenv.render import printable
 
 _TOKEN_BYTES = 24
 _EVENTS_TYPE = "text/event-stream"
-_STILL_HERE = ":\n\n"  # An event stream's comment, so that proxies keep a quiet one open.
+_STILL_HERE = ":\n\n"  # An event stream's comment, which tells a quiet one from a stalled one.
+_STILL_HERE_SECONDS = 5.0
+_GAMES_AT_ONCE = 50
 
 router = APIRouter(prefix="/api", tags=["tables"])
 
@@ -48,7 +54,24 @@ async def list_bots(request: Request) -> list[BotOnOffer]:
 @router.post("/games", response_model=Game)
 async def create_game(request: Request, new: NewGame) -> Response:
     """A new table. Its human seats are open until they are claimed."""
-    return _answer(await _tables(request).create(new.seats, new.moves))
+    start = len(new.moves) if new.start is None else new.start
+    clock = Clock.full(**new.clock.model_dump()) if new.clock else None
+    return _answer(await _tables(request).create(new.seats, new.moves, start, clock))
+
+
+@router.get("/games")
+async def read_games(
+    request: Request, id: Annotated[list[str], Query(max_length=_GAMES_AT_ONCE)]
+) -> list[Game]:
+    """The states of these tables, without any that cannot be found. This is not watching them."""
+    games = []
+    for game_id in id:
+        try:
+            games.append(Game.of(await _tables(request).read(game_id)))
+        except Refusal as refusal:
+            if refusal.status_code == HTTPStatus.SERVICE_UNAVAILABLE:
+                raise
+    return games
 
 
 @router.get("/games/{id}", response_model=Game)
@@ -63,16 +86,20 @@ async def read_game(
     tables = _tables(request)
     table = await tables.find(id)
     if after == table.state.version:
-        with tables.listener():
+        with tables.listener(table):
             await tables.wait(table)
+        table.note_request()
     return _answer(table.state)
 
 
 async def _followed(request: Request, id: str) -> AsyncIterator[Table]:
     tables = _tables(request)
     table = await tables.find(id)
-    with tables.listener():
-        yield table
+    with tables.listener(table):
+        try:
+            yield table
+        finally:
+            table.forget_requests()  # Whoever follows the events has no need to poll, and has left.
 
 
 @router.get(
@@ -101,8 +128,9 @@ async def claim_seat(
         if table.state.seat_of(bearer.credentials) != n:
             raise Refusal(HTTPStatus.FORBIDDEN, f"that is not the token of seat {n}")
         return Token(token=bearer.credentials)
-    token = secrets.token_urlsafe(_TOKEN_BYTES)
-    name = printable(claim.name or "").strip() if claim else ""
+    claim = claim or Claim.model_validate({})
+    token = claim.token or secrets.token_urlsafe(_TOKEN_BYTES)
+    name = printable(claim.name or "").strip()
     await tables.change(table, lambda state: state.claimed(n, token, name or None))
     return Token(token=token)
 
@@ -111,19 +139,46 @@ async def claim_seat(
 async def place_stone(request: Request, id: str, bearer: Bearer, stone: Stone) -> Response:
     """Place one stone. The answer comes once it is on disk."""
     cell = stone.q, stone.r
-    return await _act(request, id, bearer, lambda state, seat: state.placed(seat, cell))
+    return await _act(request, id, bearer, stone, State.placed, cell)
 
 
 @router.post("/games/{id}/resign", response_model=Game)
-async def resign(request: Request, id: str, bearer: Bearer) -> Response:
+async def resign(
+    request: Request, id: str, bearer: Bearer, change: Change | None = None
+) -> Response:
     """Give up, on either player's turn."""
-    return await _act(request, id, bearer, State.resigned_by)
+    return await _act(request, id, bearer, change, State.resigned_by)
 
 
 @router.post("/games/{id}/takeback", response_model=Game)
-async def take_back(request: Request, id: str, bearer: Bearer) -> Response:
+async def take_back(
+    request: Request, id: str, bearer: Bearer, change: Change | None = None
+) -> Response:
     """Against a bot, take back your latest turn, whole or begun, and any reply to it."""
-    return await _act(request, id, bearer, State.taken_back)
+    return await _act(request, id, bearer, change, State.taken_back)
+
+
+@router.post("/games/{id}/draw", response_model=Game)
+async def answer_draw(
+    request: Request, id: str, bearer: Bearer, offer: Offer | None = None
+) -> Response:
+    """Offer, accept, decline or withdraw a draw between two people."""
+    return await _act(request, id, bearer, offer, State.draw_answered, not offer or offer.agree)
+
+
+@router.post("/games/{id}/rematch", response_model=Game)
+async def answer_rematch(
+    request: Request, id: str, bearer: Bearer, offer: Offer | None = None
+) -> Response:
+    """The same for a rematch. In it the seats are exchanged, and each keeps their token."""
+    return await _act(request, id, bearer, offer, State.rematch_answered, not offer or offer.agree)
+
+
+@router.post("/games/{id}/stop", response_model=Game)
+async def stop_game(request: Request, id: str) -> Response:
+    """End a game between bots, with no winner."""
+    tables = _tables(request)
+    return _answer(await tables.change(await tables.find(id), State.stopped))
 
 
 @router.get("/games/{id}/export", **EXPORT_ROUTE)
@@ -145,13 +200,22 @@ def _answer(state: State) -> Response:
 
 
 async def _act(
-    request: Request, game_id: str, bearer: Bearer, rule: Callable[[State, int], State]
+    request: Request,
+    game_id: str,
+    bearer: Bearer,
+    change: Change | None,
+    rule: Callable[..., State],
+    *details: object,
 ) -> Response:
-    """Change a table on behalf of the seat that the token holds."""
+    """Change a table by `rule(state, seat, *details)`, for the seat that the token holds."""
     tables = _tables(request)
     table = await tables.find(game_id)
     seat = table.state.seat_of(bearer.credentials if bearer else None)
-    return _answer(await tables.change(table, lambda state: rule(state, seat)))
+
+    def changed(state: State) -> State:
+        return rule(state.unchanged_since(change.version if change else None), seat, *details)
+
+    return _answer(await tables.change(table, changed))
 
 
 async def _events(tables: Tables, table: Table) -> AsyncIterator[str]:
@@ -161,4 +225,4 @@ async def _events(tables: Tables, table: Table) -> AsyncIterator[str]:
         yield _STILL_HERE if state is sent else f"data: {public_json(state)}\n\n"
         sent = state
         if table.state is sent:
-            await tables.wait(table)
+            await tables.wait(table, _STILL_HERE_SECONDS)

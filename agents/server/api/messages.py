@@ -1,5 +1,6 @@
 """What the routes take and give: tables, studied games and record files."""
 
+from datetime import datetime
 from functools import lru_cache
 from http import HTTPStatus
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -9,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agents.analysis import Turn
 from agents.server.errors import Refusal
-from agents.server.tables.bots import Kind
+from agents.server.tables.bots import HUMAN, Kind
+from agents.server.tables.clock import Clock
 from agents.server.tables.state import Ending, Seat, State
 from hexenv import HexGame, Record
 from hexenv.checks import Cell
@@ -20,6 +22,7 @@ from hexenv.render import shortened
 
 LONGEST_NAME = 40
 _STATES_KEPT = 64
+_LONGEST_CLOCK = 7 * 24 * 3600  # seconds
 
 Coordinate = Annotated[int, Field(strict=True, ge=-COORDINATE_LIMIT, le=COORDINATE_LIMIT)]
 
@@ -45,21 +48,60 @@ class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class TimeControl(_Request):
+    seconds: int = Field(strict=True, ge=1, le=_LONGEST_CLOCK, description="For each seat.")
+    increment: int = Field(0, strict=True, ge=0, le=_LONGEST_CLOCK, description="After each turn.")
+    per_turn: bool = Field(False, description="Whether each turn has `seconds` afresh.")
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.per_turn and self.increment:
+            raise ValueError("a clock that is per turn has no increment")
+        return self
+
+
 class NewGame(_Request):
     seats: tuple[str, str] = Field(
         description="X, who opens, and O: each `human`, or a name from `/api/bots`.",
         examples=[["human", "level-3"]],
     )
     moves: Stones[tuple[Coordinate, Coordinate]] = Field([], description="Moves to start from.")
+    start: int | None = Field(
+        None, strict=True, ge=0, description="How many of them cannot be taken back, if not all."
+    )
+    clock: TimeControl | None = None
+
+    @model_validator(mode="after")
+    def _check_table(self) -> Self:
+        if (self.start or 0) > len(self.moves):
+            raise ValueError(f"start is {self.start}, but there are {len(self.moves)} moves")
+        if self.clock and HUMAN not in self.seats:
+            raise ValueError("a game between bots has no clock, since it waits for spectators")
+        return self
 
 
 class Claim(_Request):
     name: str | None = Field(None, max_length=LONGEST_NAME, description="Shown to everyone.")
+    token: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z0-9_-]{32,128}$",
+        description="A random secret of your own, to be the token. The claim can then be repeated.",
+    )
 
 
-class Stone(_Request):
+class Change(BaseModel):
+    version: int | None = Field(
+        None, strict=True, description="Refuse the change unless the table is at this version."
+    )
+
+
+class Stone(Change, _Request):
     q: Coordinate
     r: Coordinate
+
+
+class Offer(Change, _Request):
+    agree: bool = Field(True, description="True offers or accepts. False declines or withdraws.")
 
 
 class Token(BaseModel):
@@ -83,6 +125,18 @@ class PublicSeat(BaseModel):
         return cls(name=seat.name, bot=seat.bot, open=seat.is_open and not is_over)
 
 
+class PublicClock(BaseModel):
+    seconds: int
+    increment: int
+    per_turn: bool
+    remaining: list[float] = Field(description="Each seat's seconds, when this answer was made.")
+    running: int | None = Field(description="The seat whose time is passing.")
+
+    @classmethod
+    def of(cls, clock: Clock) -> Self:
+        return cls(**vars(clock), remaining=[round(clock.remaining(seat), 3) for seat in (0, 1)])
+
+
 class Game(BaseModel):
     """A table's public state."""
 
@@ -99,6 +153,11 @@ class Game(BaseModel):
     ending: Ending | None
     threats: list[list[list[Cell]]] = Field(description="For each player, each threat's six cells.")
     error: str | None = Field(description="Why the bot on turn cannot move.")
+    updated: datetime = Field(description="The time of the last change.")
+    clock: PublicClock | None
+    draw_offer: int | None = Field(description="The seat that offers a draw.")
+    rematch_offer: int | None = Field(description="The seat that offers a rematch.")
+    rematch: str | None = Field(description="The id of the rematch, once both have agreed.")
 
     @classmethod
     def of(cls, state: State) -> Self:
@@ -117,12 +176,21 @@ class Game(BaseModel):
             ending=state.ending,
             threats=[[list(cells) for cells in game.threats(player)] for player in (0, 1)],
             error=state.error,
+            updated=state.updated,
+            clock=PublicClock.of(state.clock) if state.clock else None,
+            draw_offer=None if is_over else state.offer,
+            rematch_offer=state.offer if is_over else None,
+            rematch=state.rematch,
         )
 
 
-@lru_cache(maxsize=_STATES_KEPT)
 def public_json(state: State) -> str:
-    """Worked out once for the mover and all who listen."""
+    return _kept_json(state) if state.seconds_left is None else Game.of(state).model_dump_json()
+
+
+@lru_cache(maxsize=_STATES_KEPT)
+def _kept_json(state: State) -> str:
+    """Worked out once for the mover and all who listen, unless a clock makes it go stale."""
     return Game.of(state).model_dump_json()
 
 

@@ -1,5 +1,6 @@
 """The opponents on offer. A request chooses one by name, and a name is only ever looked up."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from agents.levels import LEVELS, Level
 from agents.loading import MODEL_SUFFIXES
 from agents.server.errors import Refusal
 from agents.server.tables.turns import MakePolicy, at_level, champion, searching
+from hexenv import Policy
 from hexenv.checks import quote
 
 HUMAN = "human"
@@ -24,7 +26,14 @@ class Opponent:
     kind: Kind
     label: str
     description: str
-    make: MakePolicy
+    make: Callable[..., Policy]
+    seconds: float | None = None  # A turn's time, if `make` takes one.
+
+    def within(self, seconds: float) -> MakePolicy:
+        """`make`, for a turn that should take no longer. The untimed bots are quick anyway."""
+        if self.seconds is None:
+            return self.make
+        return partial(self.make, time=min(self.seconds, seconds))
 
 
 class Bots:
@@ -53,7 +62,7 @@ class Bots:
     def _model(self, file: Path) -> Opponent:
         description = f"A model in the tree search, for {self._seconds:g} s a turn."
         make = partial(searching, file, time=self._seconds)
-        return Opponent(f"model:{file.name}", "model", file.stem, description, make)
+        return Opponent(f"model:{file.name}", "model", file.stem, description, make, self._seconds)
 
 
 def _level(level: Level) -> Opponent:
@@ -64,12 +73,13 @@ def _level(level: Level) -> Opponent:
 def _others(seconds: float) -> list[Opponent]:
     timed = f"for {seconds:g} s a turn."
     orca, alphabeta = partial(champion, time=seconds), partial(Bot.alphabeta, time=seconds)
+    classical = f"A classical search, {timed}"
     greedy = "Wins, blocks or takes the best-scored cell."
     return [
-        Opponent("orca", "agent", "Orca", f"The shipped agent, {timed}", orca),
+        Opponent("orca", "agent", "Orca", f"The shipped agent, {timed}", orca, seconds),
         Opponent("random", "baseline", "Random", "Any cell near a stone.", Bot.random),
         Opponent("heuristic", "baseline", "Heuristic", greedy, Bot.heuristic),
-        Opponent("alphabeta", "baseline", "Alpha-beta", f"A classical search, {timed}", alphabeta),
+        Opponent("alphabeta", "baseline", "Alpha-beta", classical, alphabeta, seconds),
     ]
 
 

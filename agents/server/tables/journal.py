@@ -5,35 +5,46 @@ import json
 import logging
 import sqlite3
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
 from http import HTTPStatus
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from agents.server.errors import Refusal
+from agents.server.tables.clock import Clock
 from agents.server.tables.state import Seat, State
 from hexenv import HexGame
 
 FILE_NAME = "games.sqlite3"
-SCHEMA_VERSION = 1
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE games (
-    id TEXT PRIMARY KEY,
-    version INTEGER NOT NULL,
-    seats TEXT NOT NULL,
-    game TEXT NOT NULL,
-    start INTEGER NOT NULL,
-    resigned INTEGER,
-    bot_to_move TEXT,
-    updated TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
-);
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
-_COLUMNS = "id, version, seats, game, start, resigned"
-_SAVE = f"REPLACE INTO games ({_COLUMNS}, bot_to_move) VALUES (?, ?, ?, ?, ?, ?, ?)"
+# The first makes schema version 1 of an empty file, and each later one the next version.
+_MIGRATIONS = [
+    """
+    CREATE TABLE games (
+        id TEXT PRIMARY KEY,
+        version INTEGER NOT NULL,
+        seats TEXT NOT NULL,
+        game TEXT NOT NULL,
+        start INTEGER NOT NULL,
+        resigned INTEGER,
+        bot_to_move TEXT,
+        updated TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+    );
+    """,
+    """
+    ALTER TABLE games ADD COLUMN called TEXT;
+    ALTER TABLE games ADD COLUMN clock TEXT;
+    ALTER TABLE games ADD COLUMN offer INTEGER;
+    ALTER TABLE games ADD COLUMN rematch TEXT;
+    """,
+]
+SCHEMA_VERSION = len(_MIGRATIONS)
+
+_PLAIN = ("id", "version", "start", "resigned", "called", "offer", "rematch")  # As in a State.
+_COLUMNS = ("seats", "game", "clock", "updated", *_PLAIN)
+_LOAD = f"SELECT {', '.join(_COLUMNS)} FROM games WHERE id = ?"
+_SAVE = f"REPLACE INTO games ({', '.join(_COLUMNS)}, bot_to_move) VALUES ({'?, ' * len(_COLUMNS)}?)"
 
 _Row = tuple[Any, ...]
 _log = logging.getLogger(__name__)
@@ -56,8 +67,8 @@ class Journal:
         await _result(saved)
 
     async def load(self, game_id: str) -> State | None:
-        rows = await self._ask(f"SELECT {_COLUMNS} FROM games WHERE id = ?", game_id)
-        return _decode(rows[0]) if rows else None
+        rows = await self._ask(_LOAD, game_id)
+        return _decode(game_id, rows[0]) if rows else None
 
     async def waiting_for_bots(self) -> list[str]:
         rows = await self._ask("SELECT id FROM games WHERE bot_to_move IS NOT NULL")
@@ -112,10 +123,10 @@ def _prepare(database: sqlite3.Connection) -> None:
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > SCHEMA_VERSION:
         raise ValueError(f"it has schema version {version}: upgrade hexenv to read it")
-    if version == 0:
-        if database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise ValueError("it is another program's database")
-        database.executescript(_SCHEMA)
+    if version == 0 and database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise ValueError("it is another program's database")
+    if steps := "".join(_MIGRATIONS[version:]):
+        database.executescript(f"BEGIN; {steps} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA synchronous = FULL")  # A commit outlives a power cut too,
     database.execute("PRAGMA fullfsync = ON")  # which on macOS takes this as well.
@@ -123,18 +134,32 @@ def _prepare(database: sqlite3.Connection) -> None:
 
 def _encode(state: State) -> _Row:
     seats, game = _json([vars(seat) for seat in state.seats]), _json(state.game.to_dict())
-    return state.id, state.version, seats, game, state.start, state.resigned, state.bot_to_move
+    clock = state.clock and _json(_stored_clock(state.clock))
+    updated = f"{state.updated:%Y-%m-%d %H:%M:%S}"
+    plain = (getattr(state, column) for column in _PLAIN)
+    return seats, game, clock, updated, *plain, state.bot_to_move
+
+
+def _stored_clock(clock: Clock) -> dict[str, Any]:
+    charged = vars(clock.running_for(clock.running))
+    return {key: value for key, value in charged.items() if key != "since"}
 
 
 def _json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _decode(row: _Row) -> State:
-    game_id, version, seats, game, start, resigned = row
+def _decode(game_id: str, row: _Row) -> State:
+    """A clock that was running goes on from its last save: the time between is nobody's."""
+    seats, game, clock, updated, *plain = row
     try:
-        seats = tuple(Seat(**seat) for seat in json.loads(seats))
-        return State(game_id, seats, HexGame.from_dict(json.loads(game)), start, resigned, version)
+        return State(
+            seats=tuple(Seat(**seat) for seat in json.loads(seats)),
+            game=HexGame.from_dict(json.loads(game)),
+            clock=clock and Clock(**json.loads(clock)),
+            updated=datetime.fromisoformat(updated).replace(tzinfo=UTC),
+            **dict(zip(_PLAIN, plain, strict=True)),
+        )
     except (TypeError, ValueError) as error:
         detail = f"the journal's entry for game {game_id} is damaged: {error}"
         raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, detail) from None

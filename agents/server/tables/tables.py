@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-import secrets
+import math
 import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
@@ -13,50 +13,26 @@ from weakref import WeakValueDictionary
 
 from agents.server.errors import Refusal, logged
 from agents.server.limits import Limits
+from agents.server.tables.bot_play import RETRY_SECONDS, BotPlay
 from agents.server.tables.bots import HUMAN, Bots, Opponent
+from agents.server.tables.clock import Clock
 from agents.server.tables.journal import Journal
-from agents.server.tables.state import Seat, State
-from agents.server.tables.turns import check, play_turn
+from agents.server.tables.state import Seat, State, new_id, now
+from agents.server.tables.table import Rule, Table
+from agents.server.tables.turns import check
 from agents.server.workers import JobError, Thinking
 from hexenv import HexGame
 from hexenv.checks import Cell, quote
 
-BOT_PAUSE_SECONDS = 0.4  # Before each turn of a game between bots, so that people can follow it.
-RETRY_SECONDS = 5.0  # After a bot has failed to move.
-_ID_BYTES = 9
-
 _log = logging.getLogger(__name__)
 
 
-class Table:
-    """A game's latest saved state, and the means to wait for the next."""
-
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self.changed_at = time.monotonic()
-        self.lock = asyncio.Lock()
-        self.bot: asyncio.Task[None] | None = None
-        self._changed = asyncio.Event()
-
-    def publish(self, state: State) -> None:
-        self.state, self.changed_at = state, time.monotonic()
-        self.wake()
-
-    def wake(self) -> None:
-        self._changed.set()
-        self._changed = asyncio.Event()
-
-    async def wait(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._changed.wait()
-
-
 class Tables:
-    """Finds, makes and changes tables, and has their bots move. For the event loop alone."""
+    """Finds, makes and changes tables, and runs their bots and clocks. For the event loop alone."""
 
     def __init__(self, journal: Journal, bots: Bots, thinking: Thinking, limits: Limits) -> None:
         self._journal, self._bots, self._thinking, self._limits = journal, bots, thinking, limits
+        self._bot_play = BotPlay(bots, thinking, self.change, limits.bot_tables)
         self._in_play: dict[str, Table] = {}  # Any other leaves memory once nothing uses it.
         self._in_memory: WeakValueDictionary[str, Table] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -64,29 +40,32 @@ class Tables:
         self.is_closing = False
 
     async def resume(self) -> None:
-        """Set thinking the bots whose turn it was when the server stopped."""
+        """Set thinking the bots that were to answer a person when the server stopped."""
         for game_id in await self._journal.waiting_for_bots():
             try:
-                self._attend(await self.find(game_id))
+                if not (await self.read(game_id)).is_between_bots:
+                    await self.find(game_id)
             except Refusal as refusal:
                 _log.error("%s", refusal.detail)
 
     @contextmanager
-    def listener(self) -> Iterator[None]:
+    def listener(self, table: Table) -> Iterator[None]:
         """Counts a request that waits for changes."""
         if self._listeners >= self._limits.listeners:
             detail = f"the server has its limit of {self._limits.listeners:,} listeners"
             raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
         self._listeners += 1
+        table.listeners += 1
         try:
             yield
         finally:
             self._listeners -= 1
+            table.listeners -= 1
 
-    async def wait(self, table: Table) -> None:
+    async def wait(self, table: Table, seconds: float = math.inf) -> None:
         """Until the table changes, or for a while."""
         if not self.is_closing:
-            await table.wait(self._limits.wait_seconds)
+            await table.wait(min(seconds, self._limits.wait_seconds))
 
     def dismiss_listeners(self) -> None:
         """End every wait, so that the server can stop."""
@@ -100,48 +79,80 @@ class Tables:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def find(self, game_id: str) -> Table:
-        if table := self._in_memory.get(game_id):
-            return table
-        state = await self._journal.load(game_id)
+    async def read(self, game_id: str) -> State:
+        """Unlike `find`, this sets neither bots nor a clock going."""
+        table = self._in_memory.get(game_id)
+        state = table.state if table else await self._journal.load(game_id)
         if state is None:
             raise Refusal(HTTPStatus.NOT_FOUND, f"there is no game {quote(game_id)}")
-        return self._in_memory.setdefault(game_id, Table(state))
+        return state
 
-    async def create(self, names: Sequence[str], moves: Sequence[Cell]) -> State:
+    async def find(self, game_id: str) -> Table:
+        table = self._in_memory.get(game_id)
+        table = table or self._in_memory.setdefault(game_id, Table(await self.read(game_id)))
+        table.note_request()
+        self._attend(table)
+        return table
+
+    async def create(
+        self, names: Sequence[str], moves: Sequence[Cell], start: int, clock: Clock | None
+    ) -> State:
         game = self._game_after(moves)
         seats = tuple([await self._seat(name) for name in names])
-        table = Table(State(secrets.token_hex(_ID_BYTES), seats, game, len(moves), version=0))
-        self._check_room(table.state)
-        self._in_play[table.state.id] = self._in_memory[table.state.id] = table
-        try:
-            return await self.change(table, replace)
-        except Refusal:
-            self._in_play.pop(table.state.id, None)
-            raise
+        return await self._open(State(new_id(), seats, game, start, clock=clock))
 
-    async def change(self, table: Table, rule: Callable[[State], State]) -> State:
+    async def change(self, table: Table, rule: Rule) -> State:
         """Apply `rule` to the table's latest state. It is seen through even if the caller goes."""
         return await asyncio.shield(self._spawn(self._change(table, rule)))
 
-    async def _change(self, table: Table, rule: Callable[[State], State]) -> State:
+    async def _open(self, state: State) -> State:
+        self._check_room(state)
+        table = self._in_play[state.id] = self._in_memory[state.id] = Table(state)
+        table.note_request()
+        try:
+            return await self.change(table, replace)
+        except Refusal:
+            self._in_play.pop(state.id, None)
+            raise
+
+    async def _change(self, table: Table, rule: Rule) -> State:
         async with table.lock:
-            state = rule(table.state)
-            if state is not table.state:
-                state = replace(state, version=state.version + 1)
-                await self._journal.save(state)
-                table.publish(state)
-                self._attend(table)
+            state = rule(table.state.timed())
+            if state is table.state:
+                return state
+            if state.rematch != table.state.rematch:
+                await self._open(state.next_game())
+            state = replace(state, version=state.version + 1, updated=now())
+            await self._journal.save(state)
+            table.publish(state)
+            if state.ending:
+                self._in_play.pop(state.id, None)
+            else:
+                self._in_play[state.id] = table
+            self._attend(table)
             return state
 
     def _attend(self, table: Table) -> None:
-        state = table.state
-        if state.ending:
-            self._in_play.pop(state.id, None)
-        else:
-            self._in_play[state.id] = table
-        if state.bot_to_move and table.bot is None and not self.is_closing:
-            table.bot = self._spawn(self._play_bots(table))
+        state, bots = table.state, self._bot_play
+        if state.bot_to_move:
+            self._start(
+                bots.play_each_other if state.is_between_bots else bots.answer_person, table
+            )
+        if state.seconds_left is not None:
+            self._start(self._watch_clock, table)
+
+    def _start(self, duty: Callable[[Table], Coroutine[Any, Any, None]], table: Table) -> None:
+        """Unless it is under way."""
+        task = table.duties.get(duty.__name__)
+        if (task is None or task.done()) and not self.is_closing:
+            table.duties[duty.__name__] = self._spawn(duty(table))
+
+    async def _watch_clock(self, table: Table) -> None:
+        while (seconds := table.state.seconds_left) is not None:
+            try:
+                await (table.wait(seconds) if seconds else self.change(table, State.timed))
+            except Refusal:  # The journal has failed, and has logged why.
+                await table.wait(RETRY_SECONDS)
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
@@ -183,39 +194,5 @@ class Tables:
         if len(self._in_play) >= limits.tables:
             detail = f"the server has its limit of {limits.tables:,} tables in play"
             raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
-        between_bots = (table.state.is_between_bots for table in self._in_play.values())
-        if new.is_between_bots and sum(between_bots) >= limits.bot_tables:
-            detail = f"the server has its limit of {limits.bot_tables} games between bots"
-            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, detail)
-
-    async def _play_bots(self, table: Table) -> None:
-        try:
-            while name := table.state.bot_to_move:
-                if table.state.is_between_bots:
-                    await asyncio.sleep(BOT_PAUSE_SECONDS)
-                try:
-                    await self._play_turn(table, name)
-                except Exception as error:
-                    await self._report(table, name, error)
-                    await table.wait(RETRY_SECONDS)
-        finally:
-            table.bot = None
-
-    async def _play_turn(self, table: Table, name: str) -> None:
-        game, make = table.state.game, self._bots.find(name).make
-        cells = await self._thinking.run_in_turn(play_turn, make, game)
-
-        def place(state: State) -> State:
-            is_stale = state.game is not game or state.ending  # by a take-back or a resignation
-            return state if is_stale else state.placed(game.current_player, *cells)
-
-        await self.change(table, place)
-
-    async def _report(self, table: Table, name: str, error: Exception) -> None:
-        def noted(state: State) -> State:
-            if state.bot_to_move != name or state.error:
-                return state
-            return replace(state, error=logged(f"{name} cannot move, and will try again", error))
-
-        with suppress(Refusal):
-            await self.change(table, noted)
+        if new.is_between_bots:
+            self._bot_play.check_room()

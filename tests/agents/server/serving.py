@@ -56,9 +56,9 @@ def connect(url):
 class Table:
     """A new table with its human seats claimed, unless `claim` is false."""
 
-    def __init__(self, client, seats=("human", "human"), moves=(), claim=True):
+    def __init__(self, client, seats=("human", "human"), moves=(), claim=True, **options):
         self.client = client
-        made = client.post("/api/games", json={"seats": seats, "moves": moves})
+        made = client.post("/api/games", json={"seats": seats, "moves": moves, **options})
         self.id = made.raise_for_status().json()["id"]
         self.path = f"/api/games/{self.id}"
         humans = [seat for seat in (0, 1) if claim and seats[seat] == "human"]

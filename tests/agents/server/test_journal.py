@@ -23,6 +23,7 @@ from tests.agents.server.serving import (
 )
 
 VERSION_1 = Path(__file__).with_name("journal_v1.sqlite3")
+VERSION_2 = Path(__file__).with_name("journal_v2.sqlite3")
 
 
 def execute(data, statement):
@@ -86,9 +87,32 @@ def test_a_version_1_journal_still_opens(tmp_path):
         resigned = client.get("/api/games/a1").json()
         assert (resigned["winner"], resigned["seats"][0]["name"]) == (1, "Ann")
         assert resigned["moves"] == [list(move) for move in WON[:5]]
+        assert (resigned["ending"], resigned["updated"]) == ("resignation", "2026-12-25T08:50:31Z")
         waiting = client.get("/api/games/b2", params={"after": 3}).json()
         assert (len(waiting["moves"]), waiting["version"]) == (3, 4)
         assert client.post("/api/games/b2/resign", headers=bearer("ann")).json()["winner"] == 1
+
+
+def test_a_version_2_journal_still_opens(tmp_path):
+    shutil.copy(VERSION_2, tmp_path / journal.FILE_NAME)
+    with serving(tmp_path) as url, connect(url) as client:
+        drawn, rematch = client.get("/api/games", params={"id": ["a1", "b2"]}).json()
+        assert (drawn["ending"], drawn["winner"], drawn["rematch"]) == ("agreement", None, "b2")
+        assert (rematch["draw_offer"], rematch["clock"]["running"]) == (0, 1)
+        assert rematch["clock"]["remaining"] == [3600, pytest.approx(3500, abs=PATIENCE)]
+        assert client.post("/api/games/b2/draw", headers=bearer("ann")).json()["is_over"]
+
+
+def test_a_restart_keeps_clocks_and_offers(tmp_path):
+    with serving(tmp_path) as url, connect(url) as client:
+        table = Table(client, clock={"seconds": 3600, "increment": 5})
+        table.place(0, 0, 0)
+        before = table.act(1, "draw").json()
+    with serving(tmp_path) as url, connect(url) as table.client:
+        after = table.state()
+    remaining = [state["clock"].pop("remaining") for state in (before, after)]
+    assert after == before
+    assert remaining[1] == pytest.approx(remaining[0], abs=PATIENCE)
 
 
 def test_a_stone_that_cannot_be_saved_is_not_placed(tmp_path):
@@ -114,7 +138,7 @@ def test_a_damaged_entry_spoils_no_other_game(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "upgrade hexenv"),
+        (f"PRAGMA user_version = {journal.SCHEMA_VERSION + 1}", "upgrade hexenv"),
         ("CREATE TABLE recipes (name)", "another program's"),
         (None, "not a database"),
     ],

@@ -9,7 +9,7 @@ import pytest
 from agents.levels import LEVELS
 from agents.loading import CHAMPION
 from agents.server.limits import Limits
-from agents.server.tables import bots, tables, turns
+from agents.server.tables import bot_play, bots, turns
 from hexenv import HexGame, load_games, make_policy
 from tests.agents.server.serving import PATIENCE, WON, Table, bearer, connect, hold_bots, serving
 
@@ -50,7 +50,9 @@ def test_two_people_play_to_a_six(client):
 
 
 def test_a_table_starts_from_given_moves_and_shows_threats(client):
-    state = Table(client, moves=WON[:9]).state()
+    table = Table(client, moves=WON[:9])
+    state, record = table.state(), client.get(f"{table.path}/export?format=jsonl").json()
+    assert record["metadata"]["openingstones"] == "9"
     assert (state["start"], state["current_player"], state["stones_left"]) == (9, 1, 2)
     assert [[q, 0] for q in range(6)] in state["threats"][0]
     assert state["threats"][1] == []
@@ -66,6 +68,16 @@ def test_a_table_starts_from_given_moves_and_shows_threats(client):
         ({"seats": ["human", "human"], "moves": WON}, "over"),
         ({"seats": ["human", "human"], "moves": [[0, 0]] * 10_001}, "at most 10000"),
         ({"seats": ["human", "human"], "move": []}, "move"),
+        ({"seats": ["human", "human"], "moves": WON[:3], "start": 4}, "there are 3 moves"),
+        ({"seats": ["human", "human"], "clock": {"seconds": 0}}, "clock.seconds"),
+        ({"seats": ["random", "random"], "clock": {"seconds": 60}}, "no clock"),
+        (
+            {
+                "seats": ["human", "human"],
+                "clock": {"seconds": 9, "increment": 1, "per_turn": True},
+            },
+            "no increment",
+        ),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(client, body, cause):
@@ -92,12 +104,12 @@ def test_a_bad_stone_changes_nothing(client, seat, cell, status, cause):
     assert cause in answer.json()["detail"]
 
 
-@pytest.mark.parametrize("action", ["moves", "resign", "takeback"])
+@pytest.mark.parametrize("action", ["moves", "resign", "takeback", "draw", "rematch"])
 def test_no_one_acts_without_a_token_of_the_table(client, action):
     table, other = Table(client), Table(client)
-    before = table.state()
+    before, body = table.state(), {"q": 0, "r": 0} if action == "moves" else {}
     for headers, status in [({}, 401), (bearer("guess"), 403), (bearer(other.tokens[0]), 403)]:
-        answer = client.post(f"{table.path}/{action}", json={"q": 0, "r": 0}, headers=headers)
+        answer = client.post(f"{table.path}/{action}", json=body, headers=headers)
         assert answer.status_code == status
     assert table.state() == before
 
@@ -110,10 +122,42 @@ def test_only_its_token_reclaims_a_seat(client):
     assert Table(client, ("human", "random")).claim(1).status_code == 409
 
 
-def test_a_finished_game_has_no_open_seat(client):
+def test_a_claim_that_brings_its_token_can_be_repeated(client):
+    table, claim = Table(client, claim=False), {"name": "Ann", "token": "a" * 32}
+    answers = [table.claim(0, json=claim).json() for _ in range(2)]
+    assert answers == [{"token": claim["token"]}] * 2
+    assert table.state()["version"] == 2
+    assert table.claim(0, json={"token": "b" * 32}).json() == {"detail": "seat 0 is taken"}
+    assert "of its own" in table.claim(1, json=claim).json()["detail"]
+    assert table.claim(1, json={"token": "short"}).status_code == 422
+    table.tokens[0] = claim["token"]
+    assert table.place(0, 0, 0).status_code == 200
+
+
+@pytest.mark.parametrize("action", ["moves", "resign", "takeback", "draw", "rematch"])
+def test_a_change_that_names_an_old_version_is_refused(client, action):
+    table = Table(client, ("human", "random"), WON[:3])
+    old = table.state()["version"]
+    state = table.act(0, "moves", json={"q": -1, "r": 0, "version": old}).json()
+    stone = {"q": -2, "r": 0} if action == "moves" else {}
+    answer = table.act(0, action, json=stone | {"version": old})
+    assert (answer.status_code, table.state()) == (409, state)
+    assert answer.json()["detail"] == f"the table is at version {old + 1}, and not {old}"
+
+
+def test_many_games_are_read_at_once(client):
+    tables = [Table(client, moves=WON[:stones]) for stones in (1, 3)]
+    games = client.get("/api/games", params={"id": [tables[0].id, "nothing", tables[1].id]})
+    assert games.json() == [table.state() for table in tables]
+    assert client.get("/api/games", params={"id": ["nothing"] * 51}).status_code == 422
+
+
+def test_a_resignation_at_a_table_with_an_open_seat_names_no_winner(client):
     table = Table(client, claim=False)
     table.tokens[0] = table.claim(0).json()["token"]
-    assert table.act(0, "resign").json()["seats"][1] == {"name": None, "bot": None, "open": False}
+    state = table.act(0, "resign").json()
+    assert (state["is_over"], state["ending"], state["winner"]) == (True, "aborted", None)
+    assert state["seats"][1] == {"name": None, "bot": None, "open": False}
     assert table.claim(1).json() == {"detail": "the game is over"}
 
 
@@ -144,6 +188,7 @@ def test_a_name_stays_text(client):
 def test_a_resigned_game_is_exported_with_its_winner(client, tmp_path, format):
     table = Table(client, moves=WON[:5], claim=False)
     table.tokens[0] = table.claim(0, json={"name": "Ann"}).json()["token"]
+    table.claim(1)
     assert table.act(0, "resign").json()["ending"] == "resignation"
     assert table.act(0, "resign").status_code == 409
     file = tmp_path / "game"
@@ -183,7 +228,7 @@ def test_a_level_plays_as_its_spec(number):
 
 
 def test_two_bots_play_to_the_end(client, monkeypatch):
-    monkeypatch.setattr(tables, "BOT_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(bot_play, "BOT_PAUSE_SECONDS", 0)
     assert Table(client, ("random", "level-4")).until(lambda state: state["is_over"])["winner"] == 1
 
 
@@ -207,6 +252,11 @@ def test_a_take_back_reopens_a_lost_game(client):
     assert (len(state["moves"]), state["is_over"]) == (9, False)
 
 
+def test_given_moves_after_the_start_can_be_taken_back(client):
+    table = Table(client, ("human", "random"), WON[:7], start=3)
+    assert len(table.act(0, "takeback").json()["moves"]) == 3
+
+
 def test_there_is_no_take_back_against_a_person(client):
     table = Table(client)
     table.place(0, 0, 0)
@@ -227,7 +277,7 @@ def test_a_reply_to_a_turn_that_was_taken_back_is_dropped(client, monkeypatch):
 
 
 def test_a_model_in_the_folder_is_offered_at_once_and_missed_when_gone(client, models, monkeypatch):
-    monkeypatch.setattr(tables, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(bot_play, "RETRY_SECONDS", 0.05)
     for name in ("mine.safetensors", "pickled.zip", "code.py"):
         shutil.copy(CHAMPION, models / name)
     offered = [bot["name"] for bot in client.get("/api/bots").json() if bot["kind"] == "model"]
