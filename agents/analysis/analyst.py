@@ -1,12 +1,12 @@
 """`Analyst`: what the search and the solver make of one position."""
 
 import os
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
+from agents.analysis.judge import Defence, Goal, Judge, Verdict
 from agents.loading import CHAMPION, load_net, make_evaluator
 from agents.mcts import Evaluator, Searcher, SearchResult, SearchSettings
 from hexenv import HexGame, checks
@@ -18,7 +18,6 @@ from hexenv.search.solver import Solution
 
 DEFAULT_SIMS = 1_000
 DEFAULT_MAX_NODES = 50_000
-DEFAULT_MAX_TURNS = 20
 _LEAF_NODES = 256  # More than in play: advice that walks into a forced loss explains nothing.
 _MOST_SIMS = 100_000  # Two searches of this size still fit in one tree.
 _MOST_NODES = 10**9
@@ -30,7 +29,7 @@ class Assessment:
 
     Attributes:
         value: From -1 to 1, exactly 1 with a forced win, and -1 when it is lost.
-        best: The cells that the agent would play in the rest of the turn.
+        best: The agent's cells for the rest of the turn, or a defence if those would lose.
         policy: Cell -> its share of the search for the next stone, largest first.
         win: What the solver found.
         defences: Without a win, what it found against the opponent's.
@@ -54,24 +53,6 @@ class Assessment:
         }
 
 
-@dataclass(frozen=True)
-class Defence:
-    """A turn against a forced win.
-
-    Attributes:
-        cells: The defender's turn.
-        win: What the solver finds for the attacker after it.
-    """
-
-    cells: list[Cell]
-    win: Solution
-
-    @property
-    def escapes(self) -> bool:
-        """Whether the solver searched to the end, and found no win left."""
-        return not (self.win.win or self.win.out_of_budget)
-
-
 class Analyst:
     """Judges positions within fixed budgets, so the same position always gets the same answer.
 
@@ -80,6 +61,7 @@ class Analyst:
         sims: Simulations for each stone.
         max_nodes: The solver's budget for each position.
         threads: How many share each search. With more than one, answers do not repeat.
+        device: Where a PyTorch network runs.
     """
 
     def __init__(
@@ -88,10 +70,13 @@ class Analyst:
         sims: int = DEFAULT_SIMS,
         max_nodes: int = DEFAULT_MAX_NODES,
         threads: int = 1,
+        device: str = "cpu",
     ) -> None:
         self._sims = checks.integer("sims", sims, 1, _MOST_SIMS)
-        self._max_nodes = checks.integer("max_nodes", max_nodes, 1, _MOST_NODES)
-        evaluator = _champion() if model is None else make_evaluator(load_net(model))
+        self._judge = Judge(checks.integer("max_nodes", max_nodes, 1, _MOST_NODES), self._advise)
+        is_usual = model is None and device == "cpu"
+        net = CHAMPION if model is None else model
+        evaluator = _champion() if is_usual else make_evaluator(load_net(net), device)
         self._searcher = Searcher(
             evaluator, SearchSettings(solver_nodes=_LEAF_NODES, threads=threads)
         )
@@ -101,50 +86,38 @@ class Analyst:
         if checked_game(game).is_over:
             value = {None: 0.0, game.current_player: 1.0}.get(game.winner, -1.0)
             return Assessment(value, [], {}, Solution())
-        win = self._solve(game)
+        win = self._judge.win(game)
         if win.win:
             best = win.line[: game.stones_left]
             return Assessment(1.0, best, dict.fromkeys(best, 1 / len(best)), win)
         results = list(self._search_turn(game))
-        best = [result.best for result in results]
-        defences = game.defences(max_nodes=self._max_nodes)
+        defences = self._judge.defences(game)
+        best = self._judge.holding_turn(game, defences, [result.best for result in results])
         value = -1.0 if defences.lost else results[0].value
         return Assessment(value, best, _shares(results[0]), win, defences)
 
     def defend(self, game: HexGame) -> Defence:
-        """The mover's turn that escapes the opponent's forced wins, or else holds out longest.
+        """The mover's turn that escapes the opponent's forced wins, or else holds out longest."""
+        return self._judge.defend(in_play(game))
 
-        When blocking takes both stones, every block is tried. Otherwise the agent's choice is, and
-        then a turn that the solver finds to hold.
+    def judge(self, game: HexGame, cells: Iterable[Sequence[int]], goal: Goal = "win") -> Verdict:
+        """Whether a turn is right, by the proofs on which a review calls one missed.
+
+        Args:
+            game: The position before it.
+            cells: The rest of the mover's turn.
+            goal: "win" to keep a forced win, or "hold" to leave the opponent none.
         """
-        return self._defend(in_play(game))
+        checks.one_of("goal", goal, get_args(Goal))
+        turn, later = [checks.cell("a cell", cell) for cell in cells], in_play(game).clone()
+        for cell in turn:
+            later.place(*cell)
+        if len(turn) > game.stones_left or (len(turn) < game.stones_left and not later.is_over):
+            raise ValueError(f"the turn needs {game.stones_left} stones, and has {len(turn)}")
+        return self._judge.verdict(game, turn, goal)
 
-    def _defend(self, game: HexGame, candidate: Iterable[Cell] = ()) -> Defence:
-        """`candidate` is tried after the agent's choice, if it is a whole turn."""
-        lost = []
-        for cells in self._defences(game, list(candidate)):
-            later = played(game, cells)
-            defence = Defence(later.moves[len(game.moves) :], self._solve(later))
-            if defence.escapes:
-                return defence
-            lost.append(defence)
-        return max(lost, key=lambda defence: (not defence.win.win, defence.win.turns or 0))
-
-    def _defences(self, game: HexGame, candidate: list[Cell]) -> Iterator[list[Cell]]:
-        six = game.solve(max_turns=1)
-        if turns := [six.line] if six.win else forced_blocks(game):
-            yield from turns
-            return
-        assessment = self.assess(game)
-        yield assessment.best
-        if len(candidate) == game.stones_left:
-            yield candidate
-        for cells in listed_defences(assessment.defences)[:1]:
-            spare = played(game, cells).scored_moves(game.stones_left - len(cells))
-            yield cells + [(q, r) for q, r, _ in spare]
-
-    def _solve(self, game: HexGame) -> Solution:
-        return best_win(game, max_nodes=self._max_nodes)
+    def _advise(self, game: HexGame) -> list[Cell]:
+        return [result.best for result in self._search_turn(game)]
 
     def _search_turn(self, game: HexGame) -> Iterator[SearchResult]:
         """A search for each stone that is left in the turn."""
@@ -157,45 +130,6 @@ class Analyst:
                 game.place(*result.best)
 
 
-def best_win(
-    game: HexGame,
-    *,
-    max_nodes: int,
-    max_turns: int = DEFAULT_MAX_TURNS,
-    time_limit: float | None = None,
-) -> Solution:
-    """Any win, which is quicker to find or rule out; then the shortest, if the budget lasts."""
-    start = time.perf_counter()
-    found = game.solve(max_turns, max_nodes, time_limit, shortest=False)
-    if found.turns is None or found.turns <= 2:
-        return found
-    nodes, seconds = (
-        max_nodes - found.nodes,
-        time_limit and time_limit + start - time.perf_counter(),
-    )
-    if nodes <= 0 or (seconds is not None and seconds <= 0):
-        return replace(found, out_of_budget=True)
-    shorter = game.solve(found.turns - 1, nodes, seconds)
-    nodes = found.nodes + shorter.nodes
-    return replace(
-        shorter if shorter.win else found, nodes=nodes, out_of_budget=shorter.out_of_budget
-    )
-
-
-def listed_defences(defences: Defences) -> list[list[Cell]]:
-    """The turns that hold, in short: first each cell that is enough with any other, by itself."""
-    return [[cell] for cell in defences.single_cells] + list(map(list, defences.other_turns))
-
-
-def played(game: HexGame, cells: Iterable[Cell]) -> HexGame:
-    """A copy of `game`, with `cells` played until it is over."""
-    game = game.clone()
-    for cell in cells:
-        if not game.is_over:
-            game.place(*cell)
-    return game
-
-
 def _shares(result: SearchResult) -> dict[Cell, float]:
     return dict(sorted(result.shares().items(), key=lambda item: item[::-1], reverse=True))
 
@@ -203,20 +137,3 @@ def _shares(result: SearchResult) -> dict[Cell, float]:
 @cache
 def _champion() -> Evaluator:
     return make_evaluator(load_net(CHAMPION))
-
-
-def forced_blocks(game: HexGame) -> list[list[Cell]]:
-    """Every pair of cells that stops all threats against the mover, if it takes a pair.
-
-    Empty when the mover has a stone to spare, and when no pair is enough.
-    """
-    stones = game.stones.keys()
-    gaps = [set(threat) - stones for threat in game.threats(1 - game.current_player)]
-    if not gaps or set.intersection(*gaps) or game.stones_left < 2:
-        return []
-    pairs = (
-        [first, second]
-        for first in gaps[0]
-        for second in set.intersection(*(gap for gap in gaps if first not in gap))
-    )
-    return [list(pair) for pair in sorted({tuple(sorted(pair)) for pair in pairs})]

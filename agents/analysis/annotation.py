@@ -1,7 +1,8 @@
 """A review as a study: its values and better lines, on the game's tree."""
 
 from agents.analysis.analyst import Assessment
-from agents.analysis.review import Review, Turn
+from agents.analysis.review import Review
+from agents.analysis.turns import Turn
 from hexenv import GameNode, Mark, Record
 
 _FULL_ADVANTAGE = 100  # The evaluation of a value of 1.

@@ -13,6 +13,7 @@ from agents.arena.settings import GAMES_PER_PAIR, Pairing, Settings, pairings_of
 from agents.arena.statistics import SequentialTest
 from agents.arena.workers import Runner
 from hexenv.policies.engines.errors import IN_PLAY
+from hexenv.records.matches import note_opening
 
 FIRST_GAMES = 4  # A bot that raises in each of so many is broken.
 
@@ -147,6 +148,7 @@ class _Match:
     def add(self, game: PlayedGame) -> None:
         game.record.metadata["game"] = game.index + 1
         name_seats(game, self._players)
+        note_opening(game.record, self._settings.openings)
         self.games[game.index] = game
         while self._test and not self.verdict and (pair := self._next_pair()):
             self._tested += GAMES_PER_PAIR

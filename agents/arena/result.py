@@ -25,7 +25,7 @@ from agents.checkpoints import StrPath
 from hexenv import checks
 from hexenv.atomic import write_atomically
 from hexenv.records import Record
-from hexenv.records.matches import MATCH, make_public
+from hexenv.records.matches import MATCH, make_public, note_opening
 from hexenv.records.site import NAME_KEYS
 from hexenv.render import printable
 
@@ -314,6 +314,8 @@ class ArenaResult(BaseResult):
         read = (_played_game(game, seconds, players) for game, seconds in games)
         played = {game.index: game for game in read}
         in_order = [played[index] for index in sorted(played)]
+        for game in in_order:
+            note_opening(game.record, settings.openings)
         interrupted = data["interrupted"] and len(played) < settings.num_games
         return cls((first, second), settings, in_order, data["verdict"], interrupted)
 

@@ -32,6 +32,7 @@ from hexenv import HexGame
 from hexenv.records import Record, save_games
 
 _SECONDS_PER_LINE = 10.0
+_WORD_WIDTH = len("missed win")
 
 
 def analyze(
@@ -46,6 +47,12 @@ def analyze(
         int, whole_number("The solver's budget for each position.")
     ] = DEFAULT_MAX_NODES,
     threads: Annotated[int, whole_number("Threads that share each search.")] = 1,
+    device: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="Where a PyTorch network runs: cpu, cuda, cuda:N, mps or auto."
+        ),
+    ] = "cpu",
     out: Annotated[
         Path | None, path_option("Save the game with its values and better lines, in HTTTX 2.")
     ] = None,
@@ -53,15 +60,16 @@ def analyze(
     _imports: Imports = None,
     as_json: AsJson = False,
 ) -> None:
-    """Go through a game: values, better turns, missed wins and the losing turn."""
+    """Go through a game: a word for each turn, missed wins, the losing turn and a summary."""
     record = files.read_record(file, game, winners)
     format = files.study_format(out, record, file) if out else None
-    analyst = Analyst(model, sims, max_nodes, threads)
+    analyst = Analyst(model, sims, max_nodes, threads, device)
     review, progress = begin_review(record)
     end, outlook, is_whole = record.game(), None, False
     with suppress(KeyboardInterrupt):
         for turn in _with_progress(progress.remaining(analyst), review.total_turns):
             review.turns.append(turn)
+        review = progress.concluded(review, analyst)
         outlook = None if end.is_over else analyst.assess(end)
         is_whole = True
     if as_json:
@@ -72,6 +80,7 @@ def analyze(
             _table(review),
             _findings(review, record),
             _outlook(end, outlook) if outlook else [],
+            _summary(review),
         ]
         print(*filter(None, map("\n".join, parts)), sep="\n\n")
     if out:
@@ -99,44 +108,33 @@ def _table(review: Review) -> Iterator[str]:
     if not review.turns:
         return
     width = max(len("Played"), *(len(written(turn.cells)) for turn in review.turns))
-    losing_turn = review.losing_turn
     yield f"Turn     {'Played':{width}}  For X"
     for turn in review.turns:
         played = f"{turn.number:4}  {MARKS[turn.player]}  {written(turn.cells):{width}}"
-        remarks = "; ".join(_remarks(turn, turn is losing_turn))
-        yield f"{played}  {_for_x(turn.value_after, turn.player)}  {remarks}".rstrip()
-
-
-def _remarks(turn: Turn, is_losing: bool) -> Iterator[str]:
-    if is_losing:
-        yield "the losing turn"
-    if turn.win_turns:
-        yield f"{'missed a' if turn.missed_win else 'had a'} win in {turn.win_turns}"
-    if turn.lost_in:
-        yield f"was lost in {turn.lost_in}"
-    if turn.defences:
-        yield "allowed a forced win"
-    if turn.better and turn.better_value is not None:
-        yield f"better: {written(turn.better)}, {_for_x(turn.better_value, turn.player)}"
+        value, word = _for_x(turn.value_after, turn.player), turn.word or ""
+        yield f"{played}  {value}  {word:{_WORD_WIDTH}}  {turn.remark}".rstrip()
 
 
 def _findings(review: Review, record: Record) -> Iterator[str]:
-    """Each missed win and missed defence, the win that decided the game, and the result."""
-    for turn in review.missed_wins:
-        yield from _win(record, turn, "missed")
-        yield f"After the turn played, {written(turn.escape or [])} leaves no forced win."
-    for turn in (turn for turn in review.turns if turn.defences):
-        yield f"Turn {turn.number}: {MARKS[turn.player]} allowed a forced win. These turns held:"
-        yield from defence_lines(turn.defences, has_two_stones=len(turn.cells) > 1)
-    if len(review.turns) < review.total_turns:
+    """Each missed win and missed defence, and the win that decided the game."""
+    for turn in review.turns:
+        if turn.missed_win:
+            yield from _win(record, turn, "missed")
+        if turn.defences:
+            yield f"Turn {turn.number}: {MARKS[turn.player]} would have held with:"
+            yield from defence_lines(turn.defences, has_two_stones=len(turn.cells) > 1)
+    own = [turn for turn in review.turns if review.summary and turn.player == review.winner]
+    if run := list(takewhile(lambda turn: turn.win_turns and not turn.escape, own[::-1])):
+        yield from _win(record, run[-1], "had")
+
+
+def _summary(review: Review) -> Iterator[str]:
+    if review.summary is None:
         yield f"Stopped after {len(review.turns)} of {counted(review.total_turns, 'turn')}."
-    elif review.winner is not None:
-        own = [turn for turn in review.turns if turn.player == review.winner]
-        if run := list(takewhile(lambda turn: turn.win_turns and not turn.escape, own[::-1])):
-            yield from _win(record, run[-1], "had")
-        losing = review.losing_turn
-        blame = f" {MARKS[losing.player]}'s losing turn was {losing.number}." if losing else ""
-        yield f"{MARKS[review.winner]} won.{blame}"
+    elif review.turns:
+        yield review.summary.text
+        for side in review.summary.sides:
+            yield f"{side.name}: {side.text}" if side.name else side.text
 
 
 def _win(record: Record, turn: Turn, verb: str) -> Iterator[str]:

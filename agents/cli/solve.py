@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agents.analysis.analyst import DEFAULT_MAX_TURNS, best_win, listed_defences
+from agents.analysis.judge import DEFAULT_MAX_TURNS, best_win, listed_defences
 from agents.cli import files
 from agents.cli.terminal import (
     INTERRUPTED,

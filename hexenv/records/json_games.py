@@ -155,6 +155,7 @@ def _collection(wrapper: Fields, games: list[Any], line: int) -> Iterator[Entry]
             for found in _entries(game, line):
                 if is_match:
                     matches.make_public(found.record.metadata)
+                    matches.note_opening(found.record, matches.openings_in(wrapper))
                 yield found._replace(within=within + found.within)
         except (TypeError, ValueError) as error:
             cause = error.cause if isinstance(error, LineError) else error

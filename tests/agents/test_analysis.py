@@ -1,12 +1,10 @@
 import json
-from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 
 import pytest
 
-from agents.analysis import Analyst, Review, Turn, analyze
-from agents.analysis.analyst import forced_blocks, played
+from agents.analysis import Analyst, analyze
+from agents.analysis.judge import played
 from agents.cli import main
 from hexenv import HexGame, Record, save_games
 from tests.agents.server.studied import MISSED
@@ -82,9 +80,8 @@ def test_a_lost_position_is_lost_in_so_many_turns(analyst):
 
 
 def test_a_defence_is_found_that_the_agent_does_not_see(monkeypatch):
-    analyst, assess = Analyst(sims=2), Analyst.assess
-    blind = lambda self, game: replace(assess(self, game), best=[(6, 0), (-5, 0)])  # noqa: E731
-    monkeypatch.setattr(Analyst, "assess", blind)
+    monkeypatch.setattr(Analyst, "_advise", lambda self, game: [(6, 0), (-5, 0)])
+    analyst = Analyst(sims=2)
     assert analyst.defend(HexGame.triangle()).escapes
 
 
@@ -108,32 +105,6 @@ def test_the_best_defence_is_a_six(analyst):
     game = position("X X X X . .", ". . . . . .", "O O O O O .", to_move="O")
     defence = analyst.defend(game)
     assert defence.escapes and played(game, defence.cells).winner == 1
-
-
-@pytest.mark.parametrize(
-    ("row", "count"), [(". . X X X X . .", 3), (". X X X X X .", 1), ("O X X X X . .", 0)]
-)
-def test_forced_blocks_are_all_the_pairs_that_stop_every_threat(row, count):
-    game = position(row, to_move="O")
-    empty = sorted(cell for cell in game.candidate_moves() if cell[1] == 0)
-    stopping = [list(two) for two in combinations(empty, 2) if not played(game, two).threats(0)]
-    assert forced_blocks(game) == (stopping if count else [])
-    assert len(forced_blocks(game)) == count
-
-
-def valued(winner, *for_x):
-    """A review of a game whose positions have these values for X."""
-    turns = []
-    for index in range(len(for_x) - 1):
-        before, after = (value * (-1) ** index for value in for_x[index : index + 2])
-        turns.append(Turn(index + 1, index % 2, 0, [], before, after, None, None, None, [], None))
-    return Review(winner, len(turns), turns)
-
-
-def test_the_losing_turn_is_the_last_with_a_hope():
-    assert valued(0, 0, 0, 1, 0, 1, 1, 1, 1).losing_turn.number == 4
-    assert valued(0, 0, 0, 0.1, 0.2).losing_turn is None  # O resigned a level game.
-    assert valued(None, 0, 0, 1, 1).losing_turn is None
 
 
 def test_bad_arguments_are_named():
@@ -162,7 +133,7 @@ def command(tmp_path, monkeypatch, capsys):
 def test_the_command_tells_the_story_of_a_game(command):
     status, out, err = command("")
     assert status == 0 and "several games" in err
-    assert "Turn 7: X missed a win in 1:" in out and "O won." in out
+    assert "Turn 7: X missed a win in 1:" in out and "O won with six in a row." in out
 
 
 def test_the_command_solves_a_set_up(command):
@@ -175,7 +146,7 @@ def test_the_command_shows_defences_and_losses(command):
     lost = HexGame.from_position(TWO_THREES | {(q, 8): 0 for q in range(3)}, to_move=1)
     ignored = played(HexGame.triangle(), [(6, 0), (-5, 0)])
     save_games("games.jsonl", [ignored, HexGame.triangle(), lost, played(lost, [(3, 0), (3, 4)])])
-    assert "Turn 1: O allowed a forced win. These turns held:" in command("--game 1")[1]
+    assert "Turn 1: O would have held with:" in command("--game 1")[1]
     assert "X threatens a forced win. These turns hold:" in command("--game 2")[1]
     assert "O is lost in " in command("--game 3")[1]
     assert "was lost in " in command("--game 4")[1]

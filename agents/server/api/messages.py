@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from agents.analysis import Turn
 from agents.server.errors import Refusal
 from agents.server.tables.bots import HUMAN, Kind
 from agents.server.tables.clock import Clock
@@ -246,32 +245,6 @@ class GameRecord(BaseModel):
             return record, record.game()
         except (TypeError, ValueError) as error:
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
-
-
-class ForcedWin(BaseModel):
-    win_turns: int | None = Field(description="The turns of a proven win, if one was found.")
-    win_line: list[Cell] = Field(description="Both sides' cells in it, ending in the six.")
-
-
-class Outlook(ForcedWin):
-    """A position, for the player to move."""
-
-    value: float = Field(description="From -1 to 1.")
-    best: list[Cell] = Field(description="The agent's cells for the rest of the turn.")
-    policy: list[tuple[int, int, float]] = Field(description="`[q, r, share of the search]`")
-
-
-class Reply(ForcedWin):
-    """The mover's best defence, and the opponent's forced win after it."""
-
-    cells: list[Cell]
-    escapes: bool = Field(description="Whether the solver searched to the end and found no win.")
-
-
-class ReviewStep(BaseModel):
-    turn: Turn
-    total_turns: int
-    losing_turn: int | None = Field(description="Its number. Only the last step can have one.")
 
 
 def suffix_of(format: ExportFormat) -> str:

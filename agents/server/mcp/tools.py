@@ -13,7 +13,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
-from agents.server.api.messages import LONGEST_NAME, BotOnOffer, Game, Outlook
+from agents.server.api.messages import LONGEST_NAME, BotOnOffer, Game
+from agents.server.api.study_messages import Outlook
 from agents.server.mcp import narration
 from agents.server.mcp.schemas import PlainSchemaServer
 from hexenv import HexGame, IllegalMoveError
