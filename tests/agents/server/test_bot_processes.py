@@ -1,9 +1,12 @@
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
+import time
 from contextlib import closing
 
+import psutil
 import pytest
 
 from agents.server.app import PRELOADING
@@ -27,9 +30,31 @@ def test_an_error_is_reported_and_the_process_is_kept(workers):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="asks for Linux's scheduling class")
-def test_a_process_gives_way_but_does_not_starve_on_a_busy_machine(workers):
+def test_a_process_gives_way(workers):
     assert workers.call(os.sched_getscheduler, 0) == os.SCHED_BATCH
     assert workers.call(os.nice, 0) == min(os.nice(0) + 5, 19)
+
+
+def compute_beside(rival):
+    """The CPU time that the rival gets, for each second of ours on the same core."""
+    rival, start = psutil.Process(rival), time.process_time()
+    before = sum(rival.cpu_times()[:2])
+    while time.process_time() - start < 0.2:
+        pass
+    return (sum(rival.cpu_times()[:2]) - before) / (time.process_time() - start)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="pins processes to a core")
+def test_a_process_keeps_a_share_of_a_core_that_is_busy(workers):
+    """The ratio is 3 whatever else runs. In the idle class it is 340, which breaks time limits."""
+    core = {min(os.sched_getaffinity(0))}
+    workers.call(os.sched_setaffinity, 0, core)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
+        try:
+            os.sched_setaffinity(rival.pid, core)
+            assert workers.call(compute_beside, rival.pid) < 10
+        finally:
+            rival.kill()
 
 
 def torch_threads():
