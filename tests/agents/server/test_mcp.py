@@ -173,6 +173,32 @@ def test_a_turn_is_placed_taken_back_resigned_and_exported(url):
     assert "winner[cross]" in once(url, "export_game", game_id=table.id).content[0].text
 
 
+def test_a_model_hears_of_its_clock_and_answers_offers(url):
+    with connect(url) as http:
+        new = {"seats": ["human"] * 2, "clock": {"seconds": 600, "increment": 5}}
+        game = {"game_id": http.post("/api/games", json=new).json()["id"]}
+    x, o = (once(url, "join_game", **game).structured_content["token"] for _ in range(2))
+
+    def told(tool, **arguments):
+        return once(url, tool, **game, **arguments).content[0].text
+
+    assert "O 600 s. Each turn adds 5 s" in told("read_board")
+    assert "X offers a draw" in told("offer_draw", token=x)
+    assert "offers" not in told("offer_draw", token=o, agree=False)
+    told("offer_draw", token=o)
+    assert "Drawn by agreement" in told("offer_draw", token=x)
+    assert "O offers a rematch" in told("offer_rematch", token=o)
+    game["game_id"] = re.search(r"rematch is game (\w+)", told("offer_rematch", token=x))[1]
+    assert "X has: (0, 0)" in told("place_stones", token=o, stones=[(0, 0)])
+
+
+def test_a_game_that_nobody_joined_is_aborted_and_not_drawn(url):
+    with connect(url) as http:
+        table = Table(http, claim=False)
+        token = table.claim(0).json()["token"]
+    assert "Aborted" in once(url, "resign", game_id=table.id, token=token).content[0].text
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
