@@ -60,7 +60,7 @@ SETUP_START = re.compile(rf"[xo]\s*(?:{_CELL}|:\s*[xo]\s*[\[<;])", re.IGNORECASE
 # These are matched in capitals, with the spaces taken out.
 NOTE = re.compile(r"\{[^{}]*\}|<[^<>]*>")
 INFO = re.compile(rf"\{{(?:@([0-9]+))?:?(?:([%#])({SIGNED}))?\}}")
-VISUAL = re.compile(rf"<({SIGNED},{SIGNED})(?::#([A-Z]?))?(?::\$([A-Z0-9]+))?>")
+VISUAL = re.compile(rf"<({SIGNED},{SIGNED})(?::#([A-Z]?)|:\$([A-Z0-9]+)){{0,2}}>")
 EVALUATIONS = {"%": "evaluation", "#": "win_in"}
 
 _KNOWN_KEY = "|".join(("version", "winner", *KEYS, *RULE_KEYS))

@@ -6,6 +6,7 @@ keeps the flat form, which compares, pickles and goes into JSON as it is.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from hexenv import checks
@@ -115,10 +116,10 @@ class GameNode:
 
     def promote_to_main(self) -> None:
         """Makes the moves that lead here the main line. The former one becomes a variation."""
-        for node in _path_to(self):
-            if node.parent is not None:
-                node.parent.variations.remove(node)
-                node.parent.variations.insert(0, node)
+        node = root_of(self)
+        for place in _places(self):
+            node.variations.insert(0, node.variations.pop(place))
+            node = node.variations[0]
 
     def remove(self) -> None:
         """Takes this node, and all after it, out of the tree."""
@@ -133,11 +134,9 @@ class GameNode:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For `pickle` and `deepcopy`, which would otherwise recurse once for each stone."""
-        root, *later = _path_to(self)
-        if not later:
+        if self.parent is None:
             return unflattened, (self._start, *flattened(self))
-        places = [node.parent.variations.index(node) for node in later if node.parent]
-        return _descendant, (root, places)
+        return _descendant, (root_of(self), _places(self))
 
     def _legal(self, moves: Iterable[Sequence[int]]) -> list[Cell]:
         game, cells = self.game(), [checks.cell("a move", move) for move in moves]
@@ -165,6 +164,14 @@ def _path_to(node: GameNode) -> list[GameNode]:
     while path[-1].parent is not None:
         path.append(path[-1].parent)
     return path[::-1]
+
+
+def _places(node: GameNode) -> list[int]:
+    """Which variation to take at each step from the root to `node`."""
+    try:
+        return [parent.variations.index(child) for parent, child in pairwise(_path_to(node))]
+    except ValueError:
+        raise ValueError(f"{node!r} has been removed from its tree") from None
 
 
 def _descendant(node: GameNode, places: list[int]) -> GameNode:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hexenv import HexGame, IllegalMoveError, Mark, Record, load_games, save_games
+from hexenv import GameNode, HexGame, IllegalMoveError, Mark, Record, load_games, save_games
 
 MOVES = [(0, 0), (1, 0), (0, 1), (2, 2), (3, 3)]
 
@@ -69,6 +69,16 @@ def test_lines_are_promoted_and_removed(won):
     for node in (root, former):
         with pytest.raises(ValueError, match="cannot remove"):
             node.remove()
+
+
+@pytest.mark.parametrize("use", [GameNode.promote_to_main, pickle.dumps])
+def test_a_node_of_a_removed_line_is_refused_and_changes_nothing(use):
+    root = Record(MOVES).tree()
+    end = root.add_line([(0, 0), (3, 0), (4, 0), (5, 0)])
+    end.parent.remove()
+    with pytest.raises(ValueError, match=r"at \(5, 0\)> has been removed from its tree"):
+        use(end)
+    assert Record.from_tree(root).moves == MOVES
 
 
 def test_a_tree_and_its_record_are_independent():
