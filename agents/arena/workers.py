@@ -25,6 +25,7 @@ from agents.arena.players import Lineup
 from agents.arena.referee import GameTask, PlayedGame, warm_up
 from agents.cluster.cores import THREADS_VARIABLE, threads_for
 from agents.cluster.streams import take_standard_streams
+from hexenv.policies.engines.client import EngineBot
 from hexenv.policies.protocol import close_all
 
 MOST_WORKERS = 1024
@@ -63,10 +64,16 @@ class LocalRunner:
 
     def play(self, task: GameTask) -> PlayedGame:
         for bot in task.bots:
-            if bot not in self._warm:
+            if bot not in self._warm or _restarts_on_the_clock(self._policies[bot], task):
                 warm_up(self._policies[bot], task)
                 self._warm.add(bot)
         return task.play(self._policies)
+
+
+def _restarts_on_the_clock(policy: object, task: GameTask) -> bool:
+    """Unwarmed, an engine with a slow first search would be killed in every game after a fault."""
+    is_timed = bool(task.clock or task.time_limit)
+    return is_timed and isinstance(policy, EngineBot) and not policy.is_running
 
 
 @contextmanager

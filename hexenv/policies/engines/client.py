@@ -64,11 +64,16 @@ class EngineBot(Timed):
         self._process: EngineProcess | None = None
         self._thinking: EngineProcess | None = None
 
+    @property
+    def is_running(self) -> bool:
+        """False before the first game, after a fault and after `close`."""
+        return self._running() is not None
+
     def reset(self, seed: int | None = None) -> None:
         """The protocol has no seed."""
         self._turns = TurnKeeper()
         self._forget_clock()
-        if self._running():
+        if self.is_running:
             with self._talking() as process:
                 _new_game(process)
         else:

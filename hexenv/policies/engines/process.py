@@ -39,6 +39,7 @@ class EngineProcess:
         self._lines: deque[bytes] = deque()
         self._unfinished_line = self._log = b""
         self._received = 0
+        self._patience = 0.0  # The seconds that are left of the present `expect`.
         self._guard, self._process = _start(command)
         _in_background(self._write, self._process.stdin)
         _in_background(self._read, self._process.stdout, self._chunks.put)
@@ -55,8 +56,8 @@ class EngineProcess:
 
     def expect(self, word: str, seconds: float) -> list[str]:
         """The other words of the next line that begins with `word`. Other lines are passed over."""
-        deadline, wanted, latest = monotonic() + seconds, word.encode(), b""
-        while self._lines or self._receive(word, deadline):
+        self._patience, wanted, latest = seconds, word.encode(), b""
+        while self._lines or self._receive(word):
             if not (line := self._lines.popleft().removeprefix(_BYTE_ORDER_MARK).strip()):
                 continue
             latest = line
@@ -91,15 +92,14 @@ class EngineProcess:
         self._process.wait()
         self._commands.put(None)
 
-    def _receive(self, word: str, deadline: float) -> bool:
-        """Wait for more lines. False if the deadline comes first."""
+    def _receive(self, word: str) -> bool:
+        """Wait for more lines. False if the time runs out first."""
         while not self._lines:
             if self._received > MOST_OUTPUT:
                 raise self._failure(f"flooded its output, with over {MOST_OUTPUT:,} bytes")
-            if (left := deadline - monotonic()) <= 0:
+            if self._patience <= 0:
                 return False
-            chunk = self._next_chunk(min(left, _POLL_SECONDS))
-            if chunk:
+            if chunk := self._next_chunk():
                 *lines, rest = (self._unfinished_line + chunk).split(b"\n")
                 self._lines += filter(None, lines)
                 self._unfinished_line = rest[:_LONGEST_LINE]
@@ -107,13 +107,16 @@ class EngineProcess:
                 raise self._failure(f"{self._fate()} before its {word}")
         return True
 
-    def _next_chunk(self, seconds: float) -> bytes | None:
+    def _next_chunk(self) -> bytes | None:
         """Empty at the end of the output, which a child of a dead engine may hold open."""
         has_exited = self._process.poll() is not None
+        start, seconds = monotonic(), min(self._patience, _POLL_SECONDS)
         try:
             return self._chunks.get(timeout=seconds)
         except Empty:
             return b"" if has_exited else None
+        finally:  # If it took longer, we were suspended, which is not the engine's fault.
+            self._patience -= min(monotonic() - start, seconds)
 
     def _fate(self) -> str:
         if (code := self._exit_code(_EXIT_SECONDS)) is None:

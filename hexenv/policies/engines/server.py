@@ -29,7 +29,7 @@ from hexenv.policies.engines.lines import (
     with_moves,
 )
 from hexenv.policies.grammar import Spec, public_name
-from hexenv.policies.protocol import Policy, close_all, reset, tell
+from hexenv.policies.protocol import Policy, close_all, has, reset, tell
 from hexenv.policies.specs import make_policy, options_of
 from hexenv.search.alphabeta import MOST_DEPTH
 
@@ -41,6 +41,7 @@ READYOK_SECONDS = 25.0
 _STOP_SECONDS = 0.002  # `stop()` is repeated, since the search may not have begun.
 _WARM_UP_SECONDS = 0.01
 _WARM_UP = "moves 0 0 1 0 0 1"
+_WARM_UP_SETUP = "setup x 0 0"  # A set-up has kernels of its own.
 _ENDS_SEARCH = ("isready", "newgame", "position", "setoption", "go", "stop")
 
 
@@ -67,13 +68,20 @@ class _Player:
         """Play a turn that does not count, so that no real one's time goes on compiling."""
         self._use(self._spec)
         self._defaults = options_of(self._spec)
-        read_position(["setup", "x", "0", "0"])
+        read_position(_WARM_UP_SETUP.split())
         with suppress(Exception):  # If a real turn fails too, the host is told.
             self.turn(read_position(_WARM_UP.split()), _WARM_UP_SECONDS)
         self.new_game()
 
     def new_game(self) -> None:
-        reset(self._policy, self._seed)
+        """The spec's own seed goes first, as it does in `make_policy`."""
+        own = self._made_from.options.get("seed", "") if self._made_from else ""
+        reset(self._policy, int(own) if own.isdecimal() else self._seed)
+
+    @property
+    def needs_stopping(self) -> bool:
+        """Whether `stop` is the only way to hold it to a time."""
+        return has(self._policy, "stop") and not has(self._policy, "set_time")
 
     def options(self) -> dict[str, str]:
         """Those that are whole numbers, which are all that the protocol lists."""
@@ -236,14 +244,18 @@ class _Session:
         for name in ("depth", "nodes"):
             if getattr(limits, name) and name not in taken:
                 self._send(f"info string {self._player.name} has no limit on {name} to set")
-        if not (taken and limits.seconds):
-            return self._player.turn(self._game, limits.seconds)
-        timer = threading.Timer(
-            limits.seconds, self._end_search, [answered]
-        )  # The first limit wins.
+        # `set_time` would replace a limit that was taken, and the first one reached must win.
+        if limits.seconds and (taken or self._player.needs_stopping):
+            with self._stopping_after(limits.seconds, answered):
+                return self._player.turn(self._game, None)
+        return self._player.turn(self._game, limits.seconds)
+
+    @contextmanager
+    def _stopping_after(self, seconds: float, answered: threading.Event) -> Iterator[None]:
+        timer = threading.Timer(seconds, self._end_search, [answered])
         timer.start()
         try:
-            return self._player.turn(self._game, None)
+            yield
         finally:
             timer.cancel()
             answered.set()

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import json
 import pickle
 import shlex
@@ -187,6 +188,11 @@ def test_an_engine_that_gives_no_move_forfeits_on_time(engine, reaction, ending)
     assert notes["detail"] in {f"the engine gave no bestmove in 0.3 s{end}" for end in ("", ending)}
 
 
+def test_a_host_that_was_suspended_does_not_blame_the_engine(engine, monkeypatch):
+    monkeypatch.setattr(process, "monotonic", itertools.count(step=3_600).__next__)
+    assert first_stone(engine(options="timeout=60,")) == (1, 0)
+
+
 def test_an_engine_that_reads_nothing_does_not_block_a_long_position(engine):
     game = HexGame.from_position({(7 * n, 99_999): n % 2 for n in range(9_000)}, 0)
     with pytest.raises(RuntimeError, match="gave no bestmove"):
@@ -199,6 +205,14 @@ def test_the_arenas_clock_breaks_off_an_engine_and_the_next_game_has_a_new_one(e
     result = play(engine("go", once), 2, clock=(0.5, 500), max_stones=5)
     assert result.games[0].metadata["reason"] == "timeout"
     assert (result.forfeits, len(engine.read("pids"))) == ([1, 0], 2)
+
+
+@pytest.mark.parametrize(("timing", "searches"), [({"clock": 600}, 2), ({}, 1)])
+def test_an_engine_that_starts_anew_is_warmed_up_for_a_timed_game(engine, timing, searches):
+    once = "sys.exit() if open(folder + '/lines').read().count('go') == 2 else move()"
+    result = play(engine("go", once), 2, max_stones=7, **timing)
+    second_process = "\n".join(engine.read("lines")).rpartition("six")[2]
+    assert (result.forfeits, second_process.count("go")) == ([1, 0], searches)
 
 
 @pytest.mark.parametrize(

@@ -238,6 +238,25 @@ def test_a_search_is_ended_and_answered(probe, lines):
     after(OPENING, answer)
 
 
+def test_a_policy_that_cannot_be_told_its_time_is_stopped_by_it(probe, monkeypatch):
+    monkeypatch.delattr(Probe, "set_time")
+    with serving(f"{probe}:endless=true") as host:
+        after(OPENING, host.ask(OPENING, "go movetime 10")[-1])
+
+
+@pytest.mark.parametrize(
+    ("spec", "lines"), [("random:seed=5", []), ("random", ["setoption seed 5"])]
+)
+def test_a_seed_in_the_spec_holds_for_every_game(spec, lines):
+    game, policy = read_position(OPENING.split()[1:]), make_policy("random", seed=5)
+    for _ in range(2):
+        game.place(*policy.best_move(game))
+    with serving(spec) as host:
+        for _ in range(2):
+            answer = host.ask(*lines, "newgame", OPENING, "go")[-1]
+            assert after(OPENING, answer).moves == game.moves
+
+
 def test_an_exception_is_one_line_and_the_engine_goes_on(probe, capsys):
     with serving(probe) as host:
         lines = host.ask("position moves 0 0", "go")
