@@ -116,7 +116,8 @@ def test_back_returns_to_the_same_entry_page_and_game_by_keyboard_alone(visitor)
     expect(heading(ann)).to_be_focused()
     ann.sees("Games 1 to 50 of 52")
     assert ann.barriers() == []
-    ann.button("Later games").press("Enter")
+    for key in ("Tab", "Tab", "Enter"):  # past the report, to "Later games"
+        keys.press(key)
     expect(ann.button("51. heuristic (X) vs random (O)")).to_be_focused()
     keys.press("Tab")
     keys.press("Enter")

@@ -120,7 +120,7 @@ function gameRow(game, onclick) {
   const { iteration } = game.metadata;
   const stones = game.moves.length + (game.setup?.stones.length ?? 0);
   const facts = [result(game), counted(stones, "stone"), iteration && `iteration ${iteration}`];
-  const title = span("title", `${game.number}. ${players(game.metadata)}`);
+  const title = span("players", `${game.number}. ${players(game.metadata)}`);
   return listItem("button", { onclick }, title, span("aside", facts.filter(Boolean).join(", ")));
 }
 
