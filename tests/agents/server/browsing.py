@@ -1,10 +1,13 @@
 """A person at the page, in Chromium."""
 
+import numpy as np
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 DESKTOP = {"viewport": {"width": 1000, "height": 700}}
+FRIENDS_HOST = "friend.test"  # The browser takes it for loopback, but not for localhost.
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+SWIPE_STEPS = 5
 CAMERA = "(await import('/static/board/board.js')).board.camera"
 POINT_OF = f"""async (cell) => {{
     const camera = {CAMERA};
@@ -44,9 +47,31 @@ class Visitor:
         if name:
             self.page.get_by_label("Your name").fill(name)
         self.button("Start the game").click()
-        self.page.wait_for_url("**/games/*")
-        expect(self.status).not_to_be_empty()
+        return self.at_table()
+
+    def at_table(self):
+        """Waits for a table, and gives its id."""
+        expect(self.page.get_by_role("list", name="Players")).to_be_visible()
         return self.page.url.rpartition("/")[2]
+
+    def store(self, **items):
+        """Puts these in the browser's storage, where the page keeps them."""
+        script = "([key, value]) => localStorage.setItem(`hexenv:${key}`, JSON.stringify(value))"
+        if self.page.url == "about:blank":
+            self.page.goto(f"{self.url}/static/icon.svg")
+        for item in items.items():
+            self.page.evaluate(script, list(item))
+        return self
+
+    def sit(self, table, *seats):
+        """Opens a table that was made through the routes, with the tokens of these seats."""
+        tokens = [table.tokens[seat] if seat in seats else None for seat in (0, 1)]
+        self.store(**{f"seats:{table.id}": tokens}).open(f"/games/{table.id}").at_table()
+        return self
+
+    def resign(self, choice="Resign"):
+        self.button("Resign").click()
+        self.page.get_by_role("dialog").get_by_role("button", name=choice).click()
 
     def import_text(self, text):
         self.open("/#study").button("Import").click()
@@ -64,12 +89,11 @@ class Visitor:
 
     def pinch(self, *gaps):
         """Two fingers on the board, which move through these distances from each other."""
-        touch = self.page.context.new_cdp_session(self.page)
-        for step, gap in enumerate(gaps):
-            fingers = [{"x": 100, "y": 200, "id": 0}, {"x": 100 + gap, "y": 200, "id": 1}]
-            kind = "touchMove" if step else "touchStart"
-            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
-        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        self._touch([[(100, 200), (100 + gap, 200)] for gap in gaps])
+
+    def swipe(self, start, end):
+        """One finger, between two points of the window."""
+        self._touch([[point] for point in np.linspace(start, end, SWIPE_STEPS).tolist()])
 
     def cell_width(self):
         return self.page.evaluate(f"async () => {CAMERA}.scale")
@@ -96,6 +120,14 @@ class Visitor:
         violations = Axe().run(self.page).response["violations"]
         serious = [each for each in violations if each["impact"] in ("serious", "critical")]
         return [(each["id"], node["html"]) for each in serious for node in each["nodes"]]
+
+    def _touch(self, steps):
+        touch = self.page.context.new_cdp_session(self.page)
+        for step, points in enumerate(steps):
+            fingers = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(points)]
+            kind = "touchMove" if step else "touchStart"
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     def _heard(self, message):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):

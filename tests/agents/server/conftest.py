@@ -5,11 +5,12 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.agents.server.browsing import DESKTOP, Visitor
-from tests.agents.server.serving import PATIENCE, serving
+from tests.agents.server.browsing import DESKTOP, FRIENDS_HOST, Visitor
+from tests.agents.server.serving import PATIENCE, connect, serving
 from tests.agents.server.studied import fill_runs_folder
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+CHROMIUM_OPTIONS = [f"--host-resolver-rules=MAP {FRIENDS_HOST} 127.0.0.1", "--no-proxy-server"]
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +20,14 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, runs):
-    with serving(tmp_path_factory.mktemp("data"), runs=runs) as url:
+    with serving(tmp_path_factory.mktemp("data"), runs=runs, hosts=[FRIENDS_HOST]) as url:
         yield url
+
+
+@pytest.fixture(scope="module")
+def client(url):
+    with connect(url) as client:
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +35,7 @@ def browser():
     assert CHROMIUM, "these tests need chromium on PATH: run `make chromium`"
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_OPTIONS)
 
 
 @pytest.fixture

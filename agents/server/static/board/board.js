@@ -3,6 +3,7 @@
 //   position   the Position to draw
 //   status     the words above it, and `player`, whose stone goes beside them
 //   onPick     takes a legal cell that the user chose. Without it, no stone can be placed
+//   picksAny   whether onPick also takes cells where no stone can go
 //   threats    whether to mark them
 //   pending    cells that have been sent, but not yet acknowledged
 //   heat       [q, r, share] for the agent's preferred cells
@@ -19,7 +20,6 @@ import { paint } from "./paint.js";
 import { Pen } from "./pen.js";
 
 const ZOOM_STEP = 1.25;
-const STATUS_PIXELS = 52;
 const LEGIBLE = 26; // Pixels from one cell to the next, for the number in a disc.
 
 // Up and down zigzag, so that the cursor keeps to one column of the screen.
@@ -37,37 +37,45 @@ class Board {
   #subject = []; // Cells to keep in view, besides the position's own.
   #isFitted = true; // Until the user pans or zooms, a resize fits the stones again.
   #cursor = null;
+  #mouse = null; // Where it is, while the cursor follows it.
   #isTouched = false;
+  #pressed = null; // The cell that was under the latest press.
+  #picked = []; // The user's own stones, until they are in the position.
   #frame = null;
 
   constructor() {
     watchGestures(this.#canvas, {
-      tap: (point, byTouch) => this.#tap(this.camera.cellAt(point), byTouch),
-      hover: (point) => this.#point(point && this.camera.cellAt(point)),
+      press: (point) => (this.#pressed = this.camera.cellAt(point)),
+      tap: (byTouch) => this.#tap(this.#pressed, byTouch),
+      hover: (point) => this.#point(null, { mouse: point }),
       pan: (dx, dy) => this.#steer(() => this.camera.pan(dx, dy)),
       zoom: (factor, point) => this.#zoom(factor, point),
     });
     this.#canvas.onkeydown = (event) => this.#press(event);
-    this.#canvas.onblur = () => this.#point(null);
+    this.#canvas.onblur = () => this.#point(null, { mouse: this.#mouse });
+    byId("readout").onmousedown = (event) => event.preventDefault(); // The board keeps the focus.
+    byId("readout").onclick = () => this.#asks && this.#tap(this.#cursor, true);
     byId("zoom-in").onclick = () => this.#zoom(ZOOM_STEP);
     byId("zoom-out").onclick = () => this.#zoom(1 / ZOOM_STEP);
     byId("zoom-fit").onclick = () => this.fit();
     new ResizeObserver(() => this.#resize()).observe(this.#canvas);
   }
 
-  /** Draws `scene`. The view moves only if a new stone or a mark is out of sight. */
+  /** Draws `scene`. The view moves only if something new is out of sight. */
   show(scene) {
-    const known = this.#scene.position;
-    const latest = scene.position.turns.at(-1)?.cells ?? [];
-    const fresh = latest.filter((cell) => known.owner(cell) === undefined);
+    const [known, { position }] = [this.#scene, scene];
     this.#scene = scene;
-    this.camera.covered = scene.status ? STATUS_PIXELS : 0;
+    const fresh = this.#latestTurn().filter((cell) => known.position.owner(cell) === undefined);
+    const isUsers = (cell) => this.#picked.some((each) => sameCell(each, cell));
+    const hasEnded = position.isOver && fresh.length > 0;
+    const isNews = hasEnded || !fresh.every(isUsers) || (scene.threats && !known.threats);
+    this.#picked = scene.pending?.filter(isUsers) ?? [];
+    if (isNews) this.#frameNews();
     if (this.#isFitted) this.#frameMarks(fresh);
-    fresh.forEach((cell) => this.camera.reveal(cell));
     const icon = MARKS[scene.player] ? [stoneIcon(scene.player)] : [];
     update(byId("status"), scene.status ? [...icon, span("text", scene.status)] : []);
     this.#canvas.style.cursor = scene.onPick ? "pointer" : "grab";
-    this.#point(this.#cursor, this.#isTouched);
+    this.repaint();
   }
 
   /** Shows all stones, and from now on the cells of `subject` too. */
@@ -75,9 +83,13 @@ class Board {
     this.#subject = subject;
     this.#isFitted = true;
     this.#measure();
-    this.camera.fit([...subject, ...this.#scene.position.cells, ...this.#markedCells()]);
-    const latest = this.#latestCell();
-    if (latest) this.camera.reveal(latest);
+    this.camera.fit([
+      ...subject,
+      ...this.#scene.position.cells,
+      ...this.#markedCells(),
+      ...this.#news(),
+    ]);
+    this.#revealNews();
     this.repaint();
   }
 
@@ -85,23 +97,47 @@ class Board {
     this.#canvas.focus({ preventScroll: true });
   }
 
+  /** The cursor is always the cell under the mouse, even if it is the view that has moved. */
   repaint() {
+    if (this.#mouse) this.#cursor = this.camera.cellAt(this.#mouse);
+    this.#describeCursor(byId("readout"), this.#cursor);
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(() => {
       paint(new Pen(this.#canvas, this.camera), this.camera, this.#scene, this.#cursor);
     });
   }
 
+  /** What a player must see: the latest turn, and the six or else the threats. */
+  #news() {
+    const { position, threats } = this.#scene;
+    const gaps = threats && !position.isOver ? position.threats().flatMap(({ gaps }) => gaps) : [];
+    return [...this.#latestTurn(), ...position.winningLine, ...gaps];
+  }
+
+  #frameNews() {
+    if (this.#isFitted && !this.#showsAll(this.#news())) this.fit();
+    else this.#revealNews();
+  }
+
+  /** If they are too far apart for any view, the latest stones come first. */
+  #revealNews() {
+    const latest = this.#latestTurn();
+    for (const cells of [this.#news(), latest, latest.slice(-1)]) this.camera.reveal(cells);
+  }
+
   /** Where the whole game would make a forced win too small to read, the view closes in on it. */
   #frameMarks(fresh) {
-    const isHidden = (cell) => !this.camera.shows(cell);
-    if ([...fresh, ...this.#markedCells()].some(isHidden)) this.fit();
+    if (!this.#showsAll(this.#markedCells())) this.fit();
     const line = this.#scene.line?.map(({ cell }) => cell) ?? [];
     if (line.length && this.camera.scale < LEGIBLE) this.camera.fit([...line, ...fresh]);
   }
 
-  #latestCell() {
-    return this.#scene.position.turns.at(-1)?.cells.at(-1);
+  #showsAll(cells) {
+    return cells.every((cell) => this.camera.shows(cell));
+  }
+
+  #latestTurn() {
+    return this.#scene.position.turns.at(-1)?.cells ?? [];
   }
 
   #markedCells() {
@@ -132,31 +168,40 @@ class Board {
     this.#steer(() => this.camera.zoom(factor, point));
   }
 
-  #point(cell, byTouch = false) {
-    [this.#cursor, this.#isTouched] = [cell, byTouch];
-    const words = cell ? this.#describe(cell) : "";
-    if (byId("readout").textContent !== words) byId("readout").textContent = words;
+  #point(cell, { mouse = null, byTouch = false } = {}) {
+    [this.#cursor, this.#mouse, this.#isTouched] = [cell, mouse, byTouch];
     this.repaint();
   }
 
-  #describe(cell) {
+  /** Whether a finger has chosen a cell, and has yet to confirm it. */
+  get #asks() {
     const { position, onPick } = this.#scene;
-    const asks = this.#isTouched && onPick && !position.objection(cell);
-    return `${written([cell])} ${asks ? "Tap again to place" : (MARKS[position.owner(cell)] ?? "")}`;
+    return Boolean(this.#isTouched && this.#cursor && onPick && !position.objection(this.#cursor));
+  }
+
+  #describeCursor(readout, cell) {
+    const owner = cell && MARKS[this.#scene.position.owner(cell)];
+    const words = cell
+      ? `${written([cell])} ${this.#asks ? "Tap again to place" : (owner ?? "")}`
+      : "";
+    if (readout.textContent !== words) readout.textContent = words;
+    readout.classList.toggle("asking", this.#asks);
   }
 
   /** A finger hides its cell, so its first tap only chooses one. */
   #tap(cell, byTouch) {
-    const isConfirmed = !byTouch || sameCell(cell, this.#cursor);
-    this.#point(byTouch && isConfirmed ? null : cell, byTouch);
+    const isConfirmed = !byTouch || this.#scene.picksAny || sameCell(cell, this.#cursor);
+    if (byTouch) this.#point(isConfirmed ? null : cell, { byTouch });
     if (isConfirmed) this.#pick(cell);
   }
 
   #pick(cell) {
-    const { position, onPick } = this.#scene;
-    const objection = position.objection(cell);
-    if (onPick && objection) notify(objection);
-    else onPick?.(cell);
+    const { position, onPick, picksAny } = this.#scene;
+    const objection = !picksAny && position.objection(cell);
+    if (!onPick) return;
+    if (objection) return notify(objection);
+    this.#picked.push(cell);
+    onPick(cell);
   }
 
   #press(event) {
@@ -173,9 +218,9 @@ class Board {
 
   #walk(step) {
     const cell = step(
-      this.#cursor ?? this.#latestCell() ?? this.#scene.position.cells[0] ?? [0, 0],
+      this.#cursor ?? this.#latestTurn().at(-1) ?? this.#scene.position.cells[0] ?? [0, 0],
     );
-    this.camera.reveal(cell);
+    this.camera.reveal([cell]);
     this.#point(cell);
   }
 

@@ -11,6 +11,14 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 const onPlane = ([q, r]) => [q + r / 2, r * ROW_HEIGHT];
 
+/** The least and the greatest x of `points`, and the same for y. */
+function extents(points) {
+  return [0, 1].map((axis) => {
+    const values = points.map((point) => point[axis]);
+    return [Math.min(...values), Math.max(...values)];
+  });
+}
+
 function nearestCell([x, y]) {
   const row = Math.floor(y / ROW_HEIGHT);
   const [above, below] = [row, row + 1].map((r) => [Math.round(x - r / 2) + 0, r]);
@@ -24,7 +32,6 @@ export class Camera {
   scale = COMFORTABLE;
   width = 0;
   height = 0;
-  covered = 0; // Pixels at the top that something lies over.
 
   pointOf(cell) {
     const [x, y] = onPlane(cell);
@@ -63,30 +70,28 @@ export class Camera {
 
   /** Centres `cells`, as large as is comfortable. */
   fit(cells) {
-    const points = (cells.length ? cells : [[0, 0]]).map(onPlane);
-    const [[left, right], [top, bottom]] = [0, 1].map((axis) => {
-      const values = points.map((point) => point[axis]);
-      return [Math.min(...values), Math.max(...values)];
-    });
+    const [[left, right], [top, bottom]] = extents((cells.length ? cells : [[0, 0]]).map(onPlane));
     const across = this.width / Math.max(right - left + 2 * FRAME, FEWEST_ACROSS);
-    const down = (this.height - this.covered) / (bottom - top + 2 * FRAME);
+    const down = this.height / (bottom - top + 2 * FRAME);
     this.scale = clamp(Math.min(across, down), SMALLEST, COMFORTABLE);
     [this.x, this.y] = [(left + right) / 2, (top + bottom) / 2];
-    this.pan(0, this.covered / 2);
   }
 
-  /** Pans only if `cell` is out of view, and no further than it takes. */
-  reveal(cell) {
-    if (this.shows(cell)) return;
-    const [x, y] = this.pointOf(cell);
-    const [side, top] = [this.scale, this.covered + this.scale];
-    this.pan(clamp(x, side, this.width - side) - x, clamp(y, top, this.height - side) - y);
+  /** Moves only if one of `cells` is out of view, and zooms out and pans no further than it takes. */
+  reveal(cells) {
+    if (cells.every((cell) => this.shows(cell))) return;
+    const [[left, right], [top, bottom]] = extents(cells.map(onPlane));
+    const fitting = Math.min(this.width / (right - left + 2), this.height / (bottom - top + 2));
+    this.scale = clamp(fitting, SMALLEST, this.scale);
+    const [across, down] = [this.width, this.height].map((pixels) => pixels / this.scale / 2 - 1);
+    this.x = clamp(this.x, right - across, left + across);
+    this.y = clamp(this.y, bottom - down, top + down);
   }
 
   /** Whether all of `cell` is in view. */
   shows(cell) {
     const [x, y] = this.pointOf(cell);
-    return Math.min(x, this.width - x, y - this.covered, this.height - y) > this.scale / 2;
+    return Math.min(x, this.width - x, y, this.height - y) > this.scale / 2;
   }
 
   #under([x, y]) {

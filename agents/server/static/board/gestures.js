@@ -7,7 +7,7 @@ const PIXELS_PER_LINE = 30;
 
 const gap = ([x, y], [otherX, otherY]) => Math.hypot(x - otherX, y - otherY);
 
-export function watchGestures(canvas, { tap, hover, pan, zoom }) {
+export function watchGestures(canvas, { press, tap, hover, pan, zoom }) {
   const pressed = new Map(); // pointer id -> its latest point
   let isTap = false;
 
@@ -28,11 +28,17 @@ export function watchGestures(canvas, { tap, hover, pan, zoom }) {
     canvas.setPointerCapture(event.pointerId);
     pressed.set(event.pointerId, pointIn(event));
     isTap = pressed.size === 1;
+    press(pointIn(event));
+  };
+
+  canvas.onmousedown = (event) => {
+    if (event.detail > 1) isTap = false; // A double click is one tap.
   };
 
   canvas.onpointermove = (event) => {
     const [from, to] = [pressed.get(event.pointerId), pointIn(event)];
-    if (!from) return hover(to);
+    if (event.pointerType !== "touch") hover(to);
+    if (!from) return;
     isTap &&= gap(from, to) <= TAP_PIXELS;
     if (!isTap) drag(event.pointerId, from, to);
   };
@@ -40,7 +46,7 @@ export function watchGestures(canvas, { tap, hover, pan, zoom }) {
   canvas.onpointerup = (event) => {
     const point = pressed.get(event.pointerId);
     pressed.delete(event.pointerId);
-    if (point && isTap) tap(point, event.pointerType === "touch");
+    if (point && isTap) tap(event.pointerType === "touch");
   };
 
   canvas.onpointercancel = (event) => pressed.delete(event.pointerId);

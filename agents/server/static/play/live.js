@@ -1,35 +1,149 @@
-// Follows a table: by server-sent events while the tab is in view, and by polling while it is not.
-// A browser allows six connections to a server, so tabs in the background must not hold one each.
+// A table's latest state, kept up to date, and the changes that the user makes to it.
 
-import { get } from "../shared/api.js";
+import { get, pause, persist, post, Refusal, request } from "../shared/api.js";
+import { attempt } from "../shared/notice.js";
+import { sameCell } from "../shared/rules.js";
+import { CONFLICT, PATIENCE_MS, seatsHeld, tokensOf } from "./seats.js";
 
-const POLL_MS = 3000;
+const POLL_MS = 2000;
+const DATA = "data: ";
 
-export function follow(id, signal, { onState, onConnection }) {
-  let source = null;
+const beginsWith = (moves, start) => start.every((cell, index) => sameCell(cell, moves[index]));
 
-  function listen() {
-    source?.close();
-    source = document.hidden ? null : new EventSource(`/api/games/${id}/events`);
-    source?.addEventListener("message", ({ data }) => receive(JSON.parse(data)));
-    source?.addEventListener("error", () => onConnection(false));
+export class LiveTable {
+  state;
+  #heardAt = performance.now();
+  #unsent = []; // Stones that the user has placed, until the server has answered.
+  #sending = Promise.resolve();
+  #following = new AbortController();
+  #path;
+  #signal;
+  #onChange;
+
+  constructor(state, signal, onChange) {
+    [this.state, this.#signal, this.#onChange] = [state, signal, onChange];
+    this.#path = `/api/games/${state.id}`;
+    document.addEventListener("visibilitychange", () => this.#follow(), { signal });
+    this.#follow();
   }
 
-  function receive(state) {
-    onConnection(true);
-    onState(state);
+  /** The stones that the user has placed, and the state does not yet have. */
+  get pending() {
+    return this.#unsent.filter((cell) => !this.state.moves.some((move) => sameCell(move, cell)));
   }
 
-  function keepUp() {
-    if (!source) get(`/api/games/${id}`, signal).then(receive, () => onConnection(false));
-    else if (source.readyState === EventSource.CLOSED) listen();
+  secondsLeft(seat) {
+    const { remaining, running } = this.state.clock;
+    const spent = seat === running ? (performance.now() - this.#heardAt) / 1000 : 0;
+    return Math.max(remaining[seat] - spent, 0);
   }
 
-  const timer = setInterval(keepUp, POLL_MS);
-  document.addEventListener("visibilitychange", listen, { signal });
-  signal.addEventListener("abort", () => {
-    clearInterval(timer);
-    source?.close();
-  });
-  listen();
+  /** A stone is for the position that the user saw, so a turn's second never goes alone. */
+  async place(cell) {
+    if (this.pending.some((each) => sameCell(each, cell))) return;
+    const seen = [...this.state.moves, ...this.pending];
+    const isMeant = ({ moves, is_over: isOver }) =>
+      !isOver && moves.length === seen.length && beginsWith(moves, seen);
+    this.#unsent.push(cell);
+    this.#onChange();
+    await this.#change("moves", this.state.current_player, isMeant, { q: cell[0], r: cell[1] });
+    this.#unsent.shift();
+    this.#onChange();
+  }
+
+  takeBack(seat) {
+    const seen = this.state.moves;
+    this.#change("takeback", seat, (state) => !state.is_over && beginsWith(state.moves, seen));
+  }
+
+  resign(seat) {
+    this.#change("resign", seat, (state) => !state.is_over);
+  }
+
+  stop() {
+    this.#change("stop", null, (state) => !state.is_over);
+  }
+
+  /** Offers or accepts a "draw" or a "rematch", or else declines or withdraws it. */
+  answer(kind, seat, agree) {
+    const [seen, field] = [this.state, `${kind}_offer`];
+    const isMeant = (state) =>
+      state.is_over === seen.is_over &&
+      (state[field] === seen[field] || (agree && state[field] === 1 - seat));
+    this.#change(kind, seat, isMeant, { agree });
+  }
+
+  /** Changes go out one at a time, each for as long as `isMeant` holds of the latest state. */
+  #change(action, seat, isMeant, body = {}) {
+    const token = tokensOf(this.state.id)[seat];
+    const send = async () => {
+      let isDone = false;
+      while (!isDone && isMeant(this.state)) isDone = await this.#offer(action, body, token);
+    };
+    this.#sending = this.#sending.then(() => attempt(() => persist(send, this.#signal)));
+    return this.#sending;
+  }
+
+  /** False if the table had moved on. Naming the version makes it safe to send a change twice. */
+  async #offer(action, body, token) {
+    const { version } = this.state;
+    try {
+      const options = { token, patience: PATIENCE_MS };
+      this.#accept(await post(`${this.#path}/${action}`, { ...body, version }, options));
+      return true;
+    } catch (error) {
+      if (error.status !== CONFLICT) throw error;
+      await this.#ask(this.#signal);
+      if (this.state.version === version) throw error;
+      return false;
+    }
+  }
+
+  #follow() {
+    this.#following.abort();
+    this.#following = new AbortController();
+    const signal = AbortSignal.any([this.#signal, this.#following.signal]);
+    attempt(() => persist((recover) => this.#keepUp(signal, recover), signal));
+  }
+
+  /** A browser has six connections to a server, so only a game in play and in view holds one. */
+  async #keepUp(signal, recover) {
+    if (!this.state.is_over && !document.hidden) await this.#listen(signal, recover);
+    while (this.#awaitsPerson()) {
+      await pause(POLL_MS, signal);
+      await this.#ask(signal);
+      recover();
+    }
+  }
+
+  /** For a turn, or after the end for a rematch. Bots need not play on for a hidden tab. */
+  #awaitsPerson() {
+    const { id, seats, ending, rematch } = this.state;
+    const people = seats.filter(({ bot }) => !bot).length;
+    if (!ending) return people > 0;
+    return (
+      people === seats.length && seatsHeld(id).length < people && ending !== "aborted" && !rematch
+    );
+  }
+
+  async #listen(signal, recover) {
+    const events = await request(`${this.#path}/events`, { signal, patience: PATIENCE_MS });
+    for await (const line of events.lines()) {
+      recover();
+      if (line.startsWith(DATA)) this.#accept(JSON.parse(line.slice(DATA.length)));
+      if (this.state.is_over) return;
+    }
+    throw new Refusal("the server cannot be reached");
+  }
+
+  async #ask(signal) {
+    this.#accept(await get(this.#path, signal, PATIENCE_MS));
+  }
+
+  /** The same version again has newer clocks. */
+  #accept(state) {
+    if (state.version < this.state.version) return;
+    [this.state, this.#heardAt] = [state, performance.now()];
+    this.#onChange();
+  }
 }

@@ -1,32 +1,48 @@
 // The first view: choose opponents and seats, or go back to a game.
 
 import { board } from "../board/board.js";
-import { get, Refusal } from "../shared/api.js";
-import { element, listItem, mount, span } from "../shared/dom.js";
+import { get, persist, Refusal } from "../shared/api.js";
+import { element, mount } from "../shared/dom.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { DEFAULT_RADIUS, Position } from "../shared/rules.js";
 import { forGood } from "../shared/store.js";
-import { counted } from "../shared/words.js";
-import { openTable, recentGames } from "./seats.js";
-import { nameOf } from "./standing.js";
+import { listMyGames } from "./my-games.js";
+import { openTable, PATIENCE_MS } from "./seats.js";
+import { timeControl } from "./standing.js";
 
 const GROUPS = { level: "Levels", agent: "The agent", baseline: "Baselines", model: "Your models" };
 const DEFAULTS = { opponent: "level-1", first: "level-3", second: "level-5" };
+const CLOCKS = {
+  "1+1": { seconds: 60, increment: 1 },
+  "2+0": { seconds: 120 },
+  "5+5": { seconds: 300, increment: 5 },
+  "10+10": { seconds: 600, increment: 10 },
+  "20+15": { seconds: 1200, increment: 15 },
+  "20s": { seconds: 20, per_turn: true },
+  "45s": { seconds: 45, per_turn: true },
+};
 const EXAMPLE =
   "0,0 0,1 1,-1 1,0 -1,1 -1,0 -2,2 1,1 2,-1 0,2 3,-2 2,0 2,1 2,-2 2,2 3,0 4,0 3,-1 1,2 5,0";
 
 export async function showLobby(signal) {
   const refs = mount("lobby");
-  const { form } = refs;
   const moves = EXAMPLE.split(" ").map((cell) => cell.split(",").map(Number));
   board.show({ position: new Position({}, moves) });
   board.fit([]);
-  refs.start.disabled = true;
-  showFields(form);
+  repeatChoices(refs.form);
+  await Promise.all([offerBots(refs, signal), listMyGames(refs, signal)]);
+}
 
-  const bots = await get("/api/bots", signal);
-  fillIn(form, bots);
+async function offerBots(refs, signal) {
+  const { form } = refs;
+  form.onchange = () => showFields(form);
+  form.onchange();
+  const bots = await persist(() => get("/api/bots", signal, PATIENCE_MS), signal);
+  for (const field of Object.keys(DEFAULTS)) {
+    form[field].append(...optionGroups(bots));
+    form[field].value = lastChoice(field, bots);
+  }
   form.onchange = () => {
     showFields(form);
     refs.description.textContent = bots.find(
@@ -37,11 +53,10 @@ export async function showLobby(signal) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     refs.start.disabled = true;
-    await attempt(() => start(Object.fromEntries(new FormData(form))));
+    await attempt(() => start(Object.fromEntries(new FormData(form)), signal));
     refs.start.disabled = false;
   };
   refs.start.disabled = false;
-  await listRecent(refs, signal);
 }
 
 /** Starts a game where a record ends. The user is to move, against the bot they chose last. */
@@ -50,7 +65,8 @@ export async function playOn({ moves, setup, radius = DEFAULT_RADIUS }) {
   if (radius !== DEFAULT_RADIUS) throw new Refusal(`a table has a reach of ${DEFAULT_RADIUS}`);
   const opponent = lastChoice("opponent", await get("/api/bots"));
   const seat = new Position({}, moves).mover;
-  go(await openTable(...seating({ mode: "bot", seat, opponent }), moves));
+  const [seats, own] = seating({ mode: "bot", seat, opponent });
+  go(await openTable({ seats, moves }, own));
 }
 
 function lastChoice(field, bots) {
@@ -64,15 +80,15 @@ function showFields(form) {
   }
 }
 
-/** Offers the bots, and repeats the choices made last time. */
-function fillIn(form, bots) {
+function repeatChoices(form) {
   const last = forGood.read("choices", {});
-  for (const field of Object.keys(DEFAULTS)) {
-    form[field].append(...optionGroups(bots));
-    form[field].value = lastChoice(field, bots);
+  for (const [value, clock] of Object.entries(CLOCKS)) {
+    form.clock.append(element("option", { value }, timeControl(clock)));
   }
-  for (const field of ["mode", "seat"]) form[field].value = last[field] ?? form[field].value;
-  form.player.value ||= forGood.read("name", "");
+  for (const field of ["mode", "seat", "clock"]) {
+    form[field].value = last[field] ?? form[field].value;
+  }
+  form.player.value = forGood.read("name", "");
 }
 
 function optionGroups(bots) {
@@ -87,10 +103,13 @@ function optionGroups(bots) {
   });
 }
 
-async function start({ player, ...choices }) {
+async function start({ player, ...choices }, signal) {
   forGood.write("choices", choices);
   forGood.write("name", player);
-  go(await openTable(...seating(choices)));
+  const [seats, own] = seating(choices);
+  const clock = own.length ? CLOCKS[choices.clock] : null;
+  const address = await openTable({ seats, clock }, own);
+  if (!signal.aborted) go(address);
 }
 
 /** What sits in each seat, and which of them are the user's. */
@@ -100,19 +119,4 @@ function seating({ mode, seat, opponent, first, second }) {
   if (mode === "here") return [people, [0, 1]];
   const own = seat === "any" ? Math.round(Math.random()) : Number(seat);
   return [mode === "bot" ? people.with(1 - own, opponent) : people, [own]];
-}
-
-async function listRecent(refs, signal) {
-  const answers = await Promise.allSettled(
-    recentGames().map((id) => get(`/api/games/${id}`, signal)),
-  );
-  const games = answers.flatMap(({ value }) => value ?? []);
-  refs.recent.hidden = games.length === 0;
-  refs.games.append(...games.map(recentRow));
-}
-
-function recentRow(game) {
-  const progress = `${counted(game.moves.length, "stone")}, ${game.is_over ? "over" : "in play"}`;
-  const names = `${nameOf(game, 0)} vs ${nameOf(game, 1)}`;
-  return listItem("a", { href: `/games/${game.id}` }, names, span("aside", progress));
 }

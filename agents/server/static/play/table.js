@@ -1,175 +1,155 @@
 // A game at a table, for its players and for spectators.
 
 import { board } from "../board/board.js";
-import { get, post, request } from "../shared/api.js";
+import { get, persist, request } from "../shared/api.js";
 import { element, listItem, mount, showText, span, stoneIcon, update } from "../shared/dom.js";
 import { copyForSite, saveRecord } from "../shared/export.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
-import { Position, sameCell } from "../shared/rules.js";
+import { Position } from "../shared/rules.js";
 import { forGood, rememberToggle } from "../shared/store.js";
 import { turnParts } from "../shared/turn-row.js";
-import { MARKS } from "../shared/words.js";
+import { MARKS, sentence } from "../shared/words.js";
 import { importRecord } from "../study/importer.js";
-import { offerLink } from "./links.js";
-import { follow } from "./live.js";
-import { claim, openTable, reclaim, tokensOf } from "./seats.js";
-import { nameOf, roleOf, standing } from "./standing.js";
+import { Actions } from "./actions.js";
+import { offerLink, reachNote } from "./links.js";
+import { LiveTable } from "./live.js";
+import { claim, followRematch, PATIENCE_MS, reserve, SEATS, seatsHeld } from "./seats.js";
+import { clockFace, nameOf, roleOf, standing, timeControl } from "./standing.js";
 
-const SEATS = [0, 1];
-const OFFLINE = "The connection is lost. Trying again.";
+const TICK_MS = 200;
+const SHORT_OF_TIME = 10; // seconds
 
+/** Whatever fails, the address stays: it may be an invitation. */
 export async function showTable(signal, id) {
-  try {
-    const state = await get(`/api/games/${id}`, signal);
-    await reclaim(id, signal);
-    new Table(state, signal).open();
-  } catch (error) {
-    if (!signal.aborted) go("/", { replace: true });
-    throw error;
-  }
+  const refs = mount("opening");
+  board.show({ position: new Position({}, []) });
+  const ask = () => persist(() => get(`/api/games/${id}`, signal, PATIENCE_MS), signal);
+  await attempt(() => claim(id, signal));
+  await attempt(
+    async () => new Table(await ask(), signal),
+    (cause) => showText(refs.progress, `${cause}.`),
+  );
 }
 
 class Table {
   #refs = mount("table");
-  #isOnline = true;
-  #pending = []; // Stones go out one at a time, in the order in which they were placed.
-  #sending = Promise.resolve();
-  #state;
+  #live;
+  #actions;
+  #own;
+  #rematch; // As last seen, so that only one that is newly agreed is entered unasked.
   #signal;
-  #path;
 
   constructor(state, signal) {
-    [this.#state, this.#signal, this.#path] = [state, signal, `/api/games/${state.id}`];
-  }
-
-  open() {
-    this.#wire(this.#refs, this.#state.id);
+    [this.#own, this.#rematch, this.#signal] = [seatsHeld(state.id), state.rematch, signal];
+    this.#live = new LiveTable(state, signal, () => this.#render());
+    this.#actions = new Actions(this.#refs, this.#live, signal);
+    this.#wire(this.#refs, state.id);
+    const ticking = setInterval(() => state.clock && this.#renderSeats(), TICK_MS);
+    signal.addEventListener("abort", () => {
+      clearInterval(ticking);
+      document.body.toggleAttribute("data-playing", false);
+    });
     this.#render();
     board.fit([]);
-    follow(this.#state.id, this.#signal, {
-      onState: (state) => this.#accept(state),
-      onConnection: (isOnline) => {
-        this.#isOnline = isOnline;
-        this.#renderFault();
-      },
-    });
-  }
-
-  get #own() {
-    return SEATS.filter((seat) => tokensOf(this.#state.id)[seat]);
+    board.focus();
   }
 
   #wire(refs, id) {
     offerLink(refs.inviteLink, refs.copyInvite, `/games/${id}`);
     offerLink(refs.watchLink, refs.copyWatch, `/games/${id}`);
+    for (const note of [refs.inviteReach, refs.watchReach]) showText(note, reachNote());
     rememberToggle(refs.threats, "threats", () => this.#render());
     refs.name.value = forGood.read("name", "");
     refs.join.onsubmit = (event) => {
       event.preventDefault();
-      attempt(() => this.#join(Number(event.submitter.value)));
+      this.#join(id, Number(event.submitter.value));
     };
-    refs.takeBack.onclick = () => attempt(() => this.#act("takeback"));
-    refs.resign.onclick = () => confirm("Resign this game?") && attempt(() => this.#act("resign"));
-    refs.rematch.onclick = () => attempt(() => this.#rematch());
-    const fetchAs = (format) => request(`${this.#path}/export?format=${format}`);
+    const fetchAs = (format) => request(`/api/games/${id}/export?format=${format}`);
     refs.study.onclick = () =>
       attempt(async () => importRecord(await (await fetchAs("jsonl")).blob()));
     refs.export.onclick = () => saveRecord(id, "htttx", fetchAs);
     refs.site.onclick = () => copyForSite(id, fetchAs);
   }
 
-  async #join(seat) {
+  async #join(id, seat) {
     forGood.write("name", this.#refs.name.value);
-    await claim(this.#state.id, seat, this.#refs.name.value);
-    this.#render();
-  }
-
-  async #rematch() {
-    const seats = this.#state.seats.map(({ bot }) => bot ?? "human");
-    go(await openTable(seats, this.#own));
-  }
-
-  /** Acts for the one seat that is held, or for the mover's if both are. */
-  async #act(action, body) {
-    const seat = this.#own.length === 1 ? this.#own[0] : this.#state.current_player;
-    const token = tokensOf(this.#state.id)[seat];
-    this.#accept(await post(`${this.#path}/${action}`, body, { token }));
-  }
-
-  #place(cell) {
-    if (this.#pending.some((each) => sameCell(each, cell))) return;
-    this.#pending.push(cell);
-    this.#render();
-    this.#sending = this.#sending.then(async () => {
-      if (!this.#state.is_over) await attempt(() => this.#act("moves", { q: cell[0], r: cell[1] }));
-      this.#pending.shift();
-      this.#render();
-    });
-  }
-
-  #accept(state) {
-    if (state.version <= this.#state.version) return;
-    this.#state = state;
+    if (seatsHeld(id).length === 0) reserve(id, [seat]);
+    await attempt(() => claim(id, this.#signal));
+    this.#own = seatsHeld(id);
     this.#render();
   }
 
   #render() {
     if (this.#signal.aborted) return;
-    const [state, own] = [this.#state, this.#own];
+    const [{ state }, own, focused] = [this.#live, this.#own, document.activeElement];
+    followRematch(state);
+    if (own.length && state.rematch !== this.#rematch) return go(`/games/${state.rematch}`);
     const position = new Position(state, state.moves);
-    const pending = this.#pending.filter((cell) => position.owner(cell) === undefined);
-    const mayPlace = own.includes(state.current_player) && pending.length < state.stones_left;
-    const player = state.is_over ? state.winner : state.current_player;
-    const status = standing(state, own);
-    const onPick = mayPlace ? (cell) => this.#place(cell) : null;
-    board.show({ position, pending, status, player, onPick, threats: this.#refs.threats.checked });
-    document.title = status;
-    update(
-      this.#refs.seats,
-      SEATS.map((seat) => seatCard(state, seat, own, seat === player)),
-    );
-    this.#renderControls(this.#refs, state, own, position);
-    this.#renderTurns(this.#refs.turns, position);
-    this.#renderFault();
+    document.title = standing(state, own);
+    document.body.toggleAttribute("data-playing", own.length > 0 && !state.is_over);
+    this.#renderBoard(state, position);
+    this.#renderSeats();
+    this.#renderSeating(this.#refs, state, own);
+    this.#renderTurns(this.#refs, position);
+    this.#actions.render(own, position);
+    showText(this.#refs.fault, state.error && sentence(state.error));
+    if (focused.disabled || !focused.checkVisibility()) board.focus();
   }
 
-  #renderControls(refs, state, own, position) {
-    const open = SEATS.filter((seat) => state.seats[seat].open);
-    const bots = state.seats.filter(({ bot }) => bot).length;
-    const isOwn = ({ player, stone, cells }) =>
-      player === own[0] && stone + cells.length > state.start;
+  #renderBoard(state, position) {
+    const { pending } = this.#live;
+    const mayPlace = this.#own.includes(state.current_player) && pending.length < state.stones_left;
+    board.show({
+      position,
+      pending,
+      status: standing(state, this.#own),
+      player: inFront(state),
+      onPick: mayPlace ? (cell) => this.#live.place(cell) : null,
+      threats: this.#refs.threats.checked,
+    });
+  }
+
+  #renderSeats() {
+    const cards = SEATS.map((seat) => seatCard(this.#live, seat, this.#own));
+    update(this.#refs.seats, cards);
+  }
+
+  #renderSeating(refs, state, own) {
+    const open = SEATS.filter((seat) => state.seats[seat].open && !own.includes(seat));
     refs.join.hidden = own.length > 0 || open.length === 0;
     update(refs.openSeats, open.map(seatButton));
     refs.invitation.hidden = own.length === 0 || open.length === 0;
     refs.spectators.hidden = open.length > 0; // Until then, the link would give a seat away.
-    refs.takeBack.hidden = own.length === 0 || bots === 0 || state.ending === "resignation";
-    refs.takeBack.disabled = !position.turns.some(isOwn) || this.#pending.length > 0;
-    refs.resign.hidden = own.length === 0 || state.is_over;
-    refs.rematch.hidden = !state.is_over || own.length + bots < SEATS.length;
-    refs.study.hidden = !state.is_over && own.length > 0;
     refs.export.disabled = state.moves.length === 0;
+    const waits = state.clock?.running === null && !state.is_over;
+    const start = "The clocks start after a turn with both players seated.";
+    showText(refs.timeControl, waits ? `${timeControl(state.clock)}. ${start}` : "");
   }
 
-  #renderTurns(list, position) {
+  #renderTurns({ turns: list, latest }, { turns }) {
     const before = list.textContent;
-    update(
-      list,
-      position.turns.map((turn) => listItem("div", {}, ...turnParts(turn))),
-    );
+    const rows = (shown) => shown.map((turn) => listItem("div", {}, ...turnParts(turn)));
+    update(list, rows(turns));
+    update(latest, rows(turns.slice(-1)));
     if (list.textContent !== before) list.scrollTop = list.scrollHeight;
-  }
-
-  #renderFault() {
-    showText(this.#refs.fault, this.#isOnline ? this.#state.error : OFFLINE);
   }
 }
 
-function seatCard(state, seat, own, isCurrent) {
+const inFront = (state) => (state.is_over ? state.winner : state.current_player);
+
+function seatCard(live, seat, own) {
+  const { state } = live;
   const name = element("strong", { title: nameOf(state, seat) }, nameOf(state, seat));
-  const role = span("faint", seat === state.winner ? "Winner" : roleOf(state, seat, own));
-  const properties = { className: "card", ariaCurrent: isCurrent ? "true" : null };
-  return element("li", properties, stoneIcon(seat), element("div", {}, name, role));
+  const person = element("div", {}, name, span("faint", roleOf(state, seat, own)));
+  const properties = { className: "card", ariaCurrent: seat === inFront(state) ? "true" : null };
+  const clock = state.clock ? [timer(live.secondsLeft(seat))] : [];
+  return element("li", properties, stoneIcon(seat), person, ...clock);
+}
+
+function timer(seconds) {
+  const className = seconds < SHORT_OF_TIME ? "clock short" : "clock";
+  return element("span", { className, role: "timer" }, clockFace(seconds));
 }
 
 function seatButton(seat) {

@@ -52,7 +52,7 @@ class Exchange {
   async *lines() {
     const reader = this.#response.body.pipeThrough(new TextDecoderStream()).getReader();
     try {
-      for (let rest = ""; ; ) {
+      for (let rest = ""; ;) {
         const { done, value } = await this.#hear(reader.read());
         if (done) return;
         const lines = (rest + value).split("\n");

@@ -32,11 +32,16 @@ export function refsIn(root) {
   return Object.fromEntries(marked.map((each) => [each.dataset.ref, each]));
 }
 
-/** Fills the panel from a template, and gives its refs. */
+const copyOf = (template) => byId(template).content.cloneNode(true);
+
+/** Fills the panel from a template, and gives its refs. A data-include names another template. */
 export function mount(template) {
   const panel = byId("panel");
   panel.className = template;
-  panel.replaceChildren(byId(template).content.cloneNode(true));
+  panel.replaceChildren(copyOf(template));
+  for (const part of panel.querySelectorAll("[data-include]")) {
+    part.append(copyOf(part.dataset.include));
+  }
   panel.scrollTop = 0;
   return refsIn(panel);
 }

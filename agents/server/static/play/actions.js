@@ -1,0 +1,117 @@
+// What a player can do at a table besides placing stones: take back, resign, offer and play again.
+
+import { element, showText, update } from "../shared/dom.js";
+import { attempt } from "../shared/notice.js";
+import { go } from "../shared/route.js";
+import { MARKS } from "../shared/words.js";
+import { openTable, SEATS } from "./seats.js";
+import { isBetweenBots, nameOf, soleSeat } from "./standing.js";
+
+const DOUBLE_TAP_MS = 400;
+
+const pressedAt = {}; // By the button's name, since the first press may have opened another table.
+
+/** The second press of a double click or a double tap does nothing. */
+function onSinglePress(button, action) {
+  button.onclick = ({ detail }) => {
+    const [last, now] = [pressedAt[button.dataset.ref] ?? -Infinity, performance.now()];
+    pressedAt[button.dataset.ref] = now;
+    if (detail <= 1 && now - last > DOUBLE_TAP_MS) attempt(action);
+  };
+}
+
+export class Actions {
+  #refs;
+  #live;
+  #signal;
+  #own = [];
+  #ownTurn; // The latest that can be taken back.
+
+  constructor(refs, live, signal) {
+    [this.#refs, this.#live, this.#signal] = [refs, live, signal];
+    onSinglePress(refs.takeBack, () => this.#takeBack());
+    onSinglePress(refs.again, () => this.#reopen(live.state.start));
+    refs.stop.onclick = () => live.stop();
+    refs.resign.onclick = () => refs.resigning.showModal();
+    refs.resigning.onsubmit = ({ submitter: { value } }) => {
+      if (value) live.resign(Number(value));
+    };
+    for (const button of [refs.draw, refs.rematch, refs.accept]) {
+      button.onclick = () => this.#answer(true);
+    }
+    for (const button of [refs.decline, refs.withdraw]) button.onclick = () => this.#answer(false);
+  }
+
+  /** Take back keeps its place when the game ends, so that no other button slips under a finger. */
+  render(own, { turns }) {
+    const [refs, { state, pending }] = [this.#refs, this.#live];
+    const bots = state.seats.filter(({ bot }) => bot).length;
+    const isOwn = ({ player, stone, cells }) =>
+      player === own[0] && stone + cells.length > state.start;
+    [this.#own, this.#ownTurn] = [own, turns.findLast(isOwn)];
+    refs.takeBack.hidden = own.length === 0 || bots === 0 || state.clock !== null;
+    refs.takeBack.disabled = !this.#ownTurn || pending.length > 0;
+    refs.resign.hidden = own.length === 0 || (state.is_over && refs.takeBack.hidden);
+    refs.resign.disabled = state.is_over;
+    refs.stop.hidden = !isBetweenBots(state) || state.is_over;
+    refs.again.hidden = !state.is_over || own.length + bots < SEATS.length;
+    refs.study.hidden = !state.is_over && own.length > 0;
+    this.#renderOffers(refs, state, bots === 0 && own.length > 0);
+    this.#renderResigning(refs, state, own);
+  }
+
+  #renderOffers(refs, state, isParty) {
+    const [seat, offer] = [soleSeat(this.#own), state[`${this.#kind}_offer`]];
+    const mayOffer = isParty && state.ending !== "aborted" && !state.seats.some(({ open }) => open);
+    refs.draw.hidden = !mayOffer || state.is_over;
+    refs.draw.textContent = seat === null ? "Agree a draw" : "Offer a draw";
+    refs.rematch.hidden = !mayOffer || !state.is_over || seat === null || state.rematch !== null;
+    refs.draw.disabled = refs.rematch.disabled = offer !== null && seat !== null;
+    refs.next.hidden = state.rematch === null;
+    refs.next.setAttribute("href", `/games/${state.rematch}`);
+    refs.offer.hidden = offer === null || seat === null;
+    refs.withdraw.hidden = offer !== seat;
+    refs.accept.hidden = refs.decline.hidden = offer === seat;
+    if (refs.offer.hidden) return showText(refs.offered, "");
+    const who = offer === seat ? "You offer" : `${nameOf(state, offer)} offers`;
+    showText(refs.offered, `${who} a ${this.#kind}`);
+  }
+
+  #renderResigning(refs, state, own) {
+    const isAlone = state.seats.some(({ open }) => open);
+    const label = (seat) => (own.length === 1 ? "Resign" : `${MARKS[seat]} resigns`);
+    const button = (seat) => element("button", { className: "primary", value: seat }, label(seat));
+    refs.question.textContent = own.length === 1 ? "Resign this game?" : "Who resigns?";
+    refs.noWinner.hidden = !isAlone;
+    update(refs.resigners, own.map(button));
+    if (state.is_over) refs.resigning.close();
+  }
+
+  get #kind() {
+    return this.#live.state.is_over ? "rematch" : "draw";
+  }
+
+  #answer(agree) {
+    for (const seat of this.#own) this.#live.answer(this.#kind, seat, agree);
+  }
+
+  /** A finished game keeps its result, and play goes on at a new table. */
+  async #takeBack() {
+    const { is_over: isOver, start } = this.#live.state;
+    if (isOver) await this.#reopen(Math.max(this.#ownTurn.stone, start));
+    else this.#live.takeBack(this.#own[0]);
+  }
+
+  /** Goes to a table like this one, after so many of its stones. */
+  async #reopen(stones) {
+    const { seats, moves, start, clock } = this.#live.state;
+    const table = {
+      seats: seats.map(({ bot }) => bot ?? "human"),
+      moves: moves.slice(0, stones),
+      start,
+      clock: clock && { ...clock, remaining: undefined, running: undefined },
+    };
+    const address = await openTable(table, this.#own);
+    if (!this.#signal.aborted) go(address);
+  }
+}
