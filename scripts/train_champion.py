@@ -18,18 +18,23 @@ from agents.train import OrcaTrainer
 
 
 class Stage(NamedTuple):
-    """Its options hold until a later stage changes them. `until` is the run's iteration."""
+    """Brings a `run` to the iteration `until`. Its options hold until a later stage changes them.
 
+    A new run takes only the weights of the one before: its buffer and its optimiser are new.
+    """
+
+    run: str
     until: int
     options: dict[str, Any]
 
 
 DESCRIPTION = "hex-line-2, trained by self-play. The agent that Orca.load() gives."
-NETWORK = {"net_config": "hex-line-2", "hidden": 128, "seed": 0, "elo_every": 0}
+NETWORK = {"net_config": "hex-line-2", "hidden": 128, "elo_every": 0}
 STAGES = (
-    Stage(180, {"games_per_iter": 64, "batch_size": 128, "train_steps": 56}),
+    Stage("first", 180, {"seed": 0, "games_per_iter": 64, "batch_size": 128, "train_steps": 56}),
     Stage(
-        460,
+        "first",
+        310,
         {
             "use_adaptive_lr": False,
             "lr": 0.002,
@@ -52,14 +57,14 @@ STAGES = (
 )
 
 
-def train(run_dir: Path, options: dict[str, Any], until: int, deadline: float | None) -> None:
-    """Bring a run to an iteration, or exit if the time or Ctrl-C comes first."""
-    if checkpoint_path(run_dir, until).exists():
-        return
-    minutes = None if deadline is None else max(deadline - monotonic(), 1) / 60
-    result = OrcaTrainer(**options, run_dir=run_dir, iterations=until, minutes=minutes).run()
-    if result.iterations < until:
-        sys.exit(f"Stopped at iteration {result.iterations} of {run_dir}: run this again to go on")
+def train(run_dir: Path, options: dict[str, Any], until: int, deadline: float | None) -> Path:
+    """Bring a run to an iteration, and give that checkpoint. Exits at the deadline or Ctrl-C."""
+    if not (checkpoint := checkpoint_path(run_dir, until)).exists():
+        minutes = None if deadline is None else max(deadline - monotonic(), 1) / 60
+        result = OrcaTrainer(**options, run_dir=run_dir, iterations=until, minutes=minutes).run()
+        if result.iterations < until:
+            sys.exit(f"Stopped at iteration {result.iterations} of {run_dir}: run again to go on")
+    return checkpoint
 
 
 def main() -> None:
@@ -72,12 +77,12 @@ def main() -> None:
     arguments = parser.parse_args()
 
     deadline = None if arguments.minutes is None else monotonic() + 60 * arguments.minutes
-    run_dir = arguments.folder / "main"
     options: dict[str, Any] = NETWORK | {"num_workers": arguments.workers}
     for stage in STAGES:
         options |= stage.options
-        train(run_dir, options, stage.until, deadline)
-    champion = replace(load_checkpoint(run_dir), metadata={"description": DESCRIPTION}, extra={})
+        weights = train(arguments.folder / stage.run, options, stage.until, deadline)
+        options["init_from"] = str(weights)  # A run that is under way has no use for it.
+    champion = replace(load_checkpoint(weights), metadata={"description": DESCRIPTION}, extra={})
     save_checkpoint(arguments.folder / "champion.safetensors", champion)
 
 

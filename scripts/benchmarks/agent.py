@@ -1,4 +1,4 @@
-"""Measure the shipped models: levels, far colonies, keeping time, and agreement with people.
+"""Measure the shipped models: speed, threads, levels, colonies, keeping time, and people's moves.
 
     python scripts/benchmarks/agent.py --human-games DATA/human_games.jsonl
 
@@ -6,17 +6,22 @@
 """
 
 import argparse
+import math
 import random
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from agents import Arena, Bot, Orca
+from agents import Arena, ArenaResult, Bot, Orca
+from agents.arena.openings import fair_openings
+from agents.arena.referee import TIMEOUT
 from agents.bot import DEFAULT_SIMS
 from agents.levels import LEVELS
 from agents.loading import load_model, make_evaluator
@@ -28,6 +33,10 @@ SECONDS = 0.05
 LIMITS = (0.01, 0.05)
 LONG_GAME = 400  # stones
 TOP = 5
+THREADS_SECONDS = 0.2
+CLOCK = 10.0, 0.1
+SCATTERED_STONES, SCATTERED_SECONDS = 5_000, 0.1
+COST_STONES, COST_SIMS, COST_GAMES = (45, 201, 401), 4_000, 20
 
 _REACH = 8
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 1), (-1, 0), (0, -1), (1, -1))
@@ -78,8 +87,55 @@ def _is_fight(game: HexGame) -> bool:
     return any(turn.solve(max_nodes=_DANGER_NODES).win for turn in turns)
 
 
-def match(first: object, second: object, options: argparse.Namespace) -> None:
-    print(Arena(first, second, options.games, seed=0, workers=options.workers).play(False), "\n")
+def match(first: object, second: object, options: argparse.Namespace, **rules: Any) -> ArenaResult:
+    """With `--folder`, a match that was cut short goes on."""
+    name = re.sub(r"[^\w.]+", "-", f"{first} {second} {rules}").strip("-")
+    out = options.folder and options.folder / f"{name}.json"
+    rules |= {"seed": 0, "workers": options.workers, "out": out, "resume": bool(out)}
+    result = Arena(first, second, options.games, **rules).play(False)
+    print(result, "\n")
+    return result
+
+
+def bench_cost(options: argparse.Namespace) -> None:
+    """A simulation's CPU time, solver included, early and late in the same games."""
+    games = list(islice(_drawn_games(), COST_GAMES))
+    for model in options.models:
+        searcher = Searcher(make_evaluator(load_model(model)))
+        costs = [_microseconds(searcher, games, stones) for stones in COST_STONES]
+        listed = ", ".join(f"{cost:.1f}" for cost in costs)
+        print(f"{model} at {COST_STONES} stones: {listed} µs. Ratio {costs[-1] / costs[0]:.2f}")
+
+
+def _drawn_games() -> Iterator[list[Cell]]:
+    """Games of `champion-1` against itself that last beyond the largest count."""
+    bot = Orca.load("champion-1", sims=32, seed=0)
+    for game in fair_openings(50 * COST_GAMES, 0):
+        while not game.is_over and game.total_stones <= COST_STONES[-1] + 20:
+            game.place(*bot.best_move(game))
+        if not game.is_over:
+            yield game.moves
+
+
+def _microseconds(searcher: Searcher, games: list[list[Cell]], stones: int) -> float:
+    seconds, simulations = 0.0, 0
+    for moves in games:
+        searcher.reset(0)
+        searcher.search([HexGame.from_moves(moves[: stones - 4])], 1)  # as the turn before did
+        game, start = HexGame.from_moves(moves[:stones]), time.process_time()
+        simulations += searcher.search([game], COST_SIMS)[0].simulations
+        seconds += time.process_time() - start
+    return 1e6 * seconds / simulations
+
+
+def bench_threads(options: argparse.Namespace) -> None:
+    match(f"orca:time={THREADS_SECONDS},threads=2", f"orca:time={THREADS_SECONDS}", options)
+
+
+def bench_clock(options: argparse.Namespace) -> None:
+    result = match("orca", "orca:model=champion-1", options, clock=CLOCK)
+    timeouts = sum(game.metadata["reason"] == TIMEOUT for game in result.games)
+    print(f"Lost on time: {timeouts} of {result.total_games} games")
 
 
 def bench_levels(options: argparse.Namespace) -> None:
@@ -107,6 +163,10 @@ def bench_time(_options: argparse.Namespace) -> None:
                 f"mean {times.mean() * 1e3:.1f} ms, longest {times.max() * 1e3:.1f}, "
                 f"{np.mean(times <= 1.1 * limit + 0.002):.1%} within 110% plus 2 ms"
             )
+    for threads in (1, 2):
+        bot = Orca.load(time=SCATTERED_SECONDS, threads=threads)
+        longest = max(_seconds_for_turn(bot, _scattered(seed)) for seed in range(10))
+        print(f"{SCATTERED_STONES:,} scattered stones, threads={threads}: longest {longest:.3f} s")
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", _FIRST_MOVE], check=True)
     print(f"From starting Python to the first move: {time.perf_counter() - start:.2f} s")
@@ -125,6 +185,14 @@ def _turns_of_long_games() -> list[HexGame]:
         if len(turns) >= 600:
             break
     return turns
+
+
+def _scattered(seed: int) -> HexGame:
+    """One stone in each square of a grid, so far apart that no window holds two."""
+    dice, side = random.Random(seed), math.ceil(math.sqrt(SCATTERED_STONES))
+    squares = (divmod(index, side) for index in range(SCATTERED_STONES))
+    cells = [(_REACH * q + dice.randrange(3), _REACH * r + dice.randrange(3)) for q, r in squares]
+    return HexGame.from_position({cell: dice.randrange(2) for cell in cells}, to_move=0)
 
 
 def _seconds_for_turn(bot: Bot, game: HexGame) -> float:
@@ -158,6 +226,9 @@ def _choices(searcher: Searcher, game: HexGame) -> list[Cell]:
 
 
 BENCHMARKS: dict[str, Callable[[argparse.Namespace], None]] = {
+    "cost": bench_cost,
+    "threads": bench_threads,
+    "clock": bench_clock,
     "levels": bench_levels,
     "hexnet": bench_hexnet,
     "colonies": bench_colonies,
@@ -171,10 +242,14 @@ def main() -> None:
     parser.add_argument("--only", choices=BENCHMARKS)
     parser.add_argument("--games", type=int, default=200, help="in each match")
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--models", nargs="+", default=["champion", "champion-1"], help="for cost")
+    parser.add_argument("--folder", type=Path, help="keep the matches here, and go on with them")
     parser.add_argument("--human-games", type=Path, help="a record file, which `people` needs")
     options = parser.parse_args()
     if options.only == "people" and not options.human_games:
         parser.error("--only people needs --human-games")
+    if options.folder:
+        options.folder.mkdir(parents=True, exist_ok=True)
     for name, benchmark in BENCHMARKS.items():
         if options.only in (None, name):
             benchmark(options)
