@@ -2,11 +2,14 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from agents import Arena
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,3 +61,10 @@ def test_the_site_builds_with_no_warning(tmp_path):
 def test_the_options_table_is_up_to_date():
     page = runpy.run_path(str(ROOT / "scripts/tools/options_table.py"))["page"]()
     assert (ROOT / "docs/options.md").read_text("utf-8") == page, "run make docs"
+
+
+def test_the_example_engine_plays(tmp_path):
+    (program,) = found(r"```py\n(.*?)```", ROOT / "docs" / "engines.md")
+    (file := tmp_path / "mine.py").write_text(program)
+    spec = f"engine:timeout=120,{shlex.join([sys.executable, str(file)])}"
+    assert Arena(spec, "random", 2, seed=0).play(verbose=False).wins == [2, 0]

@@ -83,8 +83,9 @@ def checked_openings(
 
     Without a `board_radius`, each stays on its own board.
     """
+    source = ""
     if isinstance(given, str | os.PathLike):
-        given = load_games(given)
+        source, given = f"{given}, ", load_games(given)
     if not isinstance(given, Iterable):
         raise TypeError(f"openings must be a file, or a list of games, not {quote(given)}")
     openings = []
@@ -92,7 +93,7 @@ def checked_openings(
         try:
             openings.append(_as_opening(opening, max_stones, board_radius))
         except (TypeError, ValueError) as error:
-            raise type(error)(f"opening {number}: {error}") from None
+            raise type(error)(f"{source}opening {number}: {error}") from None
     if not openings:
         raise ValueError("there are no openings to play; [[]] stands for the empty board")
     return tuple(openings)

@@ -222,7 +222,9 @@ def _blaming(seat: int, limit: float) -> Iterator[None]:
         if _comes_from(error, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         if _comes_from(error, _Alarm):
-            raise _Forfeit(seat, TIMEOUT, f"was still thinking long after {limit:.3g} s") from None
+            raise _Forfeit(
+                seat, TIMEOUT, f"was still thinking long after the {limit:.3g} s that it had"
+            ) from None
         raise _Forfeit(seat, ERROR, _describe(error), error) from None
 
 

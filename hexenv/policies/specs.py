@@ -185,7 +185,10 @@ def _from_file(path: str, options: dict[str, str], seed: int | None) -> Any:
     if not file.exists():
         raise FileNotFoundError(f"there is no policy file at {path}")
     if file.suffix == ".py":
-        raise ValueError(f"name the class or function to play, as in {path}:MyBot")
+        raise ValueError(
+            f"name the class or function to play, as in {path}:MyBot, "
+            f'or if it is an engine, write "engine:python {path}" with the quotes'
+        )
     return _build(path, partial(pkgutil.resolve_name(_loader(path)), file), options, seed)
 
 

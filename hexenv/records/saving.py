@@ -17,6 +17,7 @@ from hexenv.records.errors import MAX_CHARACTERS, TOO_DEEP, TOO_LONG, check_nest
 from hexenv.records.htttx_writing import notation, site_notation, study_notation
 from hexenv.records.loading import load_games, read_stream
 from hexenv.records.record import Record, checked
+from hexenv.records.tree import GameNode
 from hexenv.render import printable
 
 
@@ -79,7 +80,7 @@ def save_games(
     """
     path = checks.path("path", path)
     writer = writer_for(path, format)
-    if isinstance(games, Record | HexGame):
+    if isinstance(games, Record | HexGame | GameNode):
         games = [games]
     write_atomically(path, _pieces(games, writer, path))
 
@@ -121,7 +122,9 @@ def _pieces(games: Iterable[Record | HexGame], writer: Writer, path: Path) -> It
     for number, game in enumerate(games, start=1):
         try:
             if number > 1 and not writer.takes_several:
-                raise ValueError("this format holds one game: choose it, as with convert --game")
+                raise ValueError(
+                    "this format holds one game, not several: choose one, as with convert --game"
+                )
             text = writer.encode(_checked(game))
             if len(text) > MAX_CHARACTERS:
                 raise ValueError(TOO_LONG)
@@ -137,4 +140,5 @@ def _checked(game: Record | HexGame) -> Record:
         return Record.from_game(game)
     if isinstance(game, Record):
         return checked(game)
-    raise TypeError(f"expected a Record or a HexGame, not {type(game).__name__}")
+    advice = ": Record.from_tree makes one" if isinstance(game, GameNode) else ""
+    raise TypeError(f"expected a Record or a HexGame, not {type(game).__name__}{advice}")

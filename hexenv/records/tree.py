@@ -186,7 +186,9 @@ def _descendant(node: GameNode, places: list[int]) -> GameNode:
 def notes_of(node: GameNode) -> dict[str, Any]:
     """The notes that `node` has, by name."""
     notes = {key: getattr(node, key) for key in _NOTE_KEYS}
-    return {key: note for key, note in notes.items() if note is not None and note != []}
+    if not node.marks:
+        del notes["marks"]
+    return {key: note for key, note in notes.items() if note is not None}
 
 
 def annotate(node: GameNode, notes: Mapping[str, Any]) -> None:

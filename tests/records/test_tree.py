@@ -159,3 +159,16 @@ def test_a_study_may_have_floats_and_nulls(load):
 def test_another_programs_study_is_metadata(load):
     [record] = load({"moves": MOVES, "study": {"notes": "mine"}})
     assert record == Record(MOVES, metadata={"study": {"notes": "mine"}})
+
+
+def test_notes_may_be_numpy_numbers():
+    root = Record(MOVES).tree()
+    *_, node = root.mainline()
+    node.clock, node.evaluation, node.win_in = np.float32(1.5), np.int64(3), np.int8(-2)
+    *_, again = Record.from_tree(root).tree().mainline()
+    assert (again.clock, again.evaluation, again.win_in) == (1.5, 3, -2)
+
+
+def test_saving_a_tree_names_the_step_that_is_missing(tmp_path):
+    with pytest.raises(TypeError, match=r"Record\.from_tree"):
+        save_games(tmp_path / "study.htttx", Record(MOVES).tree())

@@ -164,7 +164,9 @@ def _checked_turn(words: list[str], game: HexGame) -> list[Cell]:
     try:
         cells = [] if words == ["none"] else read_cells(words)
     except ValueError:
-        raise EngineMoveError(f"{IN_PLAY}gave a bestmove that is not cells", said) from None
+        raise EngineMoveError(
+            f"{IN_PLAY}gave a bestmove that is not cells, as Q R Q R", said
+        ) from None
     fault = f"gave a turn of length {len(cells)}, not {game.stones_left}"
     if len(cells) <= game.stones_left:
         try:
@@ -209,7 +211,7 @@ def _advice(program: str) -> str:
     if Path(program).is_file():
         if os.access(program, os.X_OK):
             return f": for the one in this folder, write ./{program}"
-        return ": the file is not executable, so name what runs it, as in engine:python bot.py"
+        return ': the file is not executable, so name what runs it, as in "engine:python bot.py"'
     if program.isidentifier() and Path("engine.py").is_file():
         return f": for a class or function in engine.py, write engine.py:{program}"
     return ""

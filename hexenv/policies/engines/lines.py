@@ -98,7 +98,7 @@ def _read_setup(words: Sequence[str]) -> dict[Cell, int]:
     stones: dict[Cell, int] = {}
     for start in range(0, len(words), 3):
         side, *cell = words[start : start + 3]
-        if len(cell) < 2:
+        if len(cell) < 2 or side.lower() not in SIDES:
             raise ValueError("each stone of a setup is x or o, q and r")
         if (at := read_cells(cell)[0]) in stones:
             raise ValueError(f"the setup has two stones on {at}")

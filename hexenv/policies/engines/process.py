@@ -67,7 +67,11 @@ class EngineProcess:
                 self._received = 0
                 return line.decode(errors="replace").split()[1:]
         said = self._unfinished_line or latest
-        cause = f"gave no {word} in {seconds:.3g} s" + (", only other output" if said else "")
+        cause = f"gave no {word} in {seconds:.3g} s"
+        if said:
+            cause += ", only other output"
+        elif word == "sixok":
+            cause += ": an engine must flush its output after each line"
         raise self._failure(cause, said, EngineTimeoutError)
 
     def quit(self) -> None:

@@ -229,7 +229,9 @@ def test_an_engine_that_never_starts_stops_the_match(engine, reaction, cause):
 
 def test_a_program_that_is_no_engine_is_given_up(engine, monkeypatch):
     monkeypatch.setattr(client, "START_SECONDS", 0.1)
-    with pytest.raises(RuntimeError, match=r"at its start, the engine gave no sixok in 0\.1 s"):
+    with pytest.raises(
+        RuntimeError, match=r"at its start, the engine gave no sixok in 0\.1 s: .*flush"
+    ):
         first_stone(engine("six", "hang()"))
 
 
