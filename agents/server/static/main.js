@@ -3,7 +3,7 @@
 import { showLobby } from "./play/lobby.js";
 import { showTable } from "./play/table.js";
 import { showRuns } from "./runs/runs.js";
-import { get, persist, request } from "./shared/api.js";
+import { persist, request } from "./shared/api.js";
 import { byId } from "./shared/dom.js";
 import { attempt } from "./shared/notice.js";
 import { followLinks } from "./shared/route.js";
@@ -45,7 +45,8 @@ async function include(file) {
 }
 
 async function offerRuns() {
-  const { enabled } = await get("/api/runs").catch((error) => {
+  const listing = request("/api/runs", { isQuiet: true }).then((answer) => answer.json());
+  const { enabled } = await listing.catch((error) => {
     if (error.status !== BUSY) throw error;
     return { enabled: true }; // Only a server that has runs to list can be too busy to answer.
   });

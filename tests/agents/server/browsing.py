@@ -23,7 +23,7 @@ class Visitor:
 
     def __init__(self, context, url):
         self.page, self.url, self.faults = context.new_page(), url, []
-        self.page.on("pageerror", self.faults.append)
+        self.page.on("pageerror", lambda error: self.faults.append(error))
         self.page.on("console", self._heard)
         self.page.on("request", self._requested)
         self.board, self.status = self.page.locator("#board"), self.page.locator("#status")

@@ -1,5 +1,6 @@
 """For the page's tests: a real server, and visitors in a real browser."""
 
+import os
 import shutil
 
 import pytest
@@ -10,7 +11,18 @@ from tests.agents.server.serving import PATIENCE, connect, serving
 from tests.agents.server.studied import fill_runs_folder
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-CHROMIUM_OPTIONS = [f"--host-resolver-rules=MAP {FRIENDS_HOST} 127.0.0.1", "--no-proxy-server"]
+LAUNCHES = {
+    "chromium": {
+        "executable_path": CHROMIUM,
+        "args": [f"--host-resolver-rules=MAP {FRIENDS_HOST} 127.0.0.1", "--no-proxy-server"],
+    },
+    "firefox": {
+        "channel": "moz-firefox",  # Mozilla's own build, driven by WebDriver BiDi.
+        "executable_path": shutil.which("firefox"),
+        "firefox_user_prefs": {"network.dns.localDomains": FRIENDS_HOST, "network.proxy.type": 0},
+    },
+}
+BROWSER = os.environ.get("HEXENV_BROWSER", "chromium")
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +44,11 @@ def client(url):
 
 @pytest.fixture(scope="module")
 def browser():
-    assert CHROMIUM, "these tests need chromium on PATH: run `make chromium`"
+    launch = LAUNCHES[BROWSER]
+    assert launch["executable_path"], f"these tests need {BROWSER} on PATH: see docs/browser.md"
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_OPTIONS)
+        yield playwright[BROWSER].launch(**launch)
 
 
 @pytest.fixture

@@ -68,6 +68,7 @@ def test_two_people_play_while_a_third_watches(visitor, url):
         ann.click(*WON[stone + 2 : stone + 4])
 
     ann.sees("You won with six in a line")
+    expect(ann.turns.last).to_be_in_viewport(ratio=0.9)
     for other in (bob, watcher):
         other.sees(f"{MARKUP} won with six in a line")
         expect(other.turns).to_have_count(7)
@@ -207,6 +208,9 @@ def test_my_games_are_all_there_with_the_unfinished_first(visitor, client):
     expect(ann.page.get_by_label("Opponent")).to_have_value("random")
     expect(ann.page.get_by_label("Your name")).to_have_value("Ann")
     assert ann.barriers() == []
+    ann.page.set_viewport_size(PHONE["viewport"])
+    board, panel = ann.board.bounding_box(), ann.page.locator("#panel").bounding_box()
+    assert board["y"] + board["height"] <= panel["y"]
     games.first.click()
     ann.sees("Your turn, 2 stones left")
     expect(ann.board).to_be_focused()

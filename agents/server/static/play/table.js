@@ -37,6 +37,7 @@ class Table {
   #live;
   #actions;
   #own;
+  #listed; // The version whose turns are in the list.
   #rematch; // As last seen, so that only one that is newly agreed is entered unasked.
   #signal;
 
@@ -91,9 +92,9 @@ class Table {
     this.#renderBoard(state, position);
     this.#renderSeats();
     this.#renderSeating(this.#refs, state, own);
-    this.#renderTurns(this.#refs, position);
     this.#actions.render(own, position);
     showText(this.#refs.fault, state.error && sentence(state.error));
+    this.#renderTurns(this.#refs, position, state.version);
     if (focused.disabled || !focused.checkVisibility()) board.focus();
   }
 
@@ -127,12 +128,14 @@ class Table {
     showText(refs.timeControl, waits ? `${timeControl(state.clock)}. ${start}` : "");
   }
 
-  #renderTurns({ turns: list, latest }, { turns }) {
-    const before = list.textContent;
+  /** Last, since the list has the height that the rest leaves. */
+  #renderTurns({ turns: list, latest }, { turns }, version) {
+    if (version === this.#listed) return;
+    this.#listed = version;
     const rows = (shown) => shown.map((turn) => listItem("div", {}, ...turnParts(turn)));
     update(list, rows(turns));
     update(latest, rows(turns.slice(-1)));
-    if (list.textContent !== before) list.scrollTop = list.scrollHeight;
+    list.scrollTop = list.scrollHeight;
   }
 }
 
@@ -141,10 +144,10 @@ const inFront = (state) => (state.is_over ? state.winner : state.current_player)
 function seatCard(live, seat, own) {
   const { state } = live;
   const name = element("strong", { title: nameOf(state, seat) }, nameOf(state, seat));
-  const person = element("div", {}, name, span("faint", roleOf(state, seat, own)));
-  const properties = { className: "card", ariaCurrent: seat === inFront(state) ? "true" : null };
   const clock = state.clock ? [timer(live.secondsLeft(seat))] : [];
-  return element("li", properties, stoneIcon(seat), person, ...clock);
+  const person = element("div", {}, name, span("faint", roleOf(state, seat, own)), ...clock);
+  const properties = { className: "card", ariaCurrent: seat === inFront(state) ? "true" : null };
+  return element("li", properties, stoneIcon(seat), person);
 }
 
 function timer(seconds) {

@@ -27,11 +27,11 @@ class Exchange {
   #response;
   #patience;
 
-  async open(path, { signal, patience = PATIENCE_MS, ...options }) {
+  async open(path, { signal, patience = PATIENCE_MS, isQuiet = false, ...options }) {
     this.#patience = patience;
     options.signal = AbortSignal.any([this.#ending.signal, signal].filter(Boolean));
     const slow = { text: "Waiting for the server." };
-    const timer = setTimeout(() => signs.show(slow), SLOW_MS);
+    const timer = setTimeout(() => isQuiet || signs.show(slow), SLOW_MS);
     try {
       this.#response = await this.#hear(fetch(path, options));
     } finally {
@@ -93,7 +93,10 @@ const signs = {
   },
 };
 
-/** As `fetch`, with the option `patience`. The answer has `json`, `text`, `blob` and `lines`. */
+/**
+ * As `fetch`, with the options `patience`, and `isQuiet` for a request that nobody is waiting for.
+ * The answer has `json`, `text`, `blob` and `lines`.
+ */
 export const request = (path, options = {}) => new Exchange().open(path, options);
 
 export function send(path, body, { token, ...options } = {}) {
