@@ -1,6 +1,6 @@
 """Puzzle sets: records that end in a forced win, with `turns` and `split` as metadata."""
 
-import io
+import json
 import lzma
 import os
 from functools import cache
@@ -12,7 +12,6 @@ from hexenv.checks import Cell
 from hexenv.engine.state import DEFAULT_RADIUS
 from hexenv.game import HexGame
 from hexenv.records import Record, load_games
-from hexenv.records.loading import read_stream
 
 FEWEST_TURNS, MOST_TURNS = 2, 6
 SPLITS = ("train", "test")
@@ -84,5 +83,7 @@ def _check_record(record: Record, turns: int, name: str) -> None:
 
 @cache
 def _shipped(turns: int) -> list[Record]:
+    """These need no replay, which would take most of the time: the tests prove each of them."""
     packed = resources.files("hexenv").joinpath("data", f"puzzles-{turns}.jsonl.xz").read_bytes()
-    return list(read_stream(io.BufferedReader(io.BytesIO(lzma.decompress(packed)))))
+    lines = map(json.loads, lzma.decompress(packed).splitlines())
+    return [Record(line["moves"], metadata=line["metadata"]) for line in lines]

@@ -7,7 +7,7 @@ after which a complete search finds none. The agent only picks among replies tha
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from hexenv import HexGame
 from hexenv.checks import Cell
@@ -16,8 +16,8 @@ from hexenv.search.holding import Defences
 from hexenv.search.solver import Solution
 
 DEFAULT_MAX_TURNS = 20
-_BUDGETS = (1, 8, 64)  # Times the usual one, for as long as a question stays open.
-_SHORTER_WINS = (10, 5, 2)  # Then, in turns, the wins that are still looked for.
+_BUDGETS = (1, 4, 16, 64)  # Times the usual one, for as long as a question stays open.
+_SHORTER_WINS, _SHORTER_BUDGET = (10, 5, 2), 8  # Then only wins of so many turns are looked for.
 
 Goal = Literal["win", "hold"]
 Outcome = Literal["six", "wins", "holds", "escaped", "loses", "opponent-six", "drawn"]
@@ -95,6 +95,7 @@ class Judge:
 
     def __init__(self, max_nodes: int, advise: Callable[[HexGame], list[Cell]]) -> None:
         self._max_nodes, self._advise = max_nodes, advise
+        self._latest: tuple[dict[str, Any], Defences] = {}, Defences()  # A review asks twice.
 
     def win(self, game: HexGame) -> Solution:
         """The mover's forced win, within the usual budget."""
@@ -109,10 +110,14 @@ class Judge:
 
         Unless the caller would `insist`, it grows only against a threat that is proven.
         """
+        position, defences = self._latest
+        if position == game.to_dict() and _is_settled(defences):
+            return defences
         for factor in _BUDGETS:
             defences = game.defences(DEFAULT_MAX_TURNS, factor * self._max_nodes)
             if _is_settled(defences) or not (insist or defences.threatened):
                 break
+        self._latest = game.to_dict(), defences
         return defences
 
     def verdict(self, game: HexGame, cells: list[Cell], goal: Goal) -> Verdict:
@@ -154,23 +159,21 @@ class Judge:
         left = played(game, advice).solve(DEFAULT_MAX_TURNS, self._max_nodes, shortest=False)
         return next(whole_defences(game, defences)) if left.win or left.out_of_budget else advice
 
-    def _attempts(self) -> Iterator[tuple[int, int]]:
-        """The turns and the nodes of each search, until a question is settled."""
-        yield from ((DEFAULT_MAX_TURNS, factor * self._max_nodes) for factor in _BUDGETS)
-        yield from ((turns, _BUDGETS[1] * self._max_nodes) for turns in _SHORTER_WINS)
-
     def _win_or_none(self, game: HexGame) -> tuple[Solution, int]:
         """The mover's win, or else the turns within which it is proven to have none."""
-        for turns, nodes in self._attempts():
-            win = game.solve(turns, nodes, shortest=False)
+        budgets = [(DEFAULT_MAX_TURNS, factor) for factor in _BUDGETS]
+        for turns, factor in budgets + [(turns, _SHORTER_BUDGET) for turns in _SHORTER_WINS]:
+            win = game.solve(turns, factor * self._max_nodes, shortest=False)
             if win.win or not win.out_of_budget:
                 return _shortened(game, win, self._max_nodes), turns
         return game.solve(max_turns=1), 1
 
     def _defences_or_loss(self, game: HexGame) -> tuple[Defences, int]:
         """Defences that are settled, and the longest wins that they were tried against."""
-        for turns, nodes in self._attempts():
-            if _is_settled(defences := game.defences(turns, nodes)):
+        if _is_settled(defences := self.defences(game, insist=True)):
+            return defences, DEFAULT_MAX_TURNS
+        for turns in _SHORTER_WINS:
+            if _is_settled(defences := game.defences(turns, _SHORTER_BUDGET * self._max_nodes)):
                 return defences, turns
         return game.defences(max_turns=1), 1
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from agents.analysis.analyst import Analyst
-from agents.analysis.judge import listed_defences, played, whole_defences
-from agents.analysis.turns import HOPELESS, Turn, hold_puzzle, with_better
+from agents.analysis.judge import Goal, listed_defences, played, whole_defences
+from agents.analysis.turns import HOPELESS, Turn, holds, with_better
 from hexenv import HexGame, IllegalMoveError
 from hexenv.checks import Cell
 from hexenv.search.holding import Defences
@@ -73,18 +73,19 @@ class _Search:
         if later.current_player == self._winner and (win := self._judge.any_win(later)).win:
             turn = replace(turn, refutation=win.line)
             return self._blamed(turn, best, listed_defences(defences))
-        tried = {
-            frozenset(cells): cells for cells in islice(whole_defences(game, defences), _MOST_TRIED)
-        }
-        others = ({frozenset(best): best} | tried).values()
-        held = [
-            cells
-            for cells in others
-            if set(cells) != set(turn.cells) and not self._loses(turn, cells)
-        ]
+        others = list(islice(whole_defences(game, defences), _MOST_TRIED))
+        if holds(game, best, self._analyst):
+            others.insert(0, best)
+        held = self._against_quiet_play(turn, others)
         if not held and _are_few(defences):
             return None
         return self._blamed(turn, held[0] if held else best, held)
+
+    def _against_quiet_play(self, turn: Turn, others: list[list[Cell]]) -> list[list[Cell]]:
+        """Those of the `others` that the winner's turns in the game are not proven to beat."""
+        distinct = {frozenset(cells): cells for cells in others}
+        distinct.pop(frozenset(turn.cells), None)
+        return [cells for cells in distinct.values() if not self._loses(turn, cells)]
 
     def _blamed(self, turn: Turn, best: list[Cell], defences: list[list[Cell]]) -> Turn:
         turn = replace(turn, defences=defences)
@@ -93,7 +94,9 @@ class _Search:
         if not defences:
             return _at_least_a_mistake(turn)
         game = self._before(turn)
-        puzzle = hold_puzzle(game, best, self._analyst) if turn.refutation else None
+        puzzle: Goal | None = (
+            "hold" if turn.refutation and holds(game, best, self._analyst) else None
+        )
         return replace(with_better(turn, game, best, self._analyst), word="blunder", puzzle=puzzle)
 
     def _loses(self, turn: Turn, cells: list[Cell]) -> bool:

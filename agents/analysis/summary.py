@@ -13,19 +13,22 @@ Ending = Literal[
     "timeout",
     "disconnection",
     "forfeit",
+    "proof",
     "agreement",
     "stone-limit",
     "full-board",
+    "aborted",
     "unknown",
     "unfinished",
 ]
 
-# By what the online game, HTTTX, the arena and the server's tables write.
+# By what the online game, HTTTX, the arena, the trainer and the server's tables write.
 _WINS: dict[str, Ending] = {
     **dict.fromkeys(("resignation", "resign", "surrender"), "resignation"),
     **dict.fromkeys(("timeout", "time"), "timeout"),
     **dict.fromkeys(("disconnection", "disconnect"), "disconnection"),
     **dict.fromkeys(("forfeit", "error", "illegal-move", "changed-game"), "forfeit"),
+    "proof": "proof",
 }
 _AGREED = ("agreement", "draw-agreement", "draw")
 
@@ -73,4 +76,6 @@ def ending_of(record: Record, end: HexGame) -> Ending:
         return "full-board"
     if end.is_over or "stone-limit" in reasons:
         return "stone-limit"
+    if "aborted" in reasons:
+        return "aborted"
     return "agreement" if any(reason in _AGREED for reason in reasons) else "unfinished"

@@ -34,7 +34,7 @@ class Turn:
         lost_in: If every turn was proven to lose, the turns of the opponent's win.
         defences: If the turn allowed a forced win, those that held. A cell by itself held with
             any second stone.
-        refutation: If it did, both sides' cells in that win.
+        refutation: If it did, both sides' cells in that win. Empty if that begins with quiet play.
         word: How good it was. None for a turn that was given.
         given: Whether it is part of an opening that the players did not choose.
         puzzle: The goal with which it can be tried again, if the judge settles the turn and its
@@ -86,7 +86,7 @@ def graded(
         return replace(turn, word="best" if (after.win.turns or 0) >= turn.lost_in else "good")
     if after.win.win and (defences := listed_defences(before.defences)):
         turn = with_better(turn, game, before.best, analyst)
-        puzzle = hold_puzzle(game, before.best, analyst)
+        puzzle: Goal | None = "hold" if holds(game, before.best, analyst) else None
         line = after.win.line
         return replace(turn, word="blunder", defences=defences, refutation=line, puzzle=puzzle)
     return _by_value(turn, game, before.best, analyst)
@@ -98,9 +98,10 @@ def with_better(turn: Turn, game: HexGame, better: list[Cell], analyst: Analyst)
     return replace(turn, better=better, better_value=value)
 
 
-def hold_puzzle(game: HexGame, solution: list[Cell], analyst: Analyst) -> Goal | None:
-    verdict = analyst.judge(game, solution, "hold")
-    return "hold" if verdict.right and verdict.is_settled else None
+def holds(game: HexGame, cells: list[Cell], analyst: Analyst) -> bool:
+    """Whether the judge settles that `cells` leave the opponent no forced win."""
+    verdict = analyst.judge(game, cells, "hold")
+    return verdict.right and verdict.is_settled
 
 
 def value_for(player: int, game: HexGame, assessment: Assessment) -> float:

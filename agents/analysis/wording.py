@@ -17,10 +17,12 @@ _ENDINGS: dict[Ending, str] = {
     "timeout": "{winner} won: {loser} ran out of time.",
     "disconnection": "{winner} won: {loser} was disconnected.",
     "forfeit": "{winner} won: {loser} forfeited.",
+    "proof": "{winner} won: play stopped at a proven win.",
     "unknown": "{winner} won without a six. The record does not say why.",
     "agreement": "Drawn by agreement.",
     "stone-limit": "Drawn at the stone limit.",
     "full-board": "Drawn on a full board.",
+    "aborted": "The game was stopped, with no result.",
     "unfinished": "The game is unfinished.",
 }
 
