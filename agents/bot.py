@@ -1,6 +1,7 @@
 """`Bot`, which plays by a search or as a baseline."""
 
 import hashlib
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
@@ -11,7 +12,17 @@ from agents.checkpoints import Checkpoint, StrPath, save_checkpoint
 from agents.ensemble import Ensemble
 from agents.ensemble.player import EnsemblePlayer
 from agents.levels import Strength, level_of, strength_at
-from agents.loading import CHAMPION, load_model, load_net, make_evaluator, portable
+from agents.loading import (
+    AUTO,
+    CHAMPION,
+    CPU,
+    can_use_gpu,
+    checked_device,
+    load_model,
+    load_net,
+    make_evaluator,
+    portable,
+)
 from agents.mcts import Analysis
 from agents.mcts.player import DEFAULT_SOLVER_NODES, TreePlayer
 from agents.nets.registry import is_torch_module
@@ -34,6 +45,7 @@ _UNSET = [
     ("temperature", 0),
     ("solver_nodes", DEFAULT_SOLVER_NODES),
     ("threads", 1),
+    ("device", CPU),
     ("elo", None),
 ]
 
@@ -53,11 +65,14 @@ class Bot:
         solver_nodes: The solver's budget at each leaf. 0 turns every use of the solver off.
         seed: Fixes all choices of a bot that has one thread and is not timed.
         threads: How many share each tree search.
+        device: Where a PyTorch network runs: `"cpu"`, `"cuda"`, `"cuda:N"`, `"mps"`, or `"auto"`
+            for the best that the machine has. Line networks and ONNX models run on the CPU.
     """
 
     _policy: Policy
     _net: Any = None  # what `save` writes and the repr describes
     _source: Any = None  # what a pickle makes the search from
+    _device = CPU
 
     def __init__(
         self,
@@ -70,8 +85,10 @@ class Bot:
         solver_nodes: int = DEFAULT_SOLVER_NODES,
         seed: int | None = None,
         threads: int = 1,
+        device: str = CPU,
     ) -> None:
         checks.integer("depth", depth, 1, MOST_DEPTH)
+        self._device = checked_device(device)
         if checks.one_of("search", search, ("mcts", "alphabeta")) == "mcts":
             manner = {"temperature": temperature, "solver_nodes": solver_nodes, "threads": threads}
             self._search_with(self._take(net), seed, sims=sims, time=time, **manner)
@@ -79,6 +96,10 @@ class Bot:
             raise ValueError("temperature, solver_nodes and threads are options of search='mcts'")
         else:
             self._net, self._policy = _snapshot(net), AlphaBeta(None if time else depth, time, seed)
+        if self._device != CPU and not self._can_use_gpu:
+            if self._device != AUTO:
+                warnings.warn(f"{self!r} runs on the CPU, so device has no effect", stacklevel=2)
+            self._device = CPU
 
     @classmethod
     def random(cls, *, seed: int | None = None) -> Self:
@@ -207,6 +228,11 @@ class Bot:
         if isinstance(search, dict):
             if search.get("version", 1) > STATE_VERSION:
                 raise ValueError("this bot was pickled by a newer hexenv: upgrade to load it")
+            try:
+                checked_device(self._device)
+            except ValueError as error:
+                warnings.warn(f"{error}, so this bot plays on the CPU", stacklevel=2)
+                self._device = CPU
             self._search_with(self._source, None, **search["settings"]).load_plain(search)
 
     def __repr__(self) -> str:
@@ -235,11 +261,21 @@ class Bot:
 
     def _search_with(self, source: Any, seed: int | None, **settings: Any) -> TreePlayer:
         if isinstance(source, Ensemble):
-            player: TreePlayer = EnsemblePlayer(source, seed, **settings)
+            members = source if self._device == CPU else source._on(self._device)
+            player: TreePlayer = EnsemblePlayer(members, seed, **settings)
         else:
-            player = TreePlayer(make_evaluator(source), seed=seed, **settings)
+            player = TreePlayer(make_evaluator(source, self._device), seed=seed, **settings)
         self._source, self._policy = source, player
         return player
+
+    def _move_to(self, device: str) -> None:
+        if device != self._device:
+            self.__setstate__(self.__getstate__() | {"_device": device})
+
+    @property
+    def _can_use_gpu(self) -> bool:
+        nets = self._source._nets if isinstance(self._source, Ensemble) else [self._source]
+        return any(map(can_use_gpu, nets))
 
     @property
     def _sha256(self) -> str | None:

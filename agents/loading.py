@@ -4,6 +4,7 @@ import copy
 import os
 from dataclasses import replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from agents.onnx.model import ONNX_SUFFIX, OnnxModel
 from hexenv import checks
 from hexenv.checks import quote
 
+CPU, AUTO = "cpu", "auto"  # devices
 CHECKPOINT_SUFFIX = ".safetensors"
 MODEL_SUFFIXES = (CHECKPOINT_SUFFIX, ONNX_SUFFIX)
 SB3_SUFFIX = ".zip"  # Only a spec opens one.
@@ -70,11 +72,13 @@ def load_net(model: StrPath) -> Checkpoint | OnnxModel:
         raise DamagedCheckpointError(f"{error} ({hint})") from None
 
 
-def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
+def make_evaluator(net: Any, device: str = CPU) -> Evaluator:
     """A snapshot of a module, a `Checkpoint` or an ONNX model, or a wrapper for a NumPy function.
 
     With `None`, the heuristic's scores stand in for a network. Threads may share the result.
+    Only a network that PyTorch evaluates goes on `device`.
     """
+    device = checked_device(device)
     if net is None:
         return _without_network()
     if isinstance(net, Evaluator):
@@ -86,15 +90,36 @@ def make_evaluator(net: Any, device: str = "cpu") -> Evaluator:
         compiled = built_in.family.compile(net.weights) if built_in else None
         return compiled or make_evaluator(net.network(), device)
     if is_torch_module(net):
-        from agents.nets.inference import frozen
+        from agents.nets.inference import evaluator_on
 
         (family := family_of(net)).check(net)
-        compiles = type(family).compile is not Family.compile  # Not all modules' state is arrays.
-        compiled = family.compile(weights_of(net)) if compiles else None
-        return compiled or FamilyEvaluator(frozen(net, device), family)
+        # Not all modules' state is arrays.
+        compiled = family.compile(weights_of(net)) if _compiles(family) else None
+        return compiled or evaluator_on(device, net)
     if callable(net):
         return WindowEvaluator(net)
     raise TypeError(f"net must be a network, a checkpoint or a function, not {quote(net)}")
+
+
+def checked_device(device: Any) -> str:
+    """Its name, if this machine has it. The CPU needs no torch, and `auto` is left open."""
+    if device in (CPU, AUTO):
+        return device if device == CPU or find_spec("torch") else CPU
+    with checks.extra("train", f"the device {quote(device)}"):
+        from agents.nets.devices import resolve_device
+    return str(resolve_device(device))
+
+
+def can_use_gpu(net: Any) -> bool:
+    """Whether PyTorch evaluates it. Line networks and ONNX models run on the CPU alone."""
+    if isinstance(net, Checkpoint):
+        built_in = BUILT_IN.get(net.architecture["name"])
+        return not (built_in and _compiles(built_in.family))
+    return is_torch_module(net) and not _compiles(family_of(net))
+
+
+def _compiles(family: Family) -> bool:
+    return type(family).compile is not Family.compile
 
 
 def portable(net: Any) -> Any:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.bot import DEFAULT_SIMS, Bot, StrPath
-from agents.loading import SHIPPED
+from agents.loading import CPU, SHIPPED
 from agents.mcts.player import DEFAULT_SOLVER_NODES
 
 
@@ -38,10 +38,16 @@ def orca_policy(
     seed: int | None = None,
     threads: int = 1,
     elo: float | None = None,
+    device: str = CPU,
 ) -> Bot:
     """The `orca` spec."""
-    options = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
-    return Bot.orca(model, sims, level=level, elo=elo, seed=seed, threads=threads, **options)
+    options: dict[str, Any] = {
+        "time": time,
+        "temperature": temperature,
+        "solver_nodes": solver_nodes,
+    }
+    options |= {"threads": threads, "device": device}
+    return Bot.orca(model, sims, level=level, elo=elo, seed=seed, **options)
 
 
 vars(orca_policy)["model_names"] = tuple(SHIPPED)  # For the advice on a spec such as `hexnet`.

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import cloudpickle  # type: ignore[import-untyped]
 
 from agents.arena.referee import seeded_globals
 from agents.bot import Bot
 from agents.checkpoints import Checkpoint, StrPath, load_checkpoint
-from agents.loading import CHAMPION, SB3_SUFFIX, path_of
+from agents.loading import CHAMPION, CPU, SB3_SUFFIX, checked_device, path_of
 from agents.onnx.model import ONNX_SUFFIX
 from hexenv import Policy, checks, imports, make_policy
 from hexenv.policies.grammar import Spec, last_part, public_name
@@ -103,6 +103,23 @@ class Lineup:
         self._is_closed = True
         close_all(self.policies)
 
+    @property
+    def movable(self) -> list[Bot]:
+        """The bots with a PyTorch network, whose specs leave it to the match where that runs."""
+        pairs = zip(self.players, self.policies, strict=True)
+        return [bot for player, bot in pairs if _can_move(bot) and _leaves_device(player.spec)]
+
+    @property
+    def names_a_gpu(self) -> bool:
+        """Whether a bot has chosen one itself."""
+        return any(_can_move(policy) and policy._device != CPU for policy in self.policies)
+
+    def move_to(self, device: str) -> Self:
+        """In the process that plays, which is the one that must have the device."""
+        for bot in self.movable:
+            bot._move_to(checked_device(device))
+        return self
+
     def pickled(self) -> bytes:
         """For a worker, with any code that it could not import. Loading builds the bots anew."""
         buffer = io.BytesIO()
@@ -163,6 +180,16 @@ def _numbered_if_alike(names: list[str]) -> list[str]:
 
 def _is_spec(bot: Any) -> bool:
     return isinstance(bot, str | os.PathLike)
+
+
+def _leaves_device(text: str | None) -> bool:
+    """Code makes its bot as it wants it."""
+    spec = Spec.parse(text) if text else None
+    return spec is not None and not spec.code and "device" not in spec.options
+
+
+def _can_move(policy: Any) -> TypeGuard[Bot]:
+    return isinstance(policy, Bot) and policy._can_use_gpu
 
 
 def _policy(bot: Any, seed: int) -> Policy:
@@ -241,6 +268,7 @@ def _copy(_: None, bots: list[Any], seed: int, players: list[Player]) -> Lineup:
     for here, there in zip(lineup.players, players, strict=True):
         if here.sha256 != there.sha256:
             raise ValueError(f"its copy of {there.name} is not the one that the match began with")
+    lineup.players = players  # A bot that came as an object has its spec only there.
     return lineup
 
 

@@ -1,6 +1,7 @@
 """Matches and round robins from start to end: their options, their file and their progress."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -16,9 +17,14 @@ from agents.arena.standings import Result, RoundRobinResult, load_result, matche
 from agents.arena.workers import MOST_WORKERS, WorkerError, runner_for
 from agents.checkpoints import StrPath
 from agents.cluster.address import checked_address
+from agents.loading import AUTO, CPU, checked_device
 from hexenv import checks
 from hexenv.atomic import check_writable, has_content, is_stream
 from hexenv.checks import quote
+
+_ON_RAY = (AUTO, CPU, "cuda")
+_NOTHING_TO_MOVE = "device has no effect, as no spec leaves a PyTorch network's device open"
+_CALLER = 3  # the stack level of whoever made the `Arena`
 
 
 class Arena:
@@ -32,6 +38,8 @@ class Arena:
         workers: How many processes play, each with its own copy of the bots. By default this one
             alone, or with `ray`, one for each CPU.
         ray: Play on Ray: `"local"`, `"auto"`, or the `"HOST:PORT"` of a cluster's head.
+        device: Where the PyTorch networks run, of the specs that do not say. By default on the
+            CPU, or with `ray`, on the cluster's GPUs if it has any.
         openings: Games, records or move lists, or a file of games, used in turn. By default,
             fair ones of five stones.
         max_stones: A game that reaches this many stones is a draw.
@@ -54,6 +62,7 @@ class Arena:
         seed: int | None = None,
         workers: int | None = None,
         ray: str | None = None,
+        device: str | None = None,
         openings: Any = None,
         max_stones: int | None = DEFAULT_MAX_STONES,
         board_radius: int | None = None,
@@ -67,7 +76,7 @@ class Arena:
         options = _options(num_games, max_stones, time_limit, clock=clock, **optional)
         options["sprt"] = sprt
         self._tournament = Tournament(
-            [bot1, bot2], options, workers=workers, ray=ray, out=out, resume=resume
+            [bot1, bot2], options, workers=workers, ray=ray, device=device, out=out, resume=resume
         )
 
     @classmethod
@@ -79,6 +88,7 @@ class Arena:
         *,
         workers: int | None = None,
         ray: str | None = None,
+        device: str | None = None,
     ) -> Self:
         """The arena that repeats `result`, with its own bots unless others are given.
 
@@ -92,6 +102,7 @@ class Arena:
             second.repeatable("bot2") if bot2 is None else bot2,
             workers=workers,
             ray=ray,
+            device=device,
             **vars(result._settings),
         )
 
@@ -115,6 +126,7 @@ def round_robin(
     seed: int | None = None,
     workers: int | None = None,
     ray: str | None = None,
+    device: str | None = None,
     openings: Any = None,
     max_stones: int | None = DEFAULT_MAX_STONES,
     board_radius: int | None = None,
@@ -142,6 +154,7 @@ def round_robin(
         gauntlet=gauntlet,
         workers=workers,
         ray=ray,
+        device=device,
         out=out,
         resume=resume,
     )
@@ -152,6 +165,13 @@ def _options(num_games: int, max_stones: Any, time_limit: Any, **optional: Any) 
     """What was not given is left out where it can be, so that a resumed match has its own."""
     given = {name: value for name, value in optional.items() if value is not None}
     return {"num_games": num_games, "max_stones": max_stones, "time_limit": time_limit, **given}
+
+
+def _checked_device(device: str | None, ray: str | None) -> str | None:
+    """Ray gives each worker its GPU, and this machine need not have one."""
+    if device is None:
+        return None
+    return checks.one_of("with ray, device", device, _ON_RAY) if ray else checked_device(device)
 
 
 class Tournament:
@@ -174,12 +194,14 @@ class Tournament:
         gauntlet: bool = False,
         workers: int | None = None,
         ray: str | None = None,
+        device: str | None = None,
         out: StrPath | None = None,
         resume: bool = False,
     ) -> None:
         if workers is not None:
             workers = checks.integer("workers", workers, 1, MOST_WORKERS)
         self._workers, self._ray = workers, checked_address(ray)
+        self._device = _checked_device(device, ray)
         self._is_round_robin, self._resume = is_round_robin, checks.flag("resume", resume)
         self._gauntlet = checks.flag("gauntlet", gauntlet)
         self._out = None if out is None else checks.path("out", out)
@@ -192,6 +214,8 @@ class Tournament:
         self._settings = earlier[0]._settings if earlier else Settings.checked(**options)
         players = [player for match in earlier for player in match._players]
         self._lineup = Lineup(bots, self._settings.seed, players)
+        if self._device not in (None, CPU, AUTO) and not self._lineup.movable:
+            warnings.warn(_NOTHING_TO_MOVE, stacklevel=_CALLER)
         if earlier:
             self._check_same(earlier, options)
         self._matches = Matches(self._lineup.players, self._settings, earlier, self._gauntlet)
@@ -221,7 +245,7 @@ class Tournament:
 
     def _play(self, show_progress: bool) -> None:
         with (
-            runner_for(self._lineup, self._workers, self._ray) as runner,
+            runner_for(self._lineup, self._workers, self._ray, self._device) as runner,
             _progress(self._title, self._matches.results(), show_progress) as show,
         ):
 

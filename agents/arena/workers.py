@@ -25,6 +25,7 @@ from agents.arena.players import Lineup
 from agents.arena.referee import GameTask, PlayedGame, warm_up
 from agents.cluster.cores import THREADS_VARIABLE, threads_for
 from agents.cluster.streams import take_standard_streams
+from agents.loading import CPU
 from hexenv.policies.engines.client import EngineBot
 from hexenv.policies.protocol import close_all
 
@@ -77,18 +78,23 @@ def _restarts_on_the_clock(policy: object, task: GameTask) -> bool:
 
 
 @contextmanager
-def runner_for(lineup: Lineup, workers: int | None, ray: str | None) -> Iterator[Runner]:
-    """Leaving the block drops the games under way, closes the policies and ends the workers."""
+def runner_for(
+    lineup: Lineup, workers: int | None, ray: str | None, device: str | None = None
+) -> Iterator[Runner]:
+    """Leaving the block drops the games under way, closes the policies and ends the workers.
+
+    `device` is for the lineup's `movable` bots. By default it is the CPU, or a Ray node's GPU.
+    """
     with lineup:
         if ray is None and (workers or 1) == 1:
-            yield LocalRunner(lineup)
+            yield LocalRunner(lineup.move_to(device or CPU))
         else:
-            with _in_workers(lineup, workers, ray) as runner:
+            with _in_workers(lineup, workers, ray, device) as runner:
                 yield runner
 
 
 def _in_workers(
-    lineup: Lineup, workers: int | None, ray: str | None
+    lineup: Lineup, workers: int | None, ray: str | None, device: str | None
 ) -> AbstractContextManager[Runner]:
     if _IN_WORKER in os.environ:
         raise RuntimeError(
@@ -96,7 +102,10 @@ def _in_workers(
             'put the match under if __name__ == "__main__"'
         )
     pickled = lineup.pickled()
-    return _on_ray(pickled, workers, ray) if ray else _in_processes(pickled, workers or 1)
+    if ray is None:
+        return _in_processes(pickled, workers or 1, device or CPU)
+    prefers_gpus = lineup.names_a_gpu or (device != CPU and bool(lineup.movable))
+    return _on_ray(pickled, workers, ray, device, prefers_gpus)
 
 
 def _as_finished(
@@ -121,28 +130,30 @@ def _game_of(future: Future[PlayedGame], number: int) -> PlayedGame:
 
 
 @contextmanager
-def _on_ray(lineup: bytes, workers: int | None, address: str) -> Iterator[Runner]:
+def _on_ray(
+    lineup: bytes, workers: int | None, address: str, device: str | None, prefers_gpus: bool
+) -> Iterator[Runner]:
     from agents.cluster.pool import Pool
 
-    with closing(Pool(address, workers)) as pool:
-        shared = pool.share((lineup, Path.cwd()), _start_on_ray)
+    with closing(Pool(address, workers, prefers_gpus)) as pool:
+        shared = pool.share((lineup, device or pool.device, Path.cwd()), _start_on_ray)
         most = workers or _GAMES_PER_RAY_CPU * max(pool.cpus(), 1)
         yield partial(_as_finished, partial(pool.submit, LocalRunner.play, shared), most)
 
 
-def _start_on_ray(sent: tuple[bytes, Path]) -> LocalRunner:
+def _start_on_ray(sent: tuple[bytes, str, Path]) -> LocalRunner:
     """Paths in specs start from the caller's folder, on each node that has it."""
-    lineup, folder = sent
+    lineup, device, folder = sent
     os.environ[_IN_WORKER] = "1"
     with suppress(OSError):
         os.chdir(folder)
-    runner = LocalRunner(pickle.loads(lineup))
+    runner = LocalRunner(pickle.loads(lineup).move_to(device))
     weakref.finalize(runner, close_all, runner._policies)  # Ray does not tell of a match's end.
     return runner
 
 
 @contextmanager
-def _in_processes(lineup: bytes, workers: int) -> Iterator[Runner]:
+def _in_processes(lineup: bytes, workers: int, device: str) -> Iterator[Runner]:
     """A process starts only when a game finds none idle. A thread waits for each game."""
     idle: list[_Process] = []
 
@@ -153,7 +164,8 @@ def _in_processes(lineup: bytes, workers: int) -> Iterator[Runner]:
 
     def submit(task: GameTask) -> Future[PlayedGame]:
         if not idle:
-            idle.append(started.enter_context(closing(_Process(lineup, threads_for(workers)))))
+            process = _Process(lineup, device, threads_for(workers))
+            idle.append(started.enter_context(closing(process)))
         return threads.submit(play, idle.pop(), task)
 
     # The processes end first, which frees the threads.
@@ -166,13 +178,13 @@ def _in_processes(lineup: bytes, workers: int) -> Iterator[Runner]:
 
 
 class _Process:
-    """Is sent the lineup and then tasks, as pickles. It answers with a game, or an error's text.
+    """Is sent the lineup with its device, and then tasks. It answers with games, or an error.
 
     `None` in place of a task has it close its policies and exit.
     """
 
-    def __init__(self, lineup: bytes, threads: int) -> None:
-        self._unsent, self._is_dismissed = [lineup], False
+    def __init__(self, lineup: bytes, device: str, threads: int) -> None:
+        self._unsent, self._is_dismissed = [(lineup, device)], False
         self._process = subprocess.Popen(
             [sys.executable, "-c", _BOOTSTRAP, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -225,8 +237,9 @@ def serve() -> None:
     inbox, outbox = take_standard_streams()
     messages = _messages(inbox)
     try:
-        with pickle.loads(next(messages)) as lineup:
-            for game in LocalRunner(lineup)(messages):
+        pickled, device = next(messages)
+        with pickle.loads(pickled) as lineup:
+            for game in LocalRunner(lineup.move_to(device))(messages):
                 _send(outbox, game)
     except Exception as error:
         with suppress(OSError):

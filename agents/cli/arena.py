@@ -43,6 +43,14 @@ def arena(
         str | None,
         typer.Option(metavar="ADDRESS", help="Play on Ray: local, auto or a head's HOST:PORT."),
     ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For PyTorch networks: cpu, cuda, cuda:N, mps or auto.  "
+            "[default: cpu; on Ray, its GPUs]",
+        ),
+    ] = None,
     openings: Annotated[Path | None, path_option("A book: start from its games, in turn.")] = None,
     max_stones: Annotated[
         int | None, whole_number(f"So many stones are a draw.  [default: {DEFAULT_MAX_STONES}]")
@@ -91,6 +99,7 @@ def arena(
             gauntlet=gauntlet and len(bots) > 2,
             workers=workers,
             ray=ray,
+            device=device,
             out=out,
             resume=resume,
         )

@@ -7,7 +7,7 @@ import tomllib
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +16,9 @@ from agents.train.config import OPTIONS
 from agents.train.config.options import Option, Range, Sizes, Texts
 from agents.train.observers import rating_text
 from hexenv.checks import quote
+
+if TYPE_CHECKING:
+    from agents.train import TrainResult
 
 _METAVARS = {int: "N", float: "X", str: "NAME", Path: "DIR", Range: "LOW HIGH", Texts: "FILE|SPEC"}
 _OWN_METAVARS = {"ray": "ADDRESS", "sizes": "NAME=VALUE"}
@@ -34,10 +37,18 @@ def train(
     A preset replaces some of the defaults shown here.
     """
     from agents.train import OrcaTrainer
+    from agents.train.ranks import Ranks
 
     options["sizes"] = dict(map(_size, options["sizes"])) if options["sizes"] else None
     with redirect_stdout(sys.stderr):  # What Ray prints must not end up in the result.
         result = OrcaTrainer(file=file, **{name: options[name.lower()] for name in OPTIONS}).run()
+    if Ranks.from_environment().is_first:
+        _print(result, as_json)
+    if result.interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _print(result: "TrainResult", as_json: bool) -> None:
     if as_json:
         paths = {"run_dir": str(result.run_dir), "checkpoint": str(result.checkpoint)}
         print_json(asdict(result) | paths | {"metrics": result.metrics[-1:]})
@@ -50,8 +61,6 @@ def train(
         print(f"Saved {result.checkpoint}: {counts}{rating}")
         if rated and result.elo is None and "ladder" in rated[-1]:
             note(f"To rate this checkpoint: {shlex.join(['hexenv', 'rate', str(result.run_dir)])}")
-    if result.interrupted:
-        raise typer.Exit(INTERRUPTED)
 
 
 def _size(text: str) -> tuple[str, Any]:

@@ -7,8 +7,10 @@ from hexenv.envs.threads import usable_cores
 THREADS_VARIABLE = "OMP_NUM_THREADS"  # PyTorch and NumPy read it when they are imported.
 
 
-def share_of_cores(sharers: int) -> int:
-    return max(1, usable_cores() // sharers)
+def asked_threads() -> int | None:
+    """The number that the user set. OpenMP takes a list, whose first is for the outermost level."""
+    asked = os.environ.get(THREADS_VARIABLE, "").partition(",")[0].strip()
+    return int(asked) if asked.isdecimal() and int(asked) else None
 
 
 def threads_for(processes: int) -> int:
@@ -17,5 +19,4 @@ def threads_for(processes: int) -> int:
     PyTorch's threads spin while they wait for one another. With more of them than cores, a network
     runs many times slower.
     """
-    asked = os.environ.get(THREADS_VARIABLE, "")
-    return int(asked) if asked.isdecimal() and int(asked) else share_of_cores(processes)
+    return asked_threads() or max(1, usable_cores() // processes)

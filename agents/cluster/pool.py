@@ -1,10 +1,11 @@
-"""Runs tasks on a Ray cluster, one to a CPU.
+"""Runs tasks on a Ray cluster, one to a CPU, with a share of a GPU if they can use one.
 
 What many tasks need goes into the object store once, and each worker prepares it once. Ray runs a
 task again if its worker or node dies. A task has one future however often it runs, so its result
 cannot arrive twice.
 """
 
+import math
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import ExitStack, suppress
@@ -19,6 +20,7 @@ from agents.cluster.connection import connected
 from agents.cluster.ray_internals import call_on_rays_thread
 
 ATTEMPTS = 5  # at a task whose worker keeps dying
+TASKS_PER_GPU = 4  # Each takes a process's memory on it, and one alone would leave it idle.
 _SECONDS_TO_CANCEL = 10.0
 
 _prepared: dict[UUID, Any] = {}  # In a worker: the latest shared value, ready for use.
@@ -31,24 +33,36 @@ class Shared(NamedTuple):
 
 
 class Pool:
-    """The CPUs of the cluster at `address`, until `close`. A `local` one has `cpus` of them."""
+    """The CPUs of the cluster at `address`, until `close`. A `local` one has `cpus` of them.
 
-    def __init__(self, address: str, cpus: int | None) -> None:
+    With `prefers_gpus`, a cluster that has GPUs runs tasks only beside them: everyone would wait
+    for a task on a CPU, which takes many times as long.
+
+    Attributes:
+        device: The name of the device that a task should use.
+    """
+
+    def __init__(self, address: str, cpus: int | None, prefers_gpus: bool = False) -> None:
         self._running: dict[Future[Any], Any] = {}
         self._is_interrupted = False
         with ExitStack() as stack:
             stack.enter_context(connected(address, cpus))
+            self._has_gpus = prefers_gpus and any(_cpus_by_node(True).values())
+            self.device = "auto" if self._has_gpus else "cpu"
             if not self.cpus():
                 raise ValueError(f"the Ray cluster at {address} has no CPUs to play on")
-            self._remote = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_run)
+            # Without `max_calls`, Ray starts a new process for each task that has a GPU.
+            share = {"num_gpus": 1 / TASKS_PER_GPU, "max_calls": 0} if self._has_gpus else {}
+            self._remote = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1, **share)(_run)
             self._connection = stack.pop_all()
 
     def cpus(self) -> int:
-        return sum(_cpus_by_node().values())
+        """Those that take tasks."""
+        return sum(_cpus_by_node(self._has_gpus).values())
 
     def cpus_here(self) -> int:
         """Those of this process's node."""
-        return _cpus_by_node().get(ray.get_runtime_context().get_node_id(), 0)
+        return _cpus_by_node(self._has_gpus).get(ray.get_runtime_context().get_node_id(), 0)
 
     def share(self, value: Any, prepare: Callable[[Any], Any]) -> Shared:
         """Store `value` for tasks, which are given `prepare(value)`. Its arrays are read-only."""
@@ -105,9 +119,12 @@ def _cancel(references: Collection[Any], force: bool) -> None:
         call_on_rays_thread(cancel_all, _SECONDS_TO_CANCEL)
 
 
-def _cpus_by_node() -> dict[str, int]:
-    alive = [node for node in ray.nodes() if node["Alive"]]
-    return {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in alive}
+def _cpus_by_node(beside_gpus: bool) -> dict[str, int]:
+    def cpus_in(resources: dict[str, float]) -> int:
+        most = resources.get("GPU", 0) * TASKS_PER_GPU if beside_gpus else math.inf
+        return int(min(resources.get("CPU", 0), most))
+
+    return {node["NodeID"]: cpus_in(node["Resources"]) for node in ray.nodes() if node["Alive"]}
 
 
 def _run(

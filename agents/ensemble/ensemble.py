@@ -1,5 +1,6 @@
 """`Ensemble`: the mean of several networks, and how far they disagree."""
 
+import copy
 import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
@@ -86,6 +87,12 @@ class Ensemble:
             state["_nets"] = list(state.pop("_members").evaluator.members)
         vars(self).update(state)
         self._evaluator = mean_of(list(map(make_evaluator, self._nets)))
+
+    def _on(self, device: str) -> Self:
+        """A copy whose members run on `device`, those that can."""
+        twin = copy.copy(self)
+        twin._evaluator = mean_of([make_evaluator(net, device) for net in self._nets])
+        return twin
 
     @property
     def _has_boost(self) -> bool:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -39,6 +40,7 @@ class Evaluator(ABC):
     window = DEFAULT_WIDTH
     # Ours offer each legal cell once, and leave their batch as it was. Checking would take long.
     _is_trusted = False
+    _gathers = False  # whether it joins the leaves of several threads into one batch
 
     @abstractmethod
     def evaluate(self, leaves: GameBatch) -> tuple[Any, Any, Any]:
@@ -47,6 +49,10 @@ class Evaluator(ABC):
         Values are for the player to move, from -1 to 1. A cell is left out if it is illegal,
         a repeat, or has the logit `-inf`. The batch is a copy. Threads may call at once.
         """
+
+    def _joined(self) -> AbstractContextManager[None]:
+        """A block in which this thread keeps bringing leaves, so that a batch may wait for them."""
+        return nullcontext()
 
 
 def answer_of(evaluator: Evaluator, leaves: GameBatch) -> Answer:
@@ -139,14 +145,14 @@ def checked_outputs(outputs: Any) -> tuple[Any, ...]:
     return tuple(outputs)
 
 
-def encode_view(games: GameBatch) -> Encoding:
+def encode_view(games: GameBatch, dtype: npt.DTypeLike = np.float32) -> Encoding:
     """The observation, and a logit for each action."""
     if (width := 2 * (radius := games.board_radius.max(initial=0)) + 1) > games.window:
         raise ValueError(
             f"the network's window of {games.window} cells cannot hold a board of radius {radius}: "
             f"use hex-line, or a network with a window of {width}"
         )
-    observations, masks = games.observe()
+    observations, masks = games.observe(dtype)
     return Encoding((observations,), games.view_cells(), masks.view(bool))
 
 

@@ -115,6 +115,12 @@ def reads_view(family: Family) -> bool:
     return type(family).encode is ViewFamily.encode
 
 
+def reads_observations(family: Family) -> bool:
+    """Whether its one input is the observation, with no planes of its own."""
+    is_plain = getattr(type(family), "extra_planes", None) is ViewFamily.extra_planes
+    return is_plain and reads_view(family)
+
+
 def family_of(net: Any) -> Family:
     family = getattr(net, "family", None)
     if isinstance(family, type) and issubclass(family, Family):

@@ -1,7 +1,6 @@
-"""Networks as NumPy functions, for play; and the devices that they run on."""
+"""Networks as NumPy functions, for play."""
 
 import copy
-import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -12,19 +11,22 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from agents.mcts.evaluators import checked_outputs
+from agents.mcts.evaluators import Evaluator, checked_outputs
+from agents.nets import devices
 from agents.nets.base import WIDTH, Network
-from agents.nets.family import family_of, reads_view
+from agents.nets.devices import has_fast_bfloat16, is_out_of_memory, resolve_device, run_on
+from agents.nets.family import FamilyEvaluator, family_of, reads_view
+from agents.nets.gathering import Gatherer, GatheringEvaluator
 from agents.nets.layers import Normalised
 from agents.nets.resnet import SIDE, HexConv
 from agents.nets.winograd import WinogradConv
-from hexenv.checks import quote
-from hexenv.engine.view.planes import PLANES
+from hexenv.engine.view.planes import BYTE_ONE, PLANES
 
 __all__ = ["as_callable", "has_fast_bfloat16", "resolve_device"]
 
 CPU_CHUNK = 8  # Views at a time, so that their features stay in the processor's cache.
-GPU_CHUNK = 4096
+GPU_CHUNK = 2048  # It halves whenever the device runs out of memory.
+_STEPS = 20  # An observation holds halves, quarters and fifths.
 _OBSERVATION = PLANES, WIDTH, WIDTH
 
 Floats = npt.NDArray[np.float32]
@@ -49,7 +51,17 @@ def frozen(net: nn.Module, device: str | torch.device, bfloat16: bool | None = N
     target = resolve_device(device)
     if bfloat16 is None:
         bfloat16 = isinstance(net, Network) and has_fast_bfloat16(target)
-    return _Frozen(net, target, bfloat16)
+    devices.keep_to_quota()
+    return run_on(target, _Frozen, net, target, bfloat16)
+
+
+def evaluator_on(device: str | torch.device, net: nn.Module) -> Evaluator:
+    """For the search. On a GPU, a view network takes the leaves of all threads together."""
+    target, family = resolve_device(device), family_of(net)
+    function = frozen(net, target)
+    if devices.has_own_thread(target) and reads_view(family):
+        return GatheringEvaluator(Gatherer(function, target), family)
+    return FamilyEvaluator(function, family)
 
 
 class _Frozen:
@@ -64,19 +76,34 @@ class _Frozen:
 
     def __call__(self, *inputs: np.ndarray) -> tuple[Floats, Floats]:
         if self._chunk is None:
-            return self._evaluate(*inputs)
-        planes = np.require(inputs[0], np.float32, ["C", "W"])
+            return run_on(self._device, self._evaluate, *inputs)
+        planes = np.asarray(inputs[0])
+        planes = np.require(planes, None if planes.dtype == np.uint8 else np.float32, ["C", "W"])
         if not hasattr(self._net, "family") and planes.shape[1:] != _OBSERVATION:
             raise ValueError(
                 f"observations must have shape (B, {PLANES}, {WIDTH}, {WIDTH}), not {planes.shape}"
             )
+        while True:
+            try:
+                return run_on(self._device, self._in_chunks, planes, self._chunk)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            if (tried := min(self._chunk, len(planes))) == 1:
+                raise MemoryError(
+                    f"{self._device} is out of memory for even one position: "
+                    "use a smaller network, or fewer workers on this device"
+                )
+            self._chunk = tried // 2
+
+    def _in_chunks(self, planes: np.ndarray, chunk: int) -> tuple[Floats, Floats]:
         cells = planes.shape[-1] ** 2
         logits, values = (
             np.empty((len(planes), cells), np.float32),
             np.empty(len(planes), np.float32),
         )
-        for start in range(0, len(planes), self._chunk):
-            part = slice(start, start + self._chunk)
+        for start in range(0, len(planes), chunk):
+            part = slice(start, start + chunk)
             own_logits, own_values = self._evaluate(planes[part])
             if (own_logits.size, own_values.size) != (logits[part].size, values[part].size):
                 raise ValueError(
@@ -89,6 +116,8 @@ class _Frozen:
     @torch.inference_mode()
     def _evaluate(self, *inputs: np.ndarray) -> tuple[Floats, Floats]:
         tensors = [torch.from_numpy(each).to(self._device) for each in inputs]
+        if self._chunk and tensors[0].dtype == torch.uint8:
+            tensors[0] = _from_bytes(tensors[0])
         tensors[0] = tensors[0].contiguous(memory_format=self._memory_format)
         with torch.autocast(self._device.type, torch.bfloat16) if self._bfloat16 else nullcontext():
             logits, value, *_ = checked_outputs(self._net(*tensors))
@@ -118,6 +147,11 @@ class _Frozen:
         return conv.bfloat16() if self._bfloat16 else conv
 
 
+def _from_bytes(observations: torch.Tensor) -> torch.Tensor:
+    """The floats that the network was trained on, without the bytes' rounding."""
+    return observations.float().mul_(_STEPS / BYTE_ONE).round_().div_(_STEPS)
+
+
 def _floats(tensor: torch.Tensor) -> Floats:
     return tensor.to("cpu", torch.float32).numpy()
 
@@ -131,33 +165,3 @@ def _ordinary(conv: Any) -> nn.Conv2d:
     )
     ordinary.weight = nn.Parameter(conv.kernel())
     return ordinary
-
-
-def resolve_device(name: str | torch.device = "auto") -> torch.device:
-    """The device `name`, if this machine has it. `"auto"` is the first of CUDA, MPS and the CPU."""
-    counts = {
-        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
-        "mps": int(torch.backends.mps.is_available()),
-        "cpu": 1,
-    }
-    available = [kind for kind, count in counts.items() if count]
-    if name == "auto":
-        return torch.device(available[0])
-    match = re.fullmatch(r"(cuda|mps|cpu)(?::(0|[1-9][0-9]{0,2}))?", str(name))
-    if match is None:
-        raise ValueError(f"device must be auto, cpu, cuda, cuda:N or mps, not {quote(name)}")
-    if int(match[2] or 0) >= counts[match[1]]:
-        found = ", ".join(f"{counts[kind]} {kind}" for kind in available)
-        raise ValueError(f"the device {name} is not available: PyTorch finds {found}")
-    return torch.device(name)
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether `device` computes in bfloat16 natively. Emulated, it is far slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
-        return False
-    # PyTorch has no public probe, and oneDNN's own also says yes where it would emulate.
-    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
-    return any(getattr(torch.cpu, probe, bool)() for probe in probes)

@@ -2,6 +2,7 @@
 
 config      the options, the presets, and options as TOML
 state       what a run remembers, and its errors
+ranks       the processes of a run on several GPUs
 episode     a game with its targets
 replay      the replay buffer
 losses      training batches, and the losses on them

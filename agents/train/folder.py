@@ -45,11 +45,11 @@ class RunFolder:
         self.path, self._warn = path, warn
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, seconds_to_wait: float = 0) -> Iterator[None]:
         """Make the folder, and keep other trainers out. The lock ends with the process."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.path / _LOCK).acquire(timeout=0)
+            lock = FileLock(self.path / _LOCK).acquire(timeout=seconds_to_wait)
         except Timeout:
             raise TrainingError(f"another trainer is running in {self.path}") from None
         with lock:
@@ -92,6 +92,10 @@ class RunFolder:
                 rename(damaged, damaged.with_suffix(".damaged"))
             return checkpoint, state
         return None
+
+    def saved_iterations(self) -> list[int]:
+        """Those of the checkpoints, in order."""
+        return [int(path.stem.rpartition("-")[2]) for path in list_checkpoints(self.path)]
 
     def migrate(self, newest: Checkpoint) -> None:
         """Move the `elo` of release 1's checkpoints to `elo_blend`, before others join them."""
@@ -136,7 +140,7 @@ class RunFolder:
         buffer.save(self._buffer_path(state.iteration))
         metadata = {"iteration": state.iteration, **_ratings(state.rating), "run": state.to_dict()}
         path = checkpoint_path(self.path, state.iteration)
-        save_checkpoint(path, learner.player, metadata, learner.arrays())
+        save_checkpoint(path, learner.snapshot(), metadata, learner.arrays())
         self._prune(state)
 
     def amend(self, learner: Learner, buffer: ReplayBuffer, state: RunState) -> None:
@@ -152,7 +156,7 @@ class RunFolder:
 
     def _prune(self, state: RunState) -> None:
         """Older resume points lose their buffer and optimiser. Those in the vault keep the rest."""
-        saved = [int(path.stem.rpartition("-")[2]) for path in list_checkpoints(self.path)]
+        saved = self.saved_iterations()
         newest = saved[-RESUME_POINTS:]
         for number in set(saved) - {*newest, *state.vault}:
             checkpoint_path(self.path, number).unlink(missing_ok=True)

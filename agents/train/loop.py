@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from time import monotonic
@@ -15,6 +16,7 @@ from agents.train.folder import PLOT, RunFolder
 from agents.train.learner import Learner
 from agents.train.metrics import MetricsLog, draw_progress, game_metrics, mean_metrics
 from agents.train.observers import Observer
+from agents.train.ranks import ALONE, Ranks
 from agents.train.rating import rate, thinned
 from agents.train.replay import ReplayBuffer
 from agents.train.schedule import adapt, learning_rate, next_rating, scheduled
@@ -25,23 +27,35 @@ from agents.train.state import (
     RATINGS,
     Diverged,
     Metrics,
+    RankLost,
     RunState,
+    TrainingError,
     is_disk_error,
 )
 
 SECONDS_PER_RESUME_POINT = 60.0  # at the end of an iteration
 SECONDS_PER_AMENDMENT = 120.0  # within one
+_SECONDS_FOR_LOCK = 3.0  # A rank that dies may close its sockets before its files.
 
 
 class Stopper:
-    """Call it to ask whether to stop. Once it has said yes, it always does."""
+    """Call it to ask whether any rank wants to stop. Once it has said yes, it always does."""
 
-    def __init__(self, minutes: float | None, is_asked: Callable[[], bool]) -> None:
+    def __init__(
+        self, minutes: float | None, is_asked: Callable[[], bool], ranks: Ranks = ALONE
+    ) -> None:
         self.interrupted = False
         self._deadline = math.inf if minutes is None else monotonic() + 60 * minutes
-        self._is_asked, self._is_due = is_asked, False
+        self._is_asked, self._ranks = is_asked, ranks
+        self._is_due = self._is_agreed = False
 
     def __call__(self) -> bool:
+        if not self._is_agreed:
+            self._is_due = self._is_agreed = any(self._ranks.gather(self.is_due_here()))
+        return self._is_agreed
+
+    def is_due_here(self) -> bool:
+        """For work that one rank does alone."""
         if not self._is_due:
             self._is_due = self.interrupted or monotonic() >= self._deadline or self._is_asked()
         return bool(self._is_due)
@@ -55,15 +69,18 @@ class Stopper:
 
 @dataclass
 class Loop:
+    """Every rank runs it in step. Only the first has a `log`, and writes to the folder."""
+
     config: TrainConfig
     state: RunState
     learner: Learner
     buffer: ReplayBuffer
     folder: RunFolder
-    log: MetricsLog
+    log: MetricsLog | None
     self_play: SelfPlay
     observer: Observer
     should_stop: Stopper
+    ranks: Ranks
     _episodes: list[Episode] = field(init=False, default_factory=list)  # the latest iteration's
     _pending: PendingGames | None = field(init=False, default=None)  # of the iteration under way
     _is_collected: bool = field(init=False, default=False)  # whether the buffer has its games
@@ -76,13 +93,17 @@ class Loop:
         self._saved_iteration = self.state.iteration
         self._saved_at = self._clock = monotonic()
         try:
-            while not self._is_complete() and not self.should_stop():
-                self._iterate(scheduled(self.config, self.state))
+            with self.ranks.watching():
+                while not self._is_complete() and not self.should_stop():
+                    self._iterate(scheduled(self.config, self.state))
         except Exception as error:
-            if not isinstance(error, Diverged) and not is_disk_error(error):
+            if self.ranks.is_first and not isinstance(error, Diverged) and not is_disk_error(error):
                 self._amend()
+            elif isinstance(error, RankLost):
+                self._save_for_the_first()
             raise
-        self._save()
+        if self.ranks.is_first:
+            self._save()
 
     def _is_complete(self) -> bool:
         return self.config.iterations is not None and self.state.iteration >= self.config.iterations
@@ -92,7 +113,7 @@ class Loop:
         self.observer.on_iteration_start(self.state.iteration + 1, config.iterations)
         tasks = tasks_for(config, self.state)
         self._pending = pending = PendingGames(
-            self.self_play, self.learner.player, tasks, self.observer
+            self.self_play, self.learner.snapshot(), tasks, self.observer, self.ranks
         )
         self._is_collected = False
         if len(self.buffer):
@@ -114,7 +135,7 @@ class Loop:
         began, lr = monotonic(), learning_rate(config, self.state.iteration)
         numpy_seed, torch_seed = self.state.seeds(LEARNING, 2)
         generator = np.random.default_rng(numpy_seed)
-        torch.manual_seed(torch_seed)
+        torch.manual_seed(torch_seed + self.ranks.rank)
         steps: list[dict[str, float]] = []
         while len(steps) < config.train_steps and len(self.buffer) and not self.should_stop():
             positions = self.buffer.draw(config.batch_size, generator)
@@ -130,22 +151,27 @@ class Loop:
     def _rate(self, config: TrainConfig) -> Metrics:
         if next_rating(config, self.state.iteration) != self.state.iteration + 1:
             return {}
+        return self.ranks.from_first(self._rate_here(config) if self.ranks.is_first else {})
+
+    def _rate_here(self, config: TrainConfig) -> Metrics:
         began, (seed,) = monotonic(), self.state.seeds(RATING)
         opponents = self.folder.opponents(self.state, config.elo_max_opponents)
-        guess = self.state.latest_elo
-        rating = rate(self.learner.player, opponents, config, seed, self.should_stop, guess)
+        net, guess = self.learner.snapshot(), self.state.latest_elo
+        rating = rate(net, opponents, config, seed, self.should_stop.is_due_here, guess)
         return rating | {"rating_seconds": monotonic() - began} if rating else {}
 
     def _conclude(self, config: TrainConfig, episodes: list[Episode], measured: Metrics) -> None:
+        self.self_play.meter.add_other_ranks(self.ranks)
         metrics, self._pending = self._count(config, measured), None
         metrics["changes"] = adapt(config, self.state, metrics)
-        self.log.add(metrics)
         self._episodes = episodes or self._episodes
-        if self.state.iteration % config.checkpoint_every == 0:
+        if is_kept := self.state.iteration % config.checkpoint_every == 0:
             self._keep_in_vault()
-            self._save()
-        elif monotonic() - self._saved_at >= SECONDS_PER_RESUME_POINT:
-            self._save()
+        if self.log:
+            self.log.add(metrics)
+            if is_kept or monotonic() - self._saved_at >= SECONDS_PER_RESUME_POINT:
+                self._save()
+        self.state = self.ranks.from_first(self.state)  # The curriculum goes by its clock.
         self.observer.on_iteration_complete(metrics)
         for change in metrics["changes"]:
             self.observer.on_message(change)
@@ -184,8 +210,15 @@ class Loop:
         self.state.vault = {number: vault[number] for number in kept}
 
     def _amend_if_due(self) -> None:
-        if monotonic() - self._saved_at >= SECONDS_PER_AMENDMENT:
+        if self.ranks.is_first and monotonic() - self._saved_at >= SECONDS_PER_AMENDMENT:
             self._amend()
+
+    def _save_for_the_first(self) -> None:
+        """If it was the first rank that died, the folder's lock is free."""
+        with suppress(TrainingError), self.folder.locked(_SECONDS_FOR_LOCK):
+            if (saved := self.folder.saved_iterations()) and saved[-1] <= self.state.iteration:
+                self._saved_iteration = saved[-1]
+                self._amend()
 
     def _amend(self) -> None:
         """Save the steps and games of the iteration under way. A resumed run begins it anew."""
@@ -208,4 +241,5 @@ class Loop:
             self._saved_iteration, self._saved_at = self.state.iteration, monotonic()
             if self._episodes:
                 self.folder.save_games(self._episodes)
-            draw_progress(self.folder.path / PLOT, self.log.history)
+            if self.log:
+                draw_progress(self.folder.path / PLOT, self.log.history)

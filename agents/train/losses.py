@@ -19,6 +19,7 @@ from hexenv.engine.symmetry import MATRICES
 from hexenv.engine.threats import list_gaps, new_gap_list
 
 BUILT_IN_LOSSES = ("policy", "value", "threat")
+EVERY = ""
 
 _MASKED = -1e9  # Finite, so that a target of 0 times its logarithm is 0.
 
@@ -66,6 +67,18 @@ def losses_of(net: nn.Module, family: Family, batch: TrainingBatch) -> dict[str,
             )
         losses[name] = loss
     return losses
+
+
+def positions_behind(batch: TrainingBatch) -> dict[str, float]:
+    """Those that each loss is a mean over. For a loss that is not named, they are `EVERY`."""
+    policy, value = batch.policy.sum().item(), (~batch.values.isnan()).sum().item()
+    return {"policy": round(policy), "value": value, EVERY: len(batch.values)}
+
+
+def moved(batch: TrainingBatch, device: torch.device) -> TrainingBatch:
+    return TrainingBatch._make(
+        part.to(device) if isinstance(part, Tensor) else part for part in batch
+    )
 
 
 def _check_shape(name: str, output: Any, *allowed: tuple[int, ...]) -> None:

@@ -60,6 +60,10 @@ class Positions(NamedTuple):
     continuations: list[NDArray[np.int64]]
     board_radius: int | None = None
 
+    def rows(self, part: slice) -> "Positions":
+        *columns, board_radius = self
+        return Positions._make([*(each[part] for each in columns), board_radius])  # type: ignore[index]
+
 
 class Entry(NamedTuple):
     episode: Episode

@@ -11,13 +11,14 @@ from agents.cluster import address
 from agents.cluster.address import LOCAL
 from agents.loading import load_model, make_evaluator
 from agents.mcts import Searcher
+from agents.nets.devices import resolve_device
 from agents.nets.family import family_of
-from agents.nets.inference import resolve_device
 from agents.nets.registry import BUILT_IN, admit_network
 from agents.train.config import AUTO, OPTIONS, TrainConfig, checked_options
 from agents.train.config.file import Options, merged, read_options
 from agents.train.config.presets import preset_for, recipe
 from agents.train.folder import CONFIG
+from agents.train.ranks import Ranks
 from agents.train.selfplay.warm_start import specs_among
 from hexenv import checks
 from hexenv.envs.threads import usable_cores
@@ -78,7 +79,8 @@ def _completed(chosen: Options) -> TrainConfig:
         preset = preset_for(network | chosen, device.type)
     values = merged(recipe(preset, chosen), network, chosen)
     values.update(preset=preset, device=str(device))
-    values.setdefault("num_workers", min(usable_cores(), _MOST_AUTO_WORKERS))
+    cores = max(usable_cores() // Ranks.from_environment().local_size, 1)
+    values.setdefault("num_workers", min(cores, _MOST_AUTO_WORKERS))
     return TrainConfig(**values, chosen=frozenset(chosen.keys() - {"run_dir"}))
 
 
@@ -160,6 +162,8 @@ def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...
     is_compiled = "mcts_batch_size" in config.chosen and _takes_fast_path(net)
     yield is_compiled, ("mcts_batch_size",), f"on {name}, which takes one leaf at a time"
     yield is_symmetric, ("use_augmentation",), f"on {name}, which is symmetric by construction"
+    is_whole = (config.micro_batch_size or 0) >= config.batch_size
+    yield is_whole, ("micro_batch_size",), "unless it is below batch_size"
     yield config.gumbel, ("dirichlet_alpha", "dirichlet_epsilon"), "with gumbel"
     yield not config.use_curriculum, _PLATEAU, "without use_curriculum"
     yield "mcts_sims" in config.chosen, _PLATEAU, "while mcts_sims is set"
@@ -181,4 +185,4 @@ def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...
     yield not config.opponents, ("opponent_prob",), "without opponents"
     yield not config.init_games, ("init_positions",), "without init_games"
     is_cluster = config.ray not in (None, LOCAL)
-    yield is_cluster, ("num_workers",), "on a Ray cluster, where every CPU plays"
+    yield is_cluster, ("num_workers",), "on a Ray cluster, where the nodes' CPUs and GPUs decide"

@@ -95,6 +95,10 @@ class WorkerFailure(TrainingError):
     """Self-play failed."""
 
 
+class RankLost(TrainingError):
+    """Another of the run's processes has ended."""
+
+
 class Diverged(TrainingError):
     """The learner's numbers are no longer finite, so they must not be saved."""
 

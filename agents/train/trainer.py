@@ -4,28 +4,30 @@ import os
 import secrets
 import shlex
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
 
 from agents.checkpoints import Checkpoint, checkpoint_path, list_checkpoints
 from agents.cluster.address import checked_address
-from agents.cluster.cores import share_of_cores
+from agents.cluster.cores import threads_for
 from agents.cluster.signals import on_interrupt
-from agents.loading import load_model
+from agents.loading import CPU, can_use_gpu, load_model
 from agents.nets import create_network
-from agents.nets.inference import has_fast_bfloat16
+from agents.nets.devices import has_fast_bfloat16
 from agents.train.config import TrainConfig
 from agents.train.episode import board_name
 from agents.train.folder import RunFolder
 from agents.train.learner import Learner, check_trainable
 from agents.train.loop import Loop, Stopper
 from agents.train.metrics import MetricsLog
-from agents.train.observers import ProgressObserver, as_observer
+from agents.train.observers import Observer, ProgressObserver, as_observer
+from agents.train.ranks import Ranks
+from agents.train.replay import ReplayBuffer
 from agents.train.resolve import (
     changed_options,
     is_under_way,
@@ -63,6 +65,8 @@ class TrainResult:
 class OrcaTrainer:
     """Trains a network by self-play. A wrong option is refused here, before any work.
 
+    Under `torchrun`, each process makes one, and they train one network together.
+
     Args:
         file: A TOML file of options, over which `options` win.
         observer: An object with some methods of `Observer`. By default, progress is printed.
@@ -75,6 +79,11 @@ class OrcaTrainer:
     ) -> None:
         self.config = resolve(options, file)
         self._observer = as_observer(ProgressObserver() if observer is None else observer)
+        self._ranks = Ranks.from_environment()
+        self._ranks.check(self.config)
+        self._is_asked_to_stop = self._observer.should_stop
+        if not self._ranks.is_first:
+            self._observer = Observer()
         self._folder = RunFolder(self.config.run_dir, self._observer.on_warning)
         search_settings(self.config)  # These refuse what they cannot take, before any work.
         close_all(map(make_policy, self.config.opponents or ()))
@@ -83,40 +92,46 @@ class OrcaTrainer:
         if start.resume and is_under_way(start.run_dir):
             start = replace(start, init_from=None, init_games=None)
         self._first_model = load_model(start.init_from) if start.init_from else None
-        check_trainable(self._network(seed=0), self.config.board_radius)
-        self._first_games = FirstGames(start)
+        check_trainable(net := self._network(seed=0), self.config.board_radius)
+        self._can_use_gpu = can_use_gpu(net)
+        self._first_games = FirstGames(start) if self._ranks.is_first else None
 
     def run(self) -> TrainResult:
         """Train until a limit is reached, the observer says stop, or Ctrl-C. Each saves first.
 
         Raises:
             ValueError: The folder holds a run of another network, or on another board.
-            TrainingError: The folder is in use or cannot be written, a worker failed, or the
-                loss is not finite.
+            TrainingError: The folder is in use or cannot be written, a worker or a rank failed,
+                the device is out of memory, or the loss is not finite.
             ConnectionError: The Ray cluster cannot be joined.
         """
-        stopper = Stopper(self.config.minutes, self._observer.should_stop)
+        ranks = self._ranks
+        stopper = Stopper(self.config.minutes, self._is_asked_to_stop, ranks)
         with (
             _reporting_disk_errors(self._folder.path),
-            self._folder.locked(),
+            ranks.joined(),
+            self._folder.locked() if ranks.is_first else nullcontext(),
             on_interrupt(stopper.interrupt),
             closing(self._self_play()) as self_play,
-            _borrowing_torch(self_play.workers_here),
+            _borrowing_torch((self_play.workers_here + 1) * ranks.local_size),
         ):
-            loop = self._open(self_play, stopper)
+            loop = (self._open if ranks.is_first else self._follow)(self_play, stopper)
             self._observer.on_training_start(loop.config, loop.state.iteration)
             try:
-                if loop.state.iteration == 0:
+                if ranks.is_first:
                     self._warm_start(loop)
+                    self._tell_the_others(loop)
                 loop.run()
             finally:
                 self._observer.on_training_complete()
-        return _result(loop)
+            return ranks.from_first(_result(loop, any(ranks.gather(stopper.interrupted))))
 
     def _self_play(self) -> SelfPlay:
-        if self.config.ray is None:
-            return ThreadedSelfPlay(self.config.num_workers, self.config.device)
-        return RaySelfPlay(self.config.ray, self.config.num_workers)
+        config = self.config
+        if config.ray is None:
+            return ThreadedSelfPlay(config.num_workers, self._ranks.device(config.device))
+        is_kept_off = config.device == CPU and "device" in config.chosen
+        return RaySelfPlay(config.ray, config.num_workers, self._can_use_gpu and not is_kept_off)
 
     def _network(self, seed: int) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
@@ -136,14 +151,17 @@ class OrcaTrainer:
         checkpoint, state = folder.newest() or (None, RunState(secrets.randbits(32)))
         state.seed = state.seed if self.config.seed is None else self.config.seed
         config = replace(self.config, seed=state.seed)
-        learner = Learner(self._network(*state.seeds(WEIGHTS)), config)
+        net = self._network(*state.seeds(WEIGHTS))
+        parameters = sum(parameter.numel() for parameter in net.parameters())
+        warnings = options_without_effect(config, net)
+        learner = Learner(net, self._on_own_device(config), self._ranks)
         if checkpoint:
             _check_board(checkpoint, config)
             learner.restore(checkpoint)
         buffer = folder.buffer(config, state.iteration)
         changes = changed_options(config)
         folder.prepare(config)
-        self._announce(config, learner.net, self_play.workers)
+        self._announce(config, parameters, self_play.workers, warnings)
         if changes:
             self._observer.on_message(f"This command changes {'; '.join(changes)}")
         if checkpoint:
@@ -163,7 +181,37 @@ class OrcaTrainer:
             if not checkpoint:
                 folder.save(learner, buffer, state)
         log = MetricsLog(folder.path, state.iteration)
-        return Loop(config, state, learner, buffer, folder, log, self_play, self._observer, stopper)
+        return self._loop(config, state, learner, buffer, log, self_play, stopper)
+
+    def _tell_the_others(self, loop: Loop) -> None:
+        if self._ranks.size > 1:
+            checkpoint = Checkpoint.from_network(loop.learner.snapshot())
+            checkpoint.extra = loop.learner.arrays()
+            self._ranks.from_first((loop.state, checkpoint, loop.buffer))
+
+    def _follow(self, self_play: SelfPlay, stopper: Stopper) -> Loop:
+        """Wait until the first rank has opened the run, and take it as that one has it."""
+        state, checkpoint, buffer = self._ranks.from_first(cast(Any, None))
+        config, net = replace(self.config, seed=state.seed), self._network(*state.seeds(WEIGHTS))
+        learner = Learner(net, self._on_own_device(config), self._ranks)
+        learner.restore(checkpoint)
+        return self._loop(config, state, learner, buffer, None, self_play, stopper)
+
+    def _on_own_device(self, config: TrainConfig) -> TrainConfig:
+        return replace(config, device=self._ranks.device(config.device))
+
+    def _loop(
+        self,
+        config: TrainConfig,
+        state: RunState,
+        learner: Learner,
+        buffer: ReplayBuffer,
+        log: MetricsLog | None,
+        self_play: SelfPlay,
+        stopper: Stopper,
+    ) -> Loop:
+        run = self._on_own_device(config), state, learner, buffer, self._folder, log
+        return Loop(*run, self_play, self._observer, stopper, self._ranks)
 
     def _warm_start(self, loop: Loop) -> None:
         def report(text: str) -> None:
@@ -171,18 +219,22 @@ class OrcaTrainer:
             loop.folder.amend(loop.learner, loop.buffer, loop.state)
             self._observer.on_message(text)
 
-        self._first_games.fill(loop.buffer, loop.config, loop.self_play, report, loop.should_stop)
+        if self._first_games and loop.state.iteration == 0:
+            is_due = loop.should_stop.is_due_here
+            self._first_games.fill(loop.buffer, loop.config, loop.self_play, report, is_due)
 
-    def _announce(self, config: TrainConfig, net: nn.Module, workers: int) -> None:
-        parameters = sum(parameter.numel() for parameter in net.parameters())
+    def _announce(
+        self, config: TrainConfig, parameters: int, workers: int, warnings: list[str]
+    ) -> None:
+        where = f" in each of {self._ranks.size} ranks" if self._ranks.size > 1 else ""
         self._observer.on_message(
             f"Training {config.net_config} ({parameters:,} parameters) in {config.run_dir}: "
             + (f"board_radius {config.board_radius}, " if config.board_radius else "")
             + f"preset {config.preset}, device {config.device}, "
-            f"workers {workers}{' on Ray' if config.ray else ''}, seed {config.seed}"
+            f"workers {workers}{' on Ray' if config.ray else where}, seed {config.seed}"
         )
         self._observer.on_message(_how_it_ends(config))
-        for warning in options_without_effect(config, net):
+        for warning in warnings:
             self._observer.on_warning(warning)
         is_emulated = config.device == "cpu" and not has_fast_bfloat16(torch.device("cpu"))
         if config.mixed_precision and is_emulated:
@@ -211,7 +263,7 @@ def _how_it_ends(config: TrainConfig) -> str:
     return f"{end}, and saves first. To resume: {shlex.join(command)}"
 
 
-def _result(loop: Loop) -> TrainResult:
+def _result(loop: Loop, interrupted: bool) -> TrainResult:
     state, path = loop.state, loop.folder.path
     return TrainResult(
         path,
@@ -221,8 +273,8 @@ def _result(loop: Loop) -> TrainResult:
         state.positions,
         state.seconds,
         state.rating.get("elo"),
-        loop.should_stop.interrupted,
-        loop.log.history,
+        interrupted,
+        loop.log.history if loop.log else [],
     )
 
 
@@ -239,10 +291,10 @@ def _reporting_disk_errors(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _borrowing_torch(workers: int) -> Iterator[None]:
-    """Share the cores among the workers, and leave torch's threads and generator as they were."""
+def _borrowing_torch(sharers: int) -> Iterator[None]:
+    """Take a share of the cores, and leave torch's threads and generator as they were."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(share_of_cores(workers + 1))
+    torch.set_num_threads(threads_for(sharers))
     try:
         with torch.random.fork_rng(devices=[]):
             yield

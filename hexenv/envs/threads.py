@@ -124,13 +124,15 @@ class Team:
 
 def usable_threads(threads: int, games: int) -> int:
     """More threads than cores or chunks would only spin."""
-    return min(threads, usable_cores(), -(-games // CHUNK))
+    wanted = min(threads, -(-games // CHUNK))
+    return min(wanted, usable_cores()) if wanted > 1 else wanted
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may run on, or fewer if its container has a CPU quota."""
+    from joblib import cpu_count  # It is slow to import, and most programs never ask.
+
+    return int(cpu_count())
 
 
 def _work(

@@ -93,7 +93,7 @@ class TrainConfig:
 
     # Search
     mcts_sims: int = option(400, "Simulations for each stone.", 1)
-    mcts_batch_size: int = option(64, "Leaves in one call of the network.", 1, flag="mcts-batch")
+    mcts_batch_size: int = option(64, "Leaves that a worker sends at once.", 1, flag="mcts-batch")
     c_puct: float = option(1.5, "The weight of exploration in the search.", POSITIVE)
     dirichlet_alpha: float = option(0.3, "The concentration of the root noise.", POSITIVE)
     dirichlet_epsilon: float = option(0.25, "The noise's share of the root prior.", 0, 1)
@@ -118,6 +118,9 @@ class TrainConfig:
     # Learning
     train_steps: int = option(200, "Optimiser steps in an iteration.", 1)
     batch_size: int = option(1024, "Positions in a step.", 1)
+    micro_batch_size: int | None = option(
+        None, "The most that are on a device at once. A step adds up their gradients.", 1
+    )
     lr: float = option(0.001, "Adam's learning rate.", POSITIVE)
     policy_weight: float = option(1.0, "The weight of the policy's cross-entropy in the loss.")
     value_weight: float = option(3.0, "The weight of the value's squared error.")

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from agents.train.config import AUTO, OPTIONS, TrainConfig, checked_options
-from agents.train.config.presets import PRESETS, recipe
+from agents.train.config.presets import FIRST_PRESETS, PRESETS, recipe
 
 _DERIVED, _ADDED = "derived", "added"
 _ALWAYS_STATED = {"preset", "net_config", "seed"}
 _NOT_STATED = {"run_dir", "resume", "ray"}  # They belong to one command, not to the recipe.
 _OF_THE_MACHINE = {"device", "num_workers"}  # Unless they were set, each machine finds its own.
+_OF_THE_CURRICULUM = {"mcts_sims", "games_per_iter"}
 
 Options = dict[str, Any]
 
@@ -82,10 +83,19 @@ def _with_edits(stated: Options, derived: Options) -> Options:
     named = stated.get("preset", AUTO)
     presets = sorted(PRESETS, key=lambda preset: preset != named)
     edits = min((_edits(derived, recipe(preset, origin)) for preset in presets), key=len)
+    kept: Options = {}
+    if named in FIRST_PRESETS and len(_edits(derived, FIRST_PRESETS[named])) < len(edits):
+        edits, kept = _edits(derived, FIRST_PRESETS[named]), _kept(derived, recipe(named, origin))
     for name in edits.keys() & stated.keys():
         if edits[name] != stated[name]:
             raise ValueError(f"{name} is set twice, to {stated[name]} and to {edits[name]}")
-    return stated | edits
+    return kept | stated | edits
+
+
+def _kept(derived: Options, usual: Options) -> Options:
+    """The values of a preset that has changed since, but for those that the curriculum sets."""
+    free = _OF_THE_CURRICULUM if derived.get("use_curriculum", True) else set()
+    return {name: value for name, value in _edits(derived, usual).items() if name not in free}
 
 
 def _edits(derived: Options, usual: Options) -> Options:

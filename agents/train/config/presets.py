@@ -49,6 +49,31 @@ _LINES = {
     "elo_max_opponents": 3,
 }
 
+# How a view network searches and learns, on any device.
+_VIEWS = {
+    **_FIXED,
+    **_FLAT_PRIORITIES,
+    "temp_threshold": 0,
+    "gumbel": True,
+    "value_lambda": 0.9,
+}
+
+# Hundreds of games are under way at once, so that batches stay large as they end one by one. The
+# solver has small budgets, since the cores must keep up with the device.
+_GPU = {
+    **_VIEWS,
+    "games_per_iter": 512,
+    "games_per_task": 64,
+    "mcts_sims": 128,
+    "mcts_batch_size": 1024,
+    "solver_nodes": 8,
+    "root_solver_nodes": 256,
+    "blend_warmup": 10,
+    "weight_average": 400,
+    "elo_every": 10,
+    "elo_first": 1,
+}
+
 _NETWORK_OF_SIZE = {"filters": "fast", "blocks": "fast", "head": "hex-line"}
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -68,16 +93,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "elo_baseline_games": 2,
     },
     "cpu": {
-        **_FIXED,
-        **_FLAT_PRIORITIES,
+        **_VIEWS,
         "net_config": "fast",
         "games_per_iter": 32,
         "games_per_task": 8,
         "max_stones": 60,
-        "temp_threshold": 0,
         "mcts_sims": 8,
         "mcts_batch_size": 16,
-        "gumbel": True,
         "c_blend_adjacent": 0.5,
         "c_blend_distant": 0.5,
         "blend_warmup": 60,
@@ -85,7 +107,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch_size": 32,
         "lr": 0.002,
         "weight_average": 100,
-        "value_lambda": 0.9,
         "scheduler_T0": 200,
         "buffer_size": 30_000,
         "checkpoint_every": 20,
@@ -103,12 +124,22 @@ PRESETS: dict[str, dict[str, Any]] = {
         "root_solver_nodes": 256,
         "distant_range": (3, 8),
     },
-    "gpu": {
-        "games_per_task": 16,
-        "mcts_batch_size": 128,
-        "weight_average": 400,
-        "elo_ladder_games": 16,
+    "gpu": {**_GPU, "micro_batch_size": 256},
+    "large-gpu": {
+        **_GPU,
+        "net_config": "large",
+        "games_per_iter": 1024,
+        "mcts_sims": 200,
+        "batch_size": 2048,
+        "micro_batch_size": 512,
+        "mixed_precision": True,
+        "buffer_size": 1_000_000,
     },
+}
+
+# As release 1 had them. A run that began with one keeps it.
+FIRST_PRESETS: dict[str, dict[str, Any]] = {
+    "gpu": {"games_per_task": 16, "mcts_batch_size": 128, "weight_average": 400},
     "large-gpu": {
         "net_config": "large",
         "use_curriculum": False,

@@ -86,7 +86,7 @@ def play_task(
         if should_stop():
             raise Stopped
 
-    with suppress(Stopped), closing(league):
+    with suppress(Stopped), closing(league), evaluator._joined():
         games += [_Game(task.config, league, generator) for _ in range(task.games)]
         while (waiting := [each for each in games if not each.is_done]) and not should_stop():
             if searcher.model is not None:  # It gains by one game's positions coming in a row.

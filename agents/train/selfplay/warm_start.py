@@ -1,6 +1,7 @@
 """A new run's first games, from `init_games`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -21,7 +22,7 @@ from agents.train.selfplay.games import Task
 from agents.train.selfplay.starts import draw_length, draw_start
 from agents.train.selfplay.workers import PendingGames, SelfPlay
 from hexenv import Policy, Record, checks, load_games, make_policy
-from hexenv.policies.protocol import reset
+from hexenv.policies.protocol import close_all, reset
 
 _GAMES_PER_TASK = 8
 _TASKS_PER_WORKER = 2  # in a round, after which the buffer's size is looked at
@@ -42,13 +43,14 @@ Stop = Callable[[], bool]
 
 
 class FirstGames:
-    """Reads the files and makes the players at once, so that a wrong one is refused early."""
+    """Reads the files and tries the specs at once, so that a wrong one is refused early."""
 
     def __init__(self, config: TrainConfig) -> None:
-        specs = specs_among(config.init_games)
+        self._specs = specs = specs_among(config.init_games)
         files = [_path(source) for source in config.init_games or () if source not in specs]
         self._recorded = [episode for file in files for episode in _read(file, config.board_radius)]
-        self._players = [_player(spec) for spec in specs]
+        with _players(specs):
+            pass
 
     def fill(
         self,
@@ -66,20 +68,32 @@ class FirstGames:
             buffer.extend(self._recorded)
             say(f"Read {len(self._recorded):,} games: {len(buffer):,} positions in the buffer")
         self._recorded = []
-        missing = min(config.init_positions, config.buffer_size) - len(buffer)
-        added = reported = 0
-        for player in cycle(self._players):
-            if added >= missing or should_stop():
-                break
-            seeds = np.random.SeedSequence(config.seed, spawn_key=[len(buffer)])
-            count = self_play.workers * _TASKS_PER_WORKER
-            games = _play(player, config, seeds.generate_state(count), self_play, should_stop)
-            if not (gain := buffer.extend(games)) and not should_stop():
-                raise ValueError(f"the games of {player!r} are too short to learn from")
-            added += gain
-            if added * _REPORTS // missing > reported or should_stop():
-                reported = added * _REPORTS // missing
-                say(f"Playing the first games: {len(buffer):,} positions in the buffer")
+        with _players(self._specs) as players:
+            _top_up(buffer, players, config, self_play, say, should_stop)
+
+
+def _top_up(
+    buffer: ReplayBuffer,
+    players: list[Policy],
+    config: TrainConfig,
+    self_play: SelfPlay,
+    say: Callable[[str], None],
+    should_stop: Stop,
+) -> None:
+    missing = min(config.init_positions, config.buffer_size) - len(buffer)
+    added = reported = 0
+    for player in cycle(players):
+        if added >= missing or should_stop():
+            break
+        seeds = np.random.SeedSequence(config.seed, spawn_key=[len(buffer)])
+        count = self_play.workers * _TASKS_PER_WORKER
+        games = _play(player, config, seeds.generate_state(count), self_play, should_stop)
+        if not (gain := buffer.extend(games)) and not should_stop():
+            raise ValueError(f"the games of {player!r} are too short to learn from")
+        added += gain
+        if added * _REPORTS // missing > reported or should_stop():
+            reported = added * _REPORTS // missing
+            say(f"Playing the first games: {len(buffer):,} positions in the buffer")
 
 
 def specs_among(sources: Sequence[str] | None) -> list[str]:
@@ -119,16 +133,27 @@ def _read(path: Path, board_radius: int | None) -> list[Episode]:
     return episodes
 
 
+@contextmanager
+def _players(specs: Sequence[str]) -> Iterator[list[Policy]]:
+    """They are closed at the end, and so are those before one that is refused."""
+    players: list[Policy] = []
+    try:
+        for spec in specs:
+            players.append(_player(spec))
+            if (tree := _tree_of(players[-1])) and tree.time:
+                raise ValueError(f"init_games: {spec} must search by sims, not by time")
+        yield players
+    finally:
+        close_all(players)
+
+
 def _player(spec: str) -> Policy:
     try:
-        player = make_policy(spec)
+        return make_policy(spec)
     except (FileNotFoundError, ValueError) as error:
         raise ValueError(
             f"init_games: {spec} is no file of games, and no player: {error}"
         ) from None
-    if (tree := _tree_of(player)) and tree.time:
-        raise ValueError(f"init_games: {spec} must search by sims, not by time")
-    return player
 
 
 def _tree_of(player: Policy) -> TreePlayer | None:

@@ -4,6 +4,7 @@ import pickle
 import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 from threading import Event
 from time import process_time
 from typing import Any, Protocol
@@ -15,25 +16,32 @@ from agents.mcts import Evaluator
 from agents.train.config import TrainConfig
 from agents.train.episode import Episode
 from agents.train.observers import Observer
+from agents.train.ranks import ALONE, Ranks
 from agents.train.selfplay.games import Played, Task, play_task
 from agents.train.state import SELF_PLAY, RunState, WorkerFailure
 
 Pending = Future[Played]
 
+_THREADS_PER_GPU_WORKER = 2  # One searches while the leaves of the other are evaluated.
 _SECONDS_PER_POLL = 0.05
-
 _SECONDS_TO_STOP = 1.0
 
 
 class Meter:
-    """Counts simulations, and the CPU time of this process's threads and of remote tasks."""
+    """Counts simulations, and the CPU time of this process's threads, remote tasks and ranks."""
 
     def __init__(self) -> None:
         self._clock, self._remote_seconds, self._simulations = process_time(), 0.0, 0
+        self._told = self._clock
 
     def add(self, played: Played) -> None:
         self._remote_seconds += played.remote_seconds
         self._simulations += played.simulations
+
+    def add_other_ranks(self, ranks: Ranks) -> None:
+        began, self._told = self._told, process_time()
+        seconds = ranks.gather(self._told - began)
+        self._remote_seconds += sum(seconds) - seconds[ranks.rank]
 
     def charge(self, state: RunState) -> None:
         """Add to the run's totals what was used since the last call."""
@@ -67,18 +75,19 @@ class ThreadedSelfPlay:
     def __init__(self, workers: int, device: str) -> None:
         self.workers = self.workers_here = workers
         self.meter, self._device = Meter(), device
-        self._pool = ThreadPoolExecutor(workers, thread_name_prefix="self-play")
+        self._pool = ThreadPoolExecutor(workers, "self-play")
+        self._gpu_pool = ThreadPoolExecutor(_THREADS_PER_GPU_WORKER * workers, "self-play")
         self._closing = Event()
 
     def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
         evaluator = make_evaluator(net, self._device)
-        return [
-            self._pool.submit(play_task, evaluator, task, self._closing.is_set) for task in tasks
-        ]
+        pool = self._gpu_pool if evaluator._gathers else self._pool
+        return [pool.submit(play_task, evaluator, task, self._closing.is_set) for task in tasks]
 
     def close(self) -> None:
         self._closing.set()
-        self._pool.shutdown(cancel_futures=True)
+        for pool in (self._pool, self._gpu_pool):
+            pool.shutdown(cancel_futures=True)
 
 
 def tasks_for(config: TrainConfig, state: RunState) -> list[Task]:
@@ -90,37 +99,43 @@ def tasks_for(config: TrainConfig, state: RunState) -> list[Task]:
 
 
 class PendingGames:
-    """Starts the tasks at once. Games are told to the observer as they come in."""
+    """Starts this rank's tasks at once. The games of all are told to the observer as they come."""
 
     def __init__(
-        self, self_play: SelfPlay, net: Any, tasks: list[Task], observer: Observer
+        self,
+        self_play: SelfPlay,
+        net: Any,
+        tasks: list[Task],
+        observer: Observer,
+        ranks: Ranks = ALONE,
     ) -> None:
-        self._self_play, self._observer = self_play, observer
-        self._games: dict[Pending, list[Episode]] = {
-            future: [] for future in self_play.submit(net, tasks)
-        }
-        self._waiting = set(self._games)
+        self._self_play, self._observer, self._ranks = self_play, observer, ranks
+        self._games: list[list[Episode]] = [[] for _ in tasks]
+        self._waiting, own = len(tasks), range(ranks.rank, len(tasks), ranks.size)
+        futures = self_play.submit(net, [tasks[number] for number in own])
+        self._own = dict(zip(futures, own, strict=True))
 
     def poll(self) -> None:
-        """Take in the tasks that have ended, and raise `WorkerFailure` if one failed."""
-        for future in [future for future in self._waiting if future.done()]:
-            self._waiting.remove(future)
-            if future.cancelled():
-                continue
-            if (error := future.exception()) is not None:
-                cause = f"{type(error).__name__}: {error}"
-                raise WorkerFailure(f"a self-play worker failed with {cause}") from error
-            self._games[future] = future.result().episodes
-            self._self_play.meter.add(future.result())
-            for episode in self._games[future]:
-                self._observer.on_game_complete(episode.record())
+        """Take in the tasks that have ended, and raise `WorkerFailure` if one failed here."""
+        ended = {self._own.pop(future): future for future in list(self._own) if future.done()}
+        gathered = self._ranks.gather({number: _played(ended[number]) for number in ended})
+        played = {number: each for part in gathered for number, each in part.items()}
+        self._waiting -= len(played)
+        for number, each in played.items():
+            self._games[number] = each.episodes
+            self._self_play.meter.add(each)
+        for episode in (episode for each in played.values() for episode in each.episodes):
+            self._observer.on_game_complete(episode.record())
+        for error in filter(None, map(_error_of, ended.values())):
+            cause = f"{type(error).__name__}: {error}"
+            raise WorkerFailure(f"a self-play worker failed with {cause}") from error
 
     def finish(
         self, should_stop: Callable[[], bool], meanwhile: Callable[[], None] = lambda: None
     ) -> list[Episode]:
         """Wait for the games, and give them in the order of their tasks, whoever was first."""
         while self._waiting and not should_stop():
-            wait(self._waiting, _SECONDS_PER_POLL, FIRST_COMPLETED)
+            wait(self._own, _SECONDS_PER_POLL, FIRST_COMPLETED)
             self.poll()
             meanwhile()
         if self._waiting:
@@ -131,20 +146,31 @@ class PendingGames:
     @property
     def episodes(self) -> list[Episode]:
         """The games that have come in."""
-        return [episode for games in self._games.values() for episode in games]
+        return [episode for games in self._games for episode in games]
+
+
+def _error_of(future: Pending) -> BaseException | None:
+    return None if future.cancelled() else future.exception()
+
+
+def _played(future: Pending) -> Played:
+    return Played([], 0) if future.cancelled() or future.exception() else future.result()
 
 
 class RaySelfPlay:
-    """Every CPU of the cluster takes tasks. A `local` one has `workers` of them."""
+    """Every CPU of the cluster takes tasks. A `local` one has `workers` of them.
 
-    def __init__(self, address: str, workers: int) -> None:
+    With `prefers_gpus`, the cluster's GPUs do, if it has any.
+    """
+
+    def __init__(self, address: str, workers: int, prefers_gpus: bool = False) -> None:
         from agents.cluster.pool import Pool
 
-        self.meter, self._pool = Meter(), Pool(address, workers)
+        self.meter, self._pool = Meter(), Pool(address, workers, prefers_gpus)
         self.workers, self.workers_here = self._pool.cpus(), self._pool.cpus_here()
 
     def submit(self, net: Any, tasks: Sequence[Task]) -> list[Pending]:
-        shared = self._pool.share(packed(net), _unpacked)
+        shared = self._pool.share(packed(net), partial(_unpacked, self._pool.device))
         return [self._pool.submit(_play, shared, task) for task in tasks]
 
     def close(self) -> None:
@@ -159,8 +185,8 @@ def packed(net: Any) -> bytes:
     return cloudpickle.dumps(portable(net))
 
 
-def _unpacked(data: bytes) -> Evaluator:
-    return make_evaluator(pickle.loads(data))
+def _unpacked(device: str, data: bytes) -> Evaluator:
+    return make_evaluator(pickle.loads(data), device)
 
 
 def _play(evaluator: Evaluator, task: Task) -> Played:

@@ -169,18 +169,33 @@ def test_augmentation_shows_all_12_symmetries(learner, samples, augmented, pictu
     assert len(seen[0].unique(dim=0)) == pictures
 
 
-def rows_of(samples, start, end):
-    *parts, board_radius = samples
-    return type(samples)(*(part[start:end] for part in parts), board_radius)
-
-
 def test_unknown_outcomes_add_nothing_to_the_value_loss(learner, samples):
     net = learner().net
     half = samples._replace(values=np.where(np.arange(8) < 4, samples.values, np.nan))
-    first_four = rows_of(samples, 0, 4)
+    first_four = samples.rows(slice(4))
     assert torch.isclose(losses(net, half)["value"], losses(net, first_four)["value"])
     unknown = samples._replace(values=np.full(8, np.nan, np.float32))
     assert losses(net, unknown)["value"] == 0
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("network", [*SIZES, "hex-line-2"])
+def test_a_batch_in_parts_has_the_gradient_of_the_whole(config, samples, network, device):
+    """The parts differ in their size, their known outcomes and their policy targets."""
+    values = np.where(np.arange(8) < 3, np.nan, samples.values).astype(np.float32)
+    uneven = samples._replace(values=values, cells=[*samples.cells[:7], samples.cells[7] + 99])
+    steps, gradients, sizes = [], [], []
+    for most in (None, 3):
+        torch.manual_seed(0)
+        net = create_network(network, **SIZES.get(network, {}))
+        each = Learner(net, config(device=device, micro_batch_size=most, grad_clip=0))
+        net.eval()  # Batch norm would take each part's own statistics.
+        net.register_forward_hook(lambda _, __, outputs: sizes.append(len(outputs[1])))
+        steps += learn(each, uneven, [0])
+        gradients.append(torch.cat([weight.grad.flatten() for weight in net.parameters()]))
+    assert sizes == [8, 2, 3, 3]
+    assert steps[1] == pytest.approx(steps[0], rel=1e-5 if device == "cpu" else 1e-2)
+    torch.testing.assert_close(*gradients, rtol=0, atol=1e-6 if device == "cpu" else 1e-2)
 
 
 def test_a_network_may_have_no_threat_head(samples):
@@ -194,7 +209,7 @@ def test_a_network_may_have_no_threat_head(samples):
 
 def test_each_position_has_a_softmax_of_its_own(learner, samples):
     net = learner().net
-    alone = [rows_of(samples, row, row + 1) for row in range(8)]
+    alone = [samples.rows(slice(row, row + 1)) for row in range(8)]
     each = [loss for one in alone if (loss := losses(net, one)["policy"])]
     assert torch.isclose(losses(net, samples)["policy"], torch.stack(each).mean())
 

@@ -1,13 +1,16 @@
 """A resumed run keeps its options, and every line of a `config.toml` takes effect."""
 
 import tomllib
+from dataclasses import replace
 
 import pytest
 
 from agents.train import OrcaTrainer, TrainConfig
 from agents.train.config.file import config_text
-from agents.train.config.presets import PRESETS
+from agents.train.config.presets import FIRST_PRESETS, PRESETS
 from agents.train.resolve import resolve
+from agents.train.schedule import scheduled
+from agents.train.state import RunState
 
 
 @pytest.fixture
@@ -97,6 +100,27 @@ def test_an_edited_preset_brings_its_values(edited):
 def test_a_line_that_cannot_take_effect_is_refused(edited, new, cause):
     with pytest.raises((TypeError, ValueError), match=rf"copy\.toml.*{cause}"):
         edited("train_steps = 56", new)
+
+
+@pytest.mark.parametrize("preset", FIRST_PRESETS)
+def test_a_gpu_run_of_release_1_keeps_its_recipe(tmp_path, monkeypatch, preset):
+    with monkeypatch.context() as patch:
+        patch.setitem(PRESETS, preset, FIRST_PRESETS[preset])
+        first = resolve({"preset": preset, "seed": 1, "device": "cpu", "run_dir": tmp_path})
+    text = config_text(first)
+    for _ in range(2):  # The second time from the file that a resumed run writes.
+        (tmp_path / "run.toml").write_text(text)
+        config = resolve({"run_dir": tmp_path}, tmp_path / "run.toml")
+        ours, theirs = (scheduled(each, RunState(0)) for each in (config, first))
+        assert replace(ours, chosen=first.chosen, micro_batch_size=None) == theirs
+        text = config_text(config)
+
+
+@pytest.mark.parametrize("preset", ["gpu", "large-gpu"])
+def test_the_gpu_presets_have_the_recipe_of_the_cpu(preset):
+    ours, theirs = (resolve({"preset": each, "resume": False}) for each in (preset, "cpu"))
+    for name in ("gumbel", "use_length_priority", "blocking_priority_boost", "value_lambda"):
+        assert getattr(ours, name) == getattr(theirs, name) != getattr(TrainConfig, name)
 
 
 def test_without_gumbel_the_first_stones_are_drawn(edited):

@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -125,3 +126,19 @@ def test_a_run_resumes_when_what_it_began_with_is_gone(train, tmp_path, recorder
         path.unlink()
     assert train(**sources).iterations == 2
     assert "warm start is for a new run" in recorder.messages[-1]
+
+
+@pytest.mark.parametrize("others", [[], ["no-such-bot"]])
+def test_every_player_that_is_made_is_closed(train, tmp_path, others):
+    (tmp_path / "bot.py").write_text(
+        "from pathlib import Path\n"
+        "def note(word):\n"
+        "    with Path(__file__).with_suffix('.log').open('a') as log: log.write(word + ' ')\n"
+        "class Bot:\n"
+        "    def __init__(self): note('made')\n"
+        "    def close(self): note('closed')\n"
+        "    def best_move(self, game): return game.scored_moves(1)[0][:2]\n"
+    )
+    with pytest.raises(ValueError, match="no-such-bot") if others else nullcontext():
+        train(iterations=1, init_games=[f"{tmp_path}/bot.py:Bot", *others], init_positions=10)
+    assert (tmp_path / "bot.log").read_text() == "made closed " * (1 if others else 2)
