@@ -49,7 +49,8 @@ def on_ranks(tmp_path_factory):
 
 
 def assert_close(ours, theirs, tolerance):
-    for name in theirs:
+    """That bias cancels in `mlp(x) - mlp(0)`, so its gradient is rounding, which Adam scales up."""
+    for name in theirs.keys() - {"pattern2.bias"}:
         np.testing.assert_allclose(ours[name], theirs[name], atol=tolerance, err_msg=name)
 
 
@@ -116,7 +117,7 @@ def test_a_run_is_the_same_on_two_ranks_and_resumes_on_any_number(on_ranks, tiny
     for name in ("total_positions", "simulations", "buffer_positions", "loss"):
         assert resumed.metrics[-1][name] == pytest.approx(alone.metrics[-1][name], rel=1e-3)
     weights = (load_checkpoint(each.checkpoint).weights for each in (resumed, alone))
-    assert_close(*weights, 1e-3)  # The searches enlarge the rounding. One step is 4e-3.
+    assert_close(*weights, 1e-3)  # One step is 4e-3.
 
 
 @pytest.mark.parametrize("doomed", [0, 1])
