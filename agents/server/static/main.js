@@ -10,11 +10,15 @@ import { followLinks } from "./shared/route.js";
 import { startTheme } from "./shared/theme.js";
 import { acceptImports } from "./study/importer.js";
 import { showPuzzle } from "./study/puzzle.js";
+import { showShared } from "./study/sharing.js";
 import { showStudy } from "./study/study.js";
+import { showTrainer } from "./study/trainer.js";
 
 const ROUTES = [
   { pattern: /^\/games\/([^/#]+)/, section: "play", show: showTable },
-  { pattern: /^\/#study$/, section: "study", show: showStudy },
+  { pattern: /^\/#study\/shared\/(.*)$/, section: "study", show: showShared },
+  { pattern: /^\/#study(?:\/(\w+))?$/, section: "study", show: showStudy },
+  { pattern: /^\/#trainer$/, section: "trainer", show: showTrainer },
   { pattern: /^\/#puzzle$/, section: "study", show: showPuzzle },
   { pattern: /^\/#runs(?:\/(\w+)(?:\/(\d+))?)?$/, section: "runs", show: showRuns },
   { pattern: /^/, section: "play", show: showLobby },

@@ -7,8 +7,10 @@
 //   threats    whether to mark them
 //   pending    cells that have been sent, but not yet acknowledged
 //   heat       [q, r, share] for the agent's preferred cells
-//   line       { cell, player, number } for each cell of a forced win
-//   better     cells to star
+//   line       { cell, player, number, isReply } for each cell of a forced win
+//   better     cells to star, and `betterFor`, the player whose turn they are
+//   defences   cells to give a shield
+//   marks      the user's [cell, highlight, label] on cells
 
 import { byId, span, stoneIcon, update } from "../shared/dom.js";
 import { notify } from "../shared/notice.js";

@@ -1,6 +1,6 @@
 // What the board looks like. Everything that has a colour also has a shape of its own.
 
-import { keyOf } from "../shared/rules.js";
+import { keyOf, sameCell } from "../shared/rules.js";
 
 const COLOURS = ["x", "o"];
 const TILE = 0.54;
@@ -12,7 +12,13 @@ const THIN = 0.055;
 const FAINTEST_HEAT = 0.25;
 const SMALLEST_SHARE = 0.01;
 const THREAT_OPACITY = 0.18;
+const TINT_OPACITY = 0.35; // Of a cell with a sign, which may be in its corner.
 const GHOST_OPACITY = 0.5;
+const CENTRE_SIZE = 0.34;
+const CORNER_SIZE = 0.23;
+
+// Where a sign goes if its cell's centre is taken, as [q, r] from there.
+const CORNERS = { star: [0.52, -0.37], label: [-0.15, -0.37], shield: [-0.42, 0.28] };
 
 const CROSS = [1, -1].map((slope) => [-1, 1].map((x) => [0.85 * x, 0.85 * slope * x]));
 const STAR = [
@@ -21,19 +27,49 @@ const STAR = [
     return [reach * Math.sin(angle), -reach * Math.cos(angle)];
   }),
 ];
+const SHIELD = [
+  [
+    [0, -1],
+    [0.85, -0.65],
+    [0.75, 0.35],
+    [0, 1],
+    [-0.75, 0.35],
+    [-0.85, -0.65],
+    [0, -1],
+  ],
+];
 
 /** board.js describes a scene. */
 export function paint(pen, camera, scene, cursor) {
-  const { position, line = [], better = [], pending = [] } = scene;
+  const {
+    position,
+    line = [],
+    better = [],
+    defences = [],
+    marks: noted = [],
+    pending = [],
+  } = scene;
   const heat = (scene.heat ?? []).filter(([, , share]) => share >= SMALLEST_SHARE);
-  const covered = new Set([...better, ...line.map(({ cell }) => cell)].map(keyOf));
+  // A cell's centre goes to the first of these that is on it.
+  const discs = new Set([...position.cells, ...line.map(({ cell }) => cell)].map(keyOf));
+  const starred = new Set([...discs, ...better.map(keyOf)]);
+  const covered = new Set([
+    ...starred,
+    ...noted.filter(([, , label]) => label).map(([cell]) => keyOf(cell)),
+  ]);
   const labelled = new Set([...covered, ...heat.map(keyOf)]);
+  const shielded = new Set([...labelled, ...defences.map(keyOf)]);
   paintTiles(pen, camera, position);
   paintHeat(pen, heat, covered);
-  if (scene.threats && !position.isOver) paintThreats(pen, position, labelled);
+  pen.fill(pen.hexagons(defences, TILE), "accent", TINT_OPACITY);
+  pen.fill(pen.hexagons(better, TILE), "winning", TINT_OPACITY);
+  if (scene.threats && !position.isOver) paintThreats(pen, position, shielded);
   paintStones(pen, position);
-  paintBetter(pen, better);
   paintLine(pen, line);
+  paintHighlights(pen, noted);
+  paintDefences(pen, defences, labelled);
+  paintBetter(pen, better, discs);
+  paintLabels(pen, noted, starred);
   pending.forEach((cell) => paintGhost(pen, cell, position.mover));
   if (cursor) paintCursor(pen, scene, cursor);
 }
@@ -106,23 +142,60 @@ function paintStones(pen, position) {
 
 /** A line of play, numbered by turns: the first player's cells filled, the replies hollow. */
 function paintLine(pen, line) {
-  for (const { cell, player, number } of line) {
-    const isAttack = player === line[0].player;
-    const disc = pen.circles([cell], 0.34);
-    pen.fill(disc, isAttack ? COLOURS[player] : "raised");
+  for (const { cell, player, number, isReply } of line) {
+    const disc = pen.circles([cell], CENTRE_SIZE);
+    pen.fill(disc, isReply ? "raised" : COLOURS[player]);
     pen.stroke(disc, COLOURS[player], THIN);
-    pen.write(cell, number, isAttack ? "on-stone" : "ink", 0.4);
+    pen.write(cell, number, isReply ? "ink" : "on-stone", 0.4);
   }
 }
 
-function paintBetter(pen, cells) {
-  const stars = pen.figures(cells, STAR, 0.34);
-  pen.fill(stars, "winning");
-  pen.stroke(stars, "on-winning", THIN / 2);
+const inCorner = ([q, r], sign) => [q + CORNERS[sign][0], r + CORNERS[sign][1]];
+
+/** The point and the size of a sign on `cell`. It leaves the centre of those `taken` readable. */
+function placeOf(sign, cell, taken) {
+  return taken.has(keyOf(cell)) ? [inCorner(cell, sign), CORNER_SIZE] : [cell, CENTRE_SIZE];
 }
 
-function paintCursor(pen, { position, onPick }, cursor) {
-  if (onPick && !position.objection(cursor)) paintGhost(pen, cursor, position.mover);
+function paintBetter(pen, cells, taken) {
+  for (const cell of cells) {
+    const [point, size] = placeOf("star", cell, taken);
+    const star = pen.figures([point], STAR, size + THIN);
+    pen.fill(star, "winning");
+    pen.stroke(star, "on-winning", THIN / 2);
+  }
+}
+
+function paintDefences(pen, cells, taken) {
+  const points = cells.map((cell) => placeOf("shield", cell, taken)[0]);
+  const shields = pen.figures(points, SHIELD, MARK);
+  pen.stroke(shields, "raised", THIN);
+  pen.fill(shields, "accent");
+}
+
+/** A ring, or for a player a frame in their colour: X's with corners, and O's round and dashed. */
+function paintHighlights(pen, noted) {
+  for (const [cell, highlight] of noted.filter(([, highlight]) => highlight)) {
+    const ring = highlight === "X" ? pen.hexagons([cell], INSET) : pen.circles([cell], 0.42);
+    pen.stroke(ring, "raised", BOLD + THIN);
+    pen.stroke(ring, { X: "x", O: "o" }[highlight] ?? "mark", BOLD, { dashed: highlight === "O" });
+  }
+}
+
+function paintLabels(pen, noted, taken) {
+  for (const [cell, , label] of noted.filter(([, , label]) => label)) {
+    const [point, size] = placeOf("label", cell, taken);
+    pen.fill(pen.circles([point], size), "mark");
+    pen.write(point, label, "raised", (1.4 * size) / Math.sqrt(label.length));
+  }
+}
+
+/** A click on a star plays the better turn, so the stone that it shows there is that player's. */
+function paintCursor(pen, { position, onPick, picksAny, better = [], betterFor }, cursor) {
+  const player = better.some((star) => sameCell(star, cursor)) ? betterFor : undefined;
+  if (onPick && !picksAny && !position.objection(cursor)) {
+    paintGhost(pen, cursor, player ?? position.mover);
+  }
   pen.stroke(pen.hexagons([cursor], TILE), "accent", THIN);
 }
 

@@ -2,6 +2,21 @@
 
 import { download } from "./dom.js";
 import { attempt, notify } from "./notice.js";
+import { NAME_KEYS } from "./words.js";
+
+const LONGEST_PART = 40;
+
+/** Such as "Ann-vs-Bob", or "my-run-game-7-model-vs-heuristic". It has no suffix. */
+export function fileName({ metadata = {} }) {
+  const [x, o] = NAME_KEYS.map((key) => metadata[key]);
+  const parts = [metadata.event, metadata.game && `game ${metadata.game}`];
+  if (x || o) parts.push(x ?? "X", "vs", o ?? "O");
+  const words = (part) =>
+    String(part ?? "")
+      .slice(0, LONGEST_PART)
+      .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  return parts.flatMap(words).join("-") || "study";
+}
 
 export const saveRecord = (name, format, fetchAs) =>
   attempt(async () => download(`${name}.${format}`, await (await fetchAs(format)).blob()));

@@ -2,7 +2,7 @@
 
 export const MARKS = ["X", "O"];
 
-const NAME_KEYS = ["playercross", "playercircle"];
+export const NAME_KEYS = ["playercross", "playercircle"];
 
 export const written = (cells) => cells.map(([q, r]) => `(${q}, ${r})`).join(" ");
 

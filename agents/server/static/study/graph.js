@@ -9,9 +9,9 @@ const LOSING_TURN = "m-4 1h8v8h-8z"; // A square.
 
 const yOf = (value) => HEIGHT / 2 - value * (HEIGHT / 2 - MARGIN);
 
-/** `stone` is the one on the board, of `stones` in all. A click calls `onPick` with another. */
-export function valueGraph({ turns, losingTurn }, stones, stone, onPick) {
-  const xOf = (each) => MARGIN + (each / stones) * (WIDTH - 2 * MARGIN);
+/** `stone` is how many of the reviewed game's moves are on the board. */
+export function valueGraph({ game, turns, losingTurn }, stone) {
+  const xOf = (each) => MARGIN + (each / game.moves.length) * (WIDTH - 2 * MARGIN);
   const pointAfter = (turn) => [
     xOf(turn.stone + turn.cells.length),
     yOf(forX(turn.value_after, turn.player)),
@@ -22,7 +22,7 @@ export function valueGraph({ turns, losingTurn }, stones, stone, onPick) {
     const [x, y] = pointAfter(turn);
     return shape("path", { class: "marker", d: `M${x} ${y - 5}${figure}` });
   };
-  const graph = shape(
+  return shape(
     "svg",
     { class: "graph", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Value graph" },
     half("area-x", 0, points),
@@ -32,15 +32,16 @@ export function valueGraph({ turns, losingTurn }, stones, stone, onPick) {
     shape("text", { x: MARGIN, y: HEIGHT - MARGIN }, "O leads"),
     shape("polyline", { class: "curve", points }),
     shape("path", { class: "now", d: `M${xOf(stone)} 0V${HEIGHT}` }),
-    ...turns.filter(({ escape }) => escape).map((turn) => marker(turn, MISSED_WIN)),
+    ...turns.filter(({ word }) => word === "missed win").map((turn) => marker(turn, MISSED_WIN)),
     ...(losingTurn ? [marker(turns[losingTurn - 1], LOSING_TURN)] : []),
   );
-  graph.onpointerdown = ({ clientX }) => {
-    const { left, width } = graph.getBoundingClientRect();
-    const x = ((clientX - left) / width) * WIDTH;
-    onPick(Math.round(((x - MARGIN) / (WIDTH - 2 * MARGIN)) * stones));
-  };
-  return graph;
+}
+
+/** The number of moves, of `stones` in all, at which a click on the graph points. */
+export function stoneAt({ clientX, currentTarget }, stones) {
+  const { left, width } = currentTarget.getBoundingClientRect();
+  const share = (((clientX - left) / width) * WIDTH - MARGIN) / (WIDTH - 2 * MARGIN);
+  return Math.round(Math.min(Math.max(share, 0), 1) * stones);
 }
 
 /** The area between the curve and the middle, cut to the half that starts at `top`. */

@@ -3,30 +3,42 @@
 import { request } from "../shared/api.js";
 import { byId, refsIn, showText } from "../shared/dom.js";
 import { attempt, notify } from "../shared/notice.js";
-import { study } from "./session.js";
+import { keep, study } from "./session.js";
+
+const KEPT = "Kept under Study, for when this game is over";
 
 let dialog, refs;
+let importing = new AbortController();
 
-/** Opens the games in `body`, a text or a file, for study. */
-export async function importRecord(body) {
+/** The games in `body`, a text or a file. */
+export async function readRecords(body, signal) {
   const headers = { "Content-Type": "application/octet-stream" };
-  const response = await request("/api/study/import", { method: "POST", headers, body });
-  study(await response.json());
+  return (await request("/api/study/import", { method: "POST", headers, body, signal })).json();
 }
+
+export const importRecord = async (body) => study(await readRecords(body));
 
 export function askForRecord() {
   showText(refs.fault, "");
+  importing = new AbortController();
   dialog.showModal();
   refs.text.select();
 }
 
+/** Closing the dialog calls off its import. A player is not taken from the table. */
 function take(body) {
-  const report = (cause) => {
+  const signal = dialog.open ? importing.signal : undefined;
+  const open = async () => {
+    const records = await readRecords(body, signal);
+    dialog.close();
+    if ("playing" in document.body.dataset) await keep(records).then(() => notify(KEPT));
+    else await study(records);
+  };
+  attempt(open, (cause) => {
     const message = `Not imported. ${cause}`;
     if (dialog.open) showText(refs.fault, message);
     else notify(message);
-  };
-  attempt(() => importRecord(body).then(() => dialog.close()), report);
+  });
 }
 
 /** A paste or a drop. Text that is meant for a field is left to it. */
@@ -45,6 +57,7 @@ export function acceptImports() {
     event.preventDefault();
     take(refs.text.value);
   };
+  dialog.onclose = () => dialog.open || importing.abort(); // The event may come late.
   refs.cancel.onclick = () => dialog.close();
   refs.browse.onclick = () => refs.file.click();
   refs.file.onchange = () => {

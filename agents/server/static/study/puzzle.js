@@ -1,98 +1,198 @@
-// A missed win to try again. Any turn that keeps a forced win is right, and the server defends.
+// A turn to find: one that keeps a forced win, or one that holds. The server judges each try, and
+// its reply is played on the board.
 
 import { board } from "../board/board.js";
-import { mount } from "../shared/dom.js";
+import { mount, showText } from "../shared/dom.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { Position } from "../shared/rules.js";
 import { forThisTab } from "../shared/store.js";
-import { counted, MARKS, situation, written } from "../shared/words.js";
-import { fetchDefence, numberedLine } from "./analysis.js";
+import { counted, MARKS, situation } from "../shared/words.js";
+import { cutTo, judge, numberedLine } from "./analysis.js";
+import { addressOf, keep, Session } from "./session.js";
 
-export function posePuzzle(game, turn) {
-  forThisTab.write("puzzle", { game, turn });
+const TASKS = {
+  win: "Make six, or else threats that take both of your opponent's stones to block.",
+  hold: "Find a turn after which your opponent has no forced win.",
+};
+const FIRST_WORDS = { win: "Find the first turn.", hold: "Find the defence." };
+const SOLUTIONS = {
+  win: "Play the filled numbers in order. The hollow ones are the longest defence.",
+  hold: "Play the stars.",
+};
+
+/** Poses a reviewed turn of a study. The line that ends at `node` has that turn. */
+export function posePuzzle({ id, number, game }, node, turn) {
+  forThisTab.write("puzzle", { game: cutTo(game, node.moves), turn, id, number });
+  forThisTab.write("attempt", null);
   go("/#puzzle");
 }
 
 export function showPuzzle(signal) {
-  const posed = forThisTab.read("puzzle");
-  if (posed) new Puzzle(posed).open(signal);
-  else go("/#study", { replace: true });
+  const { game, turn, id, number } = forThisTab.read("puzzle", {});
+  if (!turn) return go("/#study", { replace: true });
+  const [refs, mark, goal] = [mount("puzzle"), MARKS[turn.player], turn.puzzle ?? "win"];
+  refs.title.textContent =
+    goal === "win" ? `${mark} wins in ${counted(turn.win_turns, "turn")}` : `${mark} can hold`;
+  refs.origin.textContent = `${mark} missed this on turn ${turn.number}.`;
+  refs.back.hidden = false;
+  refs.back.href = id ? addressOf(id) : "/#study";
+  const puzzle = {
+    game: cutTo(game, game.moves.slice(0, turn.stone)),
+    goal,
+    solution: goal === "win" ? turn.win_line : turn.better,
+  };
+  new Puzzle(refs, puzzle, signal, { findStudy: () => id && Session.open(id, { number }) }).open();
 }
 
-class Puzzle {
-  #refs = mount("puzzle");
+export class Puzzle {
   #trial = new AbortController();
+  #refs;
   #game;
-  #turn;
-  #moves;
+  #goal;
+  #solution;
+  #signal;
+  #hooks;
 
-  constructor({ game, turn }) {
-    [this.#game, this.#turn] = [game, turn];
+  // What a reload keeps:
+  //   moves        all that are on the board
+  //   mood, text   the verdict: "solved", "right", "wrong", or none yet
+  //   line, stars  the solution, once it has been asked for; or the answer to a wrong try
+  //   isTried      whether the turn is with the judge
+  //   before       the state in which the user began this turn
+  #state;
+
+  /**
+   * `game` ends at the position to solve. Of the `hooks`, `onSolved` and `onMissed` hear how it
+   * goes, and `findStudy` gives the study that the puzzle is from.
+   */
+  constructor(refs, { game, goal, solution }, signal, hooks) {
+    [this.#refs, this.#signal, this.#hooks] = [refs, signal, hooks];
+    [this.#game, this.#goal, this.#solution] = [game, goal, solution];
   }
 
-  open(signal) {
-    const { number, player, win_turns: turns, win_line: line } = this.#turn;
-    this.#refs.title.textContent = `${MARKS[player]} wins in ${counted(turns, "turn")}`;
-    this.#refs.task.textContent =
-      `${MARKS[player]} missed this on turn ${number}. ` +
-      "Make six, or else threats that take both of your opponent's stones to block.";
-    this.#refs.retry.onclick = () => this.#begin();
-    this.#refs.reveal.onclick = () => {
-      this.#begin();
-      const words = "Play the filled numbers in order. The hollow ones are the longest defence.";
-      this.#show(words, { line: numberedLine(this.#game, this.#moves, line) });
+  open() {
+    const refs = this.#refs;
+    refs.task.textContent = TASKS[this.#goal];
+    refs.restart.onclick = () => this.#enter(this.#start);
+    refs.retry.onclick = () => this.#enter(this.#state.before);
+    refs.askAgain.onclick = () => this.#enter(this.#state);
+    refs.playOut.onclick = () => this.#playOut();
+    refs.reveal.onclick = () => {
+      this.#hooks.onMissed?.();
+      this.#enter({ ...this.#start, text: SOLUTIONS[this.#goal], ...this.#solutionMarks });
     };
-    signal.addEventListener("abort", () => this.#trial.abort());
-    this.#begin();
+    refs.toStudy.onclick = () => attempt(() => this.#addToStudy());
+    this.#signal.addEventListener("abort", () => this.#trial.abort());
+    const kept = forThisTab.read("attempt");
+    this.#enter(kept?.key === this.#key ? kept.state : this.#start);
     board.fit([]);
+    board.focus();
   }
 
-  #begin() {
+  get #key() {
+    return JSON.stringify([this.#goal, this.#game]);
+  }
+
+  get #start() {
+    return { moves: this.#game.moves, text: FIRST_WORDS[this.#goal] };
+  }
+
+  get #solutionMarks() {
+    if (this.#goal === "hold") return { stars: this.#solution };
+    return { line: numberedLine(this.#game, this.#game.moves, this.#solution) };
+  }
+
+  /** The cells of a refutation that are not on the board yet. */
+  get #unplayed() {
+    const { moves, mood, line } = this.#state;
+    const position = this.#position(moves);
+    const cells = mood === "wrong" ? line.map(({ cell }) => cell) : [];
+    return cells.filter((cell) => position.owner(cell) === undefined);
+  }
+
+  #place(cell) {
+    const { line, stars, before = this.#state } = this.#state;
+    const moves = [...this.#state.moves, cell];
+    const { isOver, mover } = this.#position(moves);
+    const isTried = isOver || mover !== this.#position(before.moves).mover;
+    const text = isTried ? "Thinking." : "One more stone.";
+    this.#enter({ moves, text, line, stars, before, isTried });
+  }
+
+  #position(moves) {
+    return new Position(this.#game, moves);
+  }
+
+  #enter(state) {
     this.#trial.abort();
     this.#trial = new AbortController();
-    this.#moves = this.#game.moves.slice(0, this.#turn.stone);
-    this.#show("Find the first turn.");
+    this.#state = state;
+    forThisTab.write("attempt", { key: this.#key, state });
+    this.#render();
+    if (!state.isTried) return;
+    attempt(
+      () => this.#judge(state),
+      (fault) => this.#render(fault),
+    );
   }
 
-  #place(cell, line) {
-    this.#moves.push(cell);
-    const { winner, isOver, mover } = new Position(this.#game, this.#moves);
-    if (isOver) this.#show(winner === null ? "The board is full." : "Solved: six in a line.");
-    else if (mover === this.#turn.player) this.#show("One more stone.", { line });
-    else
-      attempt(
-        () => this.#defend(line),
-        (cause) => this.#show(cause, { isOpen: false }),
-      );
-  }
-
-  async #defend(line) {
-    this.#show("The defender is thinking.", { isOpen: false });
-    const reply = await fetchDefence(this.#game, this.#moves, this.#trial.signal);
-    this.#moves.push(...reply.cells);
-    const after = `After ${written(reply.cells)}`;
-    if (reply.escapes) this.#show(`Not that. ${after}, no forced win is left.`, { isOpen: false });
-    else if (!reply.win_turns)
-      this.#show(`${after}, the solver cannot tell. Play on, or start again.`);
-    else {
-      const next = line.length ? numberedLine(this.#game, this.#moves, reply.win_line) : [];
-      this.#show(`${after}, you win in ${counted(reply.win_turns, "turn")}. Go on.`, {
-        line: next,
-      });
+  async #judge({ moves: tried, line: hint, before }) {
+    const verdict = await judge(this.#game, tried, this.#goal, this.#trial.signal);
+    const { reply, text } = verdict;
+    const moves = [...tried, ...reply];
+    if (verdict.solved) {
+      this.#hooks.onSolved?.();
+      this.#enter({ moves, text, mood: "solved" });
+    } else if (verdict.right) {
+      const line = hint && numberedLine(this.#game, moves, verdict.win_line);
+      this.#enter({ moves, text, mood: "right", line });
+    } else {
+      this.#hooks.onMissed?.();
+      const line = numberedLine(this.#game, tried, verdict.refutation);
+      this.#enter({ moves, text, mood: "wrong", line, before });
     }
   }
 
-  /** Once the solution is shown, its `line` stays on the board and follows the play. */
-  #show(verdict, { isOpen = true, line = [] } = {}) {
-    const position = new Position(this.#game, this.#moves);
-    this.#refs.verdict.textContent = verdict;
+  /** Plays the next turn of the refutation. */
+  #playOut() {
+    const { moves } = this.#state;
+    const turn = this.#unplayed.slice(0, this.#position(moves).stonesLeft);
+    this.#enter({ ...this.#state, moves: [...moves, ...turn] });
+  }
+
+  async #addToStudy() {
+    const { moves } = this.#state;
+    const played = { ...this.#game, winner: null };
+    const session = (await this.#hooks.findStudy?.()) || (await keep([played]));
+    await session.play([...moves, ...this.#unplayed], session.tree.root);
+    await session.goTo(moves.length);
+    go(addressOf(session.id));
+  }
+
+  #render(fault) {
+    const [refs, focused] = [this.#refs, document.activeElement];
+    const { moves, mood, text, line = [], stars = [], before, isTried } = this.#state;
+    const isDecided = mood === "solved" || mood === "wrong";
+    showText(refs.verdict, fault ?? text);
+    refs.verdict.dataset.mood = mood ?? "";
+    refs.askAgain.hidden = !fault;
+    refs.retry.hidden = !before;
+    refs.retry.textContent = mood === "wrong" ? "Try another turn" : "Take back";
+    refs.playOut.hidden = this.#unplayed.length === 0;
+    refs.restart.disabled = moves.length === this.#game.moves.length;
+    refs.toStudy.hidden = !isDecided;
+
+    const position = this.#position(moves);
+    const isFree = (cell) => position.owner(cell) === undefined;
     board.show({
       position,
       status: situation(position),
       player: position.isOver ? position.winner : position.mover,
-      onPick: isOpen && !position.isOver ? (cell) => this.#place(cell, line) : null,
-      line: line.filter(({ cell }) => position.owner(cell) === undefined),
+      onPick: isTried || isDecided ? null : (cell) => this.#place(cell),
+      line: line.filter(({ cell }) => isFree(cell)),
+      better: stars.filter(isFree),
     });
+    if (!focused.checkVisibility() || focused.disabled) board.focus();
   }
 }

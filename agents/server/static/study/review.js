@@ -1,132 +1,125 @@
-// The review of the whole game: its graph, its findings and its list of turns.
+// The review of the main line: its graph, its summary for each side, and the turns to practise.
 
-import { element, listItem, span, update } from "../shared/dom.js";
-import { attempt } from "../shared/notice.js";
+import { element, showText, stoneIcon, update } from "../shared/dom.js";
 import { Position } from "../shared/rules.js";
-import { turnParts } from "../shared/turn-row.js";
-import { counted, forX, MARKS, outcome, pairing, signed, written } from "../shared/words.js";
-import { fetchReview } from "./analysis.js";
-import { valueGraph } from "./graph.js";
+import { counted, MARKS, sentence } from "../shared/words.js";
+import { knownReview, startReview } from "./analysis.js";
+import { stoneAt, valueGraph } from "./graph.js";
 import { posePuzzle } from "./puzzle.js";
 
 const endOf = (turn) => turn.stone + turn.cells.length;
 
 export class ReviewPanel {
-  #review = { turns: [], losingTurn: null, isDone: false };
-  #stone = null;
+  judged = new Map(); // The reviewed turns, by the node at which each ends.
+  #review;
   #refs;
-  #game;
-  #turns;
+  #session;
+  #signal;
   #onVisit;
+  #onProgress;
 
-  /** `onVisit` takes the number of moves in a position that the user picks. */
-  constructor(refs, game, onVisit) {
-    [this.#refs, this.#game, this.#onVisit] = [refs, game, onVisit];
-    this.#turns = new Position(game, game.moves).turns;
-    refs.review.hidden = game.moves.length === 0;
-    refs.title.textContent = `${pairing(game)}: ${outcome(game)}`;
-    refs.turns.append(...this.#turns.map((turn) => this.#row(turn)));
+  /** `onVisit` takes a node that the user picks. */
+  constructor(refs, session, signal, { onVisit, onProgress }) {
+    [this.#refs, this.#session, this.#signal] = [refs, session, signal];
+    [this.#onVisit, this.#onProgress] = [onVisit, onProgress];
+    // A scroll that starts on the graph gives no click.
+    refs.graph.onclick = (event) => onVisit(this.#nodes[stoneAt(event, this.#nodes.length - 1)]);
+    refs.startReview.onclick = () => this.start();
   }
 
-  /** Has the server go through the game, and calls `onProgress` as it does. */
-  start(signal, onProgress) {
-    if (this.#turns.length === 0) return;
-    this.#refs.summary.textContent = "Analysing";
-    const progress = (review) => {
-      this.#absorb(review);
-      onProgress();
-    };
-    const fail = (cause) => {
-      const again = element(
-        "button",
-        { onclick: () => this.start(signal, onProgress) },
-        "Try again",
-      );
-      this.#refs.summary.textContent = cause;
-      this.#refs.findings.append(again);
-    };
-    attempt(() => fetchReview(this.#game, signal, progress), fail);
+  /** The `summary` and the `winner`, once the review is done. */
+  get result() {
+    return { summary: this.#review?.summary, winner: this.#review?.game.winner };
   }
 
-  /** The reviewed turn that ends after so many moves, if any. */
-  turnEndingAt(stone) {
-    return this.#review.turns.find((turn) => endOf(turn) === stone);
+  /** The node at which the losing turn ends, if there is one. */
+  get losingNode() {
+    const number = this.#review?.losingTurn;
+    return number ? this.#nodes[endOf(this.#review.turns[number - 1])] : null;
   }
 
-  remarkOn(turn) {
-    if (!turn) return "";
-    const faults = [];
-    if (turn.escape) faults.push(`missed a win in ${turn.win_turns}`);
-    if (turn.number === this.#review.losingTurn) faults.push("lost the game");
-    const verdict = faults.length ? `Turn ${turn.number} ${faults.join(" and ")}. ` : "";
-    if (!turn.better) return verdict;
-    const value = signed(forX(turn.better_value, turn.player));
-    return `${verdict}Better for ${MARKS[turn.player]} was ★ ${written(turn.better)}, at ${value}.`;
+  get #nodes() {
+    return this.#session.tree.end.path;
   }
 
-  /** Marks the position after `stone` moves. */
-  show(stone) {
-    const { graph, turns: list } = this.#refs;
-    const stones = this.#game.moves.length;
-    if (stones) graph.replaceChildren(valueGraph(this.#review, stones, stone, this.#onVisit));
-    if (stone === this.#stone) return;
-    this.#stone = stone;
-    this.#turns.forEach((turn, index) => {
-      const row = list.children[index].firstChild;
-      const isCurrent = turn.stone < stone && stone <= endOf(turn);
-      row.ariaCurrent = isCurrent ? "step" : null;
-      if (isCurrent) scrollWithin(list, row);
-    });
+  /** Has the server go through the main line, unless it has done so or is doing so. */
+  start() {
+    const { record } = this.#session.tree;
+    const known = knownReview(record);
+    if (record.moves.length > 0 && (!known || known.fault)) startReview(record);
+    this.follow();
+    this.#onProgress();
   }
 
-  #row(turn) {
-    const onclick = () => this.#onVisit(endOf(turn));
-    return listItem("button", { onclick }, ...turnParts(turn), span("tag", ""), span("aside", ""));
+  /** Takes up the review of what is now the main line. */
+  follow() {
+    this.#review?.removeEventListener("progress", this.#progress);
+    this.#review = knownReview(this.#session.tree.record);
+    this.#review?.addEventListener("progress", this.#progress, { signal: this.#signal });
+    this.#absorb();
   }
 
-  #absorb(review) {
-    this.#review = review;
-    for (const turn of review.turns) {
-      const [tag, value] =
-        this.#refs.turns.children[turn.number - 1].querySelectorAll(".tag, .aside");
-      tag.textContent = this.#tagOf(turn);
-      value.textContent ||= signed(forX(turn.value_after, turn.player));
+  /** Marks on the graph where `node` leaves the main line. */
+  show(node) {
+    const { tree } = this.#session;
+    const drawn = this.#review && valueGraph(this.#review, tree.branchOf(node).stone);
+    this.#refs.graph.replaceChildren(drawn ?? "");
+  }
+
+  #progress = () => {
+    this.#absorb();
+    this.#onProgress();
+  };
+
+  #absorb() {
+    const [refs, nodes] = [this.#refs, this.#nodes];
+    const { turns = [], losingTurn, summary, fault } = this.#review ?? {};
+    for (const turn of turns) {
+      this.judged.set(nodes[endOf(turn)], { ...turn, isLosing: turn.number === losingTurn });
     }
-    this.#refs.summary.textContent = this.#summary();
-    update(this.#refs.findings, this.#findings());
+    refs.review.hidden = nodes.length === 1;
+    refs.startReview.hidden = Boolean(this.#review) && !fault;
+    refs.startReview.textContent = fault ? "Review again" : "Review this line";
+    showText(refs.progress, fault ?? summary?.text ?? this.#progressText());
+    refs.summary.hidden = !summary;
+    if (summary) update(refs.summary, summaryParts(summary));
+    update(refs.findings, this.#findings(turns, losingTurn));
   }
 
-  #tagOf(turn) {
-    if (turn.number === this.#review.losingTurn) return "■ Losing turn";
-    if (turn.escape) return "◆ Missed win";
-    if (turn.win_turns) return `Win in ${turn.win_turns}`;
-    return turn.better ? "★ Mistake" : "";
+  #progressText() {
+    if (!this.#review) return "";
+    const { game, turns } = this.#review;
+    const total = new Position(game, game.moves).turns.length;
+    return `Analysed ${turns.length} of ${counted(total, "turn")}`;
   }
 
-  #summary() {
-    const { turns, isDone } = this.#review;
-    if (!isDone) return `Analysed ${turns.length} of ${counted(this.#turns.length, "turn")}`;
-    const missed = turns.some(({ escape }) => escape);
-    return missed ? "Try each missed win as a puzzle:" : "No missed win was found";
-  }
-
-  #findings() {
-    const { turns, losingTurn } = this.#review;
+  #findings(turns, losingTurn) {
     const chip = (text, onclick) => element("button", { onclick }, text);
     const puzzles = turns
-      .filter(({ escape }) => escape)
-      .map((turn) => {
-        const text = `◆ Turn ${turn.number}: ${MARKS[turn.player]} wins in ${turn.win_turns}`;
-        return chip(text, () => posePuzzle(this.#game, turn));
+      .filter(({ puzzle }) => puzzle === "win")
+      .map(({ number, player, win_turns: length }) => {
+        const pose = () =>
+          posePuzzle(this.#session, this.#nodes.at(-1), this.#review.turns[number - 1]);
+        return chip(`◆ Turn ${number}: ${MARKS[player]} wins in ${length}`, pose);
       });
     if (!losingTurn) return puzzles;
-    const visit = () => this.#onVisit(endOf(turns[losingTurn - 1]));
-    return [...puzzles, chip(`■ Losing turn: ${losingTurn}`, visit)];
+    return [chip(`■ Losing turn: ${losingTurn}`, () => this.#onVisit(this.losingNode)), ...puzzles];
   }
 }
 
-/** Unlike scrollIntoView, this leaves the panel around the list where it is. */
-function scrollWithin(list, row) {
-  const lowest = row.offsetTop + row.offsetHeight - list.clientHeight;
-  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), row.offsetTop);
+/** How often each side earned each word, and a sentence on each side. */
+function summaryParts({ sides }) {
+  const words = Object.keys(sides[0].words);
+  const row = (head, tag, cells) =>
+    element("tr", {}, head, ...cells.map((text) => element(tag, {}, text)));
+  const counts = sides.map((side, player) =>
+    row(
+      element("th", { scope: "row" }, stoneIcon(player)),
+      "td",
+      words.map((word) => side.words[word]),
+    ),
+  );
+  const head = row(element("td"), "th", words.map(sentence));
+  const table = element("table", { ariaLabel: "Turns of each kind" }, head, ...counts);
+  return [table, ...sides.map(({ text }) => element("p", {}, text))];
 }
