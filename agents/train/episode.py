@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from math import isnan
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from hexenv import HexGame, Record
 from hexenv.checks import Cell
 from hexenv.engine.cells import cells_within
+from hexenv.records.matches import GIVEN_KEY
 from hexenv.records.record import check_winner
+from hexenv.records.site import NAME_KEYS
 
 SELF, HEURISTIC, COLONY, LEAGUE, RECORD = "self", "heuristic", "colony", "league", "record"
 
@@ -49,6 +51,8 @@ class Episode:
         cells: int16 `(T, 2)`.
         policy: float16 `(T,)`.
         board_radius: None for the infinite board.
+        players: The names of X and O. Self-play gives them, and a saved buffer keeps none.
+        given_stones: The same for the random stones that the game began with.
     """
 
     moves: NDArray[np.int16]
@@ -60,6 +64,8 @@ class Episode:
     cells: NDArray[np.int16]
     policy: NDArray[np.float16]
     board_radius: int | None = None
+    players: tuple[str, ...] = ()
+    given_stones: int = 0
 
     @classmethod
     def from_decisions(
@@ -111,8 +117,10 @@ class Episode:
     def is_drawn(self) -> bool:
         return self.winner is None and _fills(len(self.moves), self.board_radius)
 
-    def record(self) -> Record:
-        notes = {"opponent": self.opponent}
+    def record(self, **notes: Any) -> Record:
+        notes |= {"opponent": self.opponent, **dict(zip(NAME_KEYS, self.players, strict=False))}
+        if self.given_stones:
+            notes[GIVEN_KEY] = self.given_stones
         return Record(self.moves.tolist(), self.winner, notes, board_radius=self.board_radius)
 
 

@@ -1,10 +1,12 @@
 """`RunFolder`: the checkpoints and buffers of a run, and the lock that guards them."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -32,7 +34,9 @@ from hexenv.atomic import DRAFTS, rename, write_atomically
 CONFIG, PLOT, GAMES = "config.toml", "progress.png", "games.jsonl"
 RESUME_POINTS = 2  # The newest, and one to fall back to.
 SAMPLE_GAMES = 16
+SECONDS_PER_SAMPLES = 10.0
 
+_SECONDS_FOR_LOCK = 0.5  # The server takes it for a moment, to see whether the run is live.
 _LOCK, _CHECKPOINTS, _BUFFERS = ".lock", "checkpoints", "buffers"
 _FOLDERS = (_CHECKPOINTS, _BUFFERS)
 _BUFFER_NAME = re.compile(r"buffer-([0-9]+)\.npz")
@@ -45,7 +49,7 @@ class RunFolder:
         self.path, self._warn = path, warn
 
     @contextmanager
-    def locked(self, seconds_to_wait: float = 0) -> Iterator[None]:
+    def locked(self, seconds_to_wait: float = _SECONDS_FOR_LOCK) -> Iterator[None]:
         """Make the folder, and keep other trainers out. The lock ends with the process."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -150,10 +154,6 @@ class RunFolder:
         saved = load_checkpoint(path)
         save_checkpoint(path, saved, saved.metadata | {"run": state.to_dict()}, learner.arrays())
 
-    def save_games(self, episodes: Sequence[Episode]) -> None:
-        records = [episode.record() for episode in episodes[:SAMPLE_GAMES]]
-        save_games(self.path / GAMES, records)
-
     def _prune(self, state: RunState) -> None:
         """Older resume points lose their buffer and optimiser. Those in the vault keep the rest."""
         saved = self.saved_iterations()
@@ -175,6 +175,29 @@ class RunFolder:
     def _buffer_numbers(self) -> list[int]:
         matches = (_BUFFER_NAME.fullmatch(path.name) for path in self.path.glob(f"{_BUFFERS}/*"))
         return sorted(int(match[1]) for match in matches if match)
+
+
+class SampleGames:
+    """A few games of the latest iteration that has any, written while they still come in."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / GAMES
+        self._episodes: Sequence[Episode] = []
+        self._iteration, self._is_saved, self._saved_at = 0, True, -math.inf
+
+    def offer(self, episodes: Sequence[Episode], iteration: int) -> None:
+        """All of an iteration's games so far. Soon after a write, they wait for a later call."""
+        if episodes and episodes[:SAMPLE_GAMES] != self._episodes:
+            self._episodes, self._iteration = episodes[:SAMPLE_GAMES], iteration
+            self._is_saved = False
+        if monotonic() - self._saved_at >= SECONDS_PER_SAMPLES:
+            self.save()
+
+    def save(self) -> None:
+        if not self._is_saved:
+            records = [episode.record(iteration=self._iteration) for episode in self._episodes]
+            save_games(self._file, records)
+            self._is_saved, self._saved_at = True, monotonic()
 
 
 def _ratings(measured: Metrics) -> Metrics:

@@ -12,7 +12,7 @@ import torch
 
 from agents.train.config import TrainConfig
 from agents.train.episode import Episode
-from agents.train.folder import PLOT, RunFolder
+from agents.train.folder import PLOT, RunFolder, SampleGames
 from agents.train.learner import Learner
 from agents.train.metrics import MetricsLog, draw_progress, game_metrics, mean_metrics
 from agents.train.observers import Observer
@@ -81,7 +81,7 @@ class Loop:
     observer: Observer
     should_stop: Stopper
     ranks: Ranks
-    _episodes: list[Episode] = field(init=False, default_factory=list)  # the latest iteration's
+    _samples: SampleGames = field(init=False)
     _pending: PendingGames | None = field(init=False, default=None)  # of the iteration under way
     _is_collected: bool = field(init=False, default=False)  # whether the buffer has its games
     _saved_iteration: int = field(init=False)
@@ -90,7 +90,7 @@ class Loop:
 
     def run(self) -> None:
         """Iterate until the end, and leave a checkpoint of all that was done."""
-        self._saved_iteration = self.state.iteration
+        self._saved_iteration, self._samples = self.state.iteration, SampleGames(self.folder.path)
         self._saved_at = self._clock = monotonic()
         try:
             with self.ranks.watching():
@@ -126,9 +126,10 @@ class Loop:
             self._conclude(config, episodes, game_metrics(episodes, config.max_stones) | learned)
 
     def _collect(self, pending: PendingGames) -> list[Episode]:
-        episodes = pending.finish(self.should_stop, self._amend_if_due)
+        episodes = pending.finish(self.should_stop, self._save_what_is_due)
         self.buffer.extend(episodes)
         self._is_collected = True
+        self._take_samples()
         return episodes
 
     def _learn(self, config: TrainConfig, pending: PendingGames) -> Metrics:
@@ -142,7 +143,7 @@ class Loop:
             steps.append(self.learner.step(positions, lr, self.state.steps, generator))
             self.state.steps += 1
             pending.poll()
-            self._amend_if_due()
+            self._save_what_is_due()
         if not steps:
             return {}
         seconds = monotonic() - began
@@ -164,7 +165,6 @@ class Loop:
         self.self_play.meter.add_other_ranks(self.ranks)
         metrics, self._pending = self._count(config, measured), None
         metrics["changes"] = adapt(config, self.state, metrics)
-        self._episodes = episodes or self._episodes
         if is_kept := self.state.iteration % config.checkpoint_every == 0:
             self._keep_in_vault()
         if self.log:
@@ -209,9 +209,14 @@ class Loop:
         kept = thinned(vault, self.config.vault_size)
         self.state.vault = {number: vault[number] for number in kept}
 
-    def _amend_if_due(self) -> None:
+    def _save_what_is_due(self) -> None:
+        self._take_samples()
         if self.ranks.is_first and monotonic() - self._saved_at >= SECONDS_PER_AMENDMENT:
             self._amend()
+
+    def _take_samples(self) -> None:
+        if self.ranks.is_first and self._pending:
+            self._samples.offer(self._pending.episodes, self.state.iteration + 1)
 
     def _save_for_the_first(self) -> None:
         """If it was the first rank that died, the folder's lock is free."""
@@ -239,7 +244,6 @@ class Loop:
         if self._saved_iteration != self.state.iteration:
             self.folder.save(self.learner, self.buffer, self.state)
             self._saved_iteration, self._saved_at = self.state.iteration, monotonic()
-            if self._episodes:
-                self.folder.save_games(self._episodes)
+            self._samples.save()
             if self.log:
                 draw_progress(self.folder.path / PLOT, self.log.history)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,12 @@ from agents.train.state import Stopped
 from hexenv import Policy, checks, make_policy
 from hexenv.checks import Cell
 from hexenv.policies.baselines import Heuristic
+from hexenv.policies.grammar import public_name
 from hexenv.policies.protocol import close_all
 
 _HEURISTIC_EPSILON = 0.05
+_MODEL = "model"
+_OPPONENTS_NAMES = {SELF: _MODEL, HEURISTIC: HEURISTIC, COLONY: f"{COLONY}, then {_MODEL}"}
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,11 @@ class League:
     def __init__(self, config: TrainConfig) -> None:
         self._specs, self._made = config.opponents or (), dict[str, Policy]()
 
-    def draw(self, generator: np.random.Generator) -> Policy:
+    def draw(self, generator: np.random.Generator) -> tuple[str, Policy]:
+        """A spec, and its policy."""
         if (spec := self._specs[generator.integers(len(self._specs))]) not in self._made:
             self._made[spec] = make_policy(spec, int(generator.integers(2**32)))
-        return self._made[spec]
+        return spec, self._made[spec]
 
     def close(self) -> None:
         close_all(self._made.values())
@@ -104,7 +108,7 @@ class _Game:
     def __init__(self, config: TrainConfig, league: League, generator: np.random.Generator) -> None:
         self._config, self._generator = config, generator
         self.game, self._opponent, self._seat = draw_start(config, generator)
-        self.is_done = False
+        self.is_done, self._given_stones = False, self.game.total_stones
         self._winner: int | None = None
         self._decisions: list[Decision] = []
         self._ends_at_proof = generator.random() >= config.play_out_prob
@@ -112,7 +116,7 @@ class _Game:
         self._heuristic = Heuristic(_HEURISTIC_EPSILON, int(generator.integers(2**32)))
         self._colony: list[Cell] | None = None
         if self._opponent == LEAGUE:
-            self._rival = league.draw(generator)
+            self._rivals_spec, self._rival = league.draw(generator)
         self._let_opponent_play()
 
     def play(self, result: SearchResult) -> None:
@@ -133,7 +137,7 @@ class _Game:
         self._let_opponent_play()
 
     def episode(self) -> Episode:
-        return Episode.from_decisions(
+        episode = Episode.from_decisions(
             self.game.moves,
             self._winner,
             self._decisions,
@@ -141,6 +145,9 @@ class _Game:
             self._config.value_lambda,
             self._config.board_radius,
         )
+        other = _OPPONENTS_NAMES.get(self._opponent) or public_name(self._rivals_spec)
+        players = (other, _MODEL) if self._seat == 0 else (_MODEL, other)
+        return replace(episode, players=players, given_stones=self._given_stones)
 
     def _draw(self, cells: np.ndarray, weights: np.ndarray) -> Cell:
         totals = weights.cumsum()

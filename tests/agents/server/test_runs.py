@@ -2,6 +2,7 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
@@ -9,9 +10,11 @@ from filelock import FileLock
 from agents import round_robin
 from agents.cli.files import read_record
 from agents.server.api.run_files import MOST_POINTS
+from agents.train import OrcaTrainer
 from hexenv import Record, save_games
 from tests.agents.server.serving import connect, serving
 from tests.agents.server.studied import MISSED, fill_runs_folder, log_iterations
+from tests.agents.train.conftest import TINY
 
 RELEASE_1 = Path(__file__).parents[2] / "release_1"
 
@@ -126,6 +129,25 @@ def test_a_run_is_live_while_its_folder_is_held_and_asking_leaves_no_trace(clien
         with FileLock(folder / "trial/.lock", timeout=0):
             assert live_ones(client) == ["trial"]
         assert live_ones(client) == []
+
+
+def test_a_trainers_run_is_live_and_has_games_before_its_first_checkpoint(client, folder):
+    seen = []
+
+    def look(metrics):
+        seen.append((live_ones(client), client.get(paths(client)["new"] + "/games").json()))
+
+    options = TINY | {"run_dir": folder / "new", "iterations": 1, "checkpoint_every": 5}
+    OrcaTrainer(**options, observer=SimpleNamespace(on_iteration_complete=look)).run()
+    ((live, games),) = seen
+    assert (live, live_ones(client)) == (["new"], [])
+    assert games and all(game["metadata"]["iteration"] == "1" for game in games)
+    final = client.get(paths(client)["new"] + "/games").json()
+    assert [game["number"] for game in final] == [1, 2, 3, 4]
+    for game in final:
+        assert "model" in (game["metadata"]["playercross"], game["metadata"]["playercircle"])
+        by_option = read_record(folder / "new/games.jsonl", game["number"], None)
+        assert list(map(tuple, game["moves"])) == by_option.moves
 
 
 def test_a_sample_game_says_why_it_ended(client, folder):

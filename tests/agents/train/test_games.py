@@ -202,3 +202,23 @@ def test_a_value_is_passed_back_across_a_stone_that_was_not_searched():
     decisions = [Decision(2, cell, weight, 0.2), Decision(3, cell, weight, np.nan)]
     assert value_targets(decisions, 1, 0.5).tolist() == pytest.approx([0.6, -1])
     assert value_targets(decisions, None, 0.5).tolist() == pytest.approx([0.2, -0.2])
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"heuristic_prob": 1}, "heuristic"),
+        ({"opponents": ("random",), "opponent_prob": 1}, "random"),
+    ],
+)
+def test_a_record_names_the_side_that_the_model_played(play, options, name):
+    sides = set()
+    for episode in play(**options):
+        notes = episode.record().metadata
+        searched = episode.plies[np.diff(episode.offsets) > 1]  # A league's stone is one cell.
+        (side,) = set(map(mover_at, searched.tolist()))
+        names = [notes["playercross"], notes["playercircle"]]
+        assert (names[side], names[1 - side]) == ("model", name)
+        assert 1 <= notes["openingstones"] <= episode.plies[0]
+        sides.add(side)
+    assert sides == {0, 1}
