@@ -67,7 +67,7 @@ def verdict(visitor):
 
 
 def test_a_lost_game_is_explained_and_its_losing_turn_practised(visitor):
-    ann = study(visitor(), LOST)
+    ann = study(visitor({"viewport": {"width": 1280, "height": 720}}), LOST)
     ann.sees(f"{MARKUP} vs O: X won")
     ann.sees("X won with six in a row")
     words = ["blunder", *[re.compile("best|good")] * 3]
@@ -82,8 +82,8 @@ def test_a_lost_game_is_explained_and_its_losing_turn_practised(visitor):
     chip = ann.page.get_by_role("group").get_by_role("button", name=re.compile(r"\) \(")).first
     defence = cells_in(chip.inner_text())
     assert not HexGame.from_dict(LOST | {"moves": defence}).solve().win
-    assert all(pixels(ann, cell, "accent") for cell in defence)
     assert ann.barriers() == []
+    assert all(pixels(ann, cell, "accent") for cell in defence)
     chip.click()
     ann.sees("Variation: X to place 2 stones")
 
@@ -139,6 +139,7 @@ def test_a_phone_has_the_verdict_in_sight(visitor):
     ann.turns.first.tap()
     for part in (ann.page.get_by_text("Turn 1: missed win"), ann.button("Try it"), ann.turns.first):
         expect(part).to_be_in_viewport(ratio=1)
+    expect(ann.page.get_by_role("link", name="Runs")).to_be_visible()
     assert ann.page.evaluate("document.documentElement.scrollWidth") == 360
 
     ann.button("Practise").tap()

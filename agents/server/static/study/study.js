@@ -32,6 +32,7 @@ const BUTTON_KEYS = {
   Delete: "remove",
 };
 const ROW_KEYS = { PageUp: -1, PageDown: 1, ArrowUp: -1, ArrowDown: 1 };
+const FEW_DEFENCES = 6; // More would crowd the board, so they wait until their list is opened.
 const ELSEWHERE = "That study is not in this browser. To pass one on, use its Share button";
 
 /** Shows the study with this id, an empty one for "new", and without an id the latest. */
@@ -66,6 +67,7 @@ class Study {
     this.#wireEdits(refs, session);
     this.#wireRecords(refs, session);
     for (const name of TOGGLES) rememberToggle(refs[name], name, () => this.#render());
+    refs.defences.ontoggle = () => this.#render();
     addEventListener("keydown", (event) => this.#press(event), { signal });
     const reopen = ({ data: id }) => id === session.id && go(addressOf(id));
     changes.addEventListener("message", reopen, { signal });
@@ -223,6 +225,8 @@ class Study {
     const isMarking = !refs.markTools.hidden && position.stones.size > 0;
     const showsWin = refs.win.checked && outlook?.win_turns;
     const showsBetter = refs.better.checked;
+    const defences = defencesOf(facts).turns;
+    const showsDefences = refs.defences.open || defences.length <= FEW_DEFENCES;
     const where = isMarking ? "Marking: " : tree.isMain(node) ? "" : "Variation: ";
     const scene = {
       position,
@@ -235,7 +239,7 @@ class Study {
       line: showsWin ? numberedLine(game, node.moves, outlook.win_line) : [],
       better: (showsBetter && turn?.better) || [],
       betterFor: turn?.player,
-      defences: showsBetter ? defencesOf(facts).turns.flat() : [],
+      defences: showsBetter && showsDefences ? defences.flat() : [],
       marks: node.notes.marks,
     };
     board.show(scene);
