@@ -81,7 +81,7 @@ class Learner:
         batches = self._own_batches(positions, generator)
         counts = list(map(positions_behind, batches))
         in_all = _sum(self._ranks.gather(_sum(counts)))
-        parts = []
+        parts: list[dict[str, float]] = []
         for batch, own in zip(batches, counts, strict=True):
             shares = {name: own[name] / max(in_all[name], 1) for name in own}
             parts.append(self._add_gradient(batch, shares, not parts, batch is batches[-1]))

@@ -47,6 +47,7 @@ Options = argparse.Namespace
 
 def preset(name: str, options: Options) -> TrainConfig:
     chosen = {"device": options.device, "num_workers": options.workers, "resume": False}
+    chosen |= {"games_per_iter": options.games}
     return resolve({"preset": name, **chosen})
 
 
@@ -226,6 +227,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--workers", type=int, help="By default the trainer's.")
+    parser.add_argument("--games", type=int, help="By default those of an iteration.")
     options = parser.parse_args()
     device = resolve_device(options.device)
     print(f"PyTorch {torch.__version__} on", end=" ")

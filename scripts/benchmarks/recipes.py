@@ -9,11 +9,17 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from agents import arena
+from agents import Arena
 from agents.train import Observer, OrcaTrainer
 from agents.train.history import read_history
 
-COMMON = {"preset": "cpu", "mcts_sims": 16, "blend_warmup": 10, "elo_every": 0, "num_workers": 1}
+COMMON: dict[str, Any] = {
+    "preset": "cpu",
+    "mcts_sims": 16,
+    "blend_warmup": 10,
+    "elo_every": 0,
+    "num_workers": 1,
+}
 RECIPES: dict[str, dict[str, Any]] = {
     "gumbel-flat": {},
     "puct-by-length": {
@@ -54,13 +60,18 @@ def main() -> None:
     options = parser.parse_args()
     runs = {name: options.folder / name for name in RECIPES if options.only in (None, name)}
     for name, run in runs.items():
-        chosen = {"run_dir": run, "seed": options.seed, "device": "cpu", "checkpoint_every": 1}
+        chosen: dict[str, Any] = {
+            "run_dir": run,
+            "seed": options.seed,
+            "device": "cpu",
+            "checkpoint_every": 1,
+        }
         observer = Until(run, 60 * options.cpu_minutes)
         result = OrcaTrainer(observer=observer, **COMMON, **RECIPES[name], **chosen).run()
         print(f"{name}: {result.games:,} games in {cpu_seconds(run):.0f} CPU seconds", flush=True)
     if not options.only:
         first, second = (f"{run}:{SEARCH}" for run in runs.values())
-        print(arena.arena(first, second, options.games, seed=options.seed, verbose=False))
+        print(Arena(first, second, options.games, seed=options.seed).play(verbose=False))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import os
 import pickle
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,10 +16,14 @@ from agents.checkpoints import load_checkpoint, save_checkpoint
 from agents.cluster import cores
 from agents.loading import make_evaluator
 from agents.mcts.evaluators import answer_of
-from agents.nets import devices, inference
+from agents.mcts.player import uniform
+from agents.nets import devices, gathering, inference
 from agents.nets.family import ViewFamily
 from agents.nets.gathering import FULL_BATCH, Gatherer
 from agents.train import Observer, OrcaTrainer, TrainingError
+from agents.train.resolve import resolve
+from agents.train.selfplay.workers import ThreadedSelfPlay, tasks_for
+from agents.train.state import RunState
 from hexenv import GameBatch, HexGame, make_policy
 from hexenv.envs.threads import usable_cores
 
@@ -213,6 +218,17 @@ def test_a_full_batch_is_evaluated_while_another_thread_searches():
 
     with ThreadPoolExecutor() as other, gatherer.joined():
         assert len(other.submit(call).result(PATIENCE_SECONDS)[0]) == FULL_BATCH
+
+
+@pytest.mark.slow
+def test_the_gpu_presets_batches_are_large():
+    sizes, device = [], torch.device(STAND_IN)
+    gatherer = Gatherer(lambda planes: sizes.append(len(planes)) or uniform(planes), device)
+    config = resolve({"preset": "gpu", "max_stones": 20, "resume": False})
+    with closing(ThreadedSelfPlay(2, "cpu")) as workers:
+        evaluator = gathering.GatheringEvaluator(gatherer, ViewFamily())
+        wait(workers.submit(evaluator, tasks_for(config, RunState(0))[:4]))
+    assert np.mean(sizes) >= 512
 
 
 # Memory

@@ -16,6 +16,7 @@ from agents.arena import WorkerError
 from agents.checkpoints import load_checkpoint
 from agents.cluster.connection import connected
 from agents.cluster.pool import ATTEMPTS, Pool
+from agents.cluster.ray_internals import privately
 from agents.train import OrcaTrainer, TrainConfig
 from agents.train.selfplay.games import Task
 from agents.train.selfplay.workers import RaySelfPlay
@@ -193,3 +194,35 @@ def test_a_window_network_trains_from_a_teachers_games(address, tmp_path):
     # A node that an earlier test killed may still be counted, and earn a warning of its own.
     assert "num_workers has no effect on a Ray cluster, where every CPU plays" in recorder.warnings
     assert address not in (tmp_path / "config.toml").read_text()
+
+
+def test_networks_play_beside_a_gpu_if_the_cluster_has_one(cluster, address, tmp_path):
+    """Ray takes a node's word for its GPUs, and PyTorch then finds none there."""
+    with privately():
+        node = cluster.add_node(num_gpus=1)
+    try:
+        with closing(Pool(address, None, prefers_gpus=True)) as pool:
+            shared = pool.share(None, bool)
+            places = [
+                pool.submit(lambda *_: (os.getpid(), ray.get_gpu_ids()), shared, task).result()
+                for task in range(2)
+            ]
+            assert (pool.device, pool.cpus()) == ("auto", 1)
+        assert places[0] == places[1] and len(places[0][1]) == 1
+        view = {"net_config": "fast", "filters": 4, "blocks": 1, "hidden": None, "head": None}
+        for name, options, workers in [
+            ("view", view | {"device": None}, 1),
+            ("kept-off", view, 2),
+            ("lines", {"device": None}, 2),
+        ]:
+            result, told = train(tmp_path / name, ray=address, iterations=1, **options)
+            assert result.games == 4 and f"workers {workers} on Ray" in told.messages[0]
+
+        def gpus(game):
+            (tmp_path / f"gpus-{len(ray.get_gpu_ids())}").touch()
+            return game.candidate_moves()[0]
+
+        Arena(f"{tmp_path / 'view'}:sims=2", gpus, 2, ray=address, max_stones=12).play(False)
+        assert [path.name for path in tmp_path.glob("gpus-*")] == ["gpus-1"]
+    finally:
+        cluster.remove_node(node, allow_graceful=False)
