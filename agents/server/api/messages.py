@@ -21,7 +21,7 @@ from hexenv.render import shortened
 
 LONGEST_NAME = 40
 _STATES_KEPT = 64
-_LONGEST_CLOCK = 7 * 24 * 3600  # seconds
+_LONGEST_CLOCK = 7_200  # seconds. A running clock keeps its table in memory.
 
 Coordinate = Annotated[int, Field(strict=True, ge=-COORDINATE_LIMIT, le=COORDINATE_LIMIT)]
 
