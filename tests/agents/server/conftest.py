@@ -58,7 +58,7 @@ def visitor(browser, url):
 
     def make(device=DESKTOP, at=url):
         visitors.append(Visitor(browser.new_context(**device), at))
-        visitors[-1].page.set_default_timeout(1000 * PATIENCE)
+        visitors[-1].page.context.set_default_timeout(1000 * PATIENCE)
         return visitors[-1]
 
     yield make
