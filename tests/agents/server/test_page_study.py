@@ -91,6 +91,38 @@ def test_lines_are_promoted_deleted_and_restored(student):
     ann.sees("Ann vs Bob: O won, 7 moves")
 
 
+def test_the_game_is_restored_after_it_was_lengthened_or_deleted(student):
+    ann = student()
+    expect(ann.button("Restore the game")).to_be_hidden()
+    ann.turns.last.click()
+    ann.click((3, -3))
+    ann.button("Make main line").click()
+    ann.sees("no winner, 8 moves")
+    ann.button("Restore the game").click()
+    ann.sees("O won, 7 moves")
+    assert lines_of(saved(ann)) == sorted([GAME, [*GAME, (3, -3)], VARIATION])
+
+    ann.button("(-1, 1) (-1, 0)").click()
+    ann.button("Delete from here").click()
+    ann.page.reload()
+    ann.button("Restore the game").click()
+    record = saved(ann)
+    assert (lines_of(record), record.winner) == (sorted([GAME, VARIATION]), 1)
+
+
+def test_a_game_whose_player_was_renamed_is_known_again(student):
+    ann = student()
+    ann.button("Share").click()
+    ann.page.get_by_label("O's name").fill("Cy")
+    ann.button("Close").click()
+    ann.button("Studies").click()
+    expect(ann.page.get_by_role("link", name="Ann vs Cy")).to_be_visible()
+    ann.page.get_by_role("link", name="New study").click()
+    ann.sees("Place stones to try a line")
+    study(ann, RESIGNED).sees("Ann vs Cy")
+    assert lines_of(saved(ann)) == sorted([GAME, VARIATION])
+
+
 def test_a_deleted_turn_spares_one_that_shares_its_first_stone(student):
     ann = student()
     ann.button("Previous stone").click()
@@ -302,11 +334,12 @@ def test_the_keyboard_alone_varies_marks_and_saves(visitor):
 
 EDIT = """async ([game, edits]) => {
     const { Tree } = await import("/static/study/tree.js");
-    let tree = new Tree(game);
+    let [tree, undo] = [new Tree(game)];
     return edits.map(([kind, moves]) => {
         if (kind === "add") tree.add(tree.root, moves);
         if (kind === "promote") tree.promote(tree.find(moves));
-        if (kind === "remove") tree.remove(tree.find(moves));
+        if (kind === "remove") undo = tree.remove(tree.find(moves));
+        if (kind === "undo") undo();
         if (kind === "undone") tree.remove(tree.find(moves))();
         if (kind === "reload") tree = new Tree(game, tree.record);
         return tree.record;
@@ -314,8 +347,29 @@ EDIT = """async ([game, edits]) => {
 }"""
 
 
+def edited(visitor, game, *edits):
+    """The record after each edit."""
+    records = visitor.page.evaluate(EDIT, json.loads(json.dumps([game, edits])))
+    return [Record(**fields) for fields in records]
+
+
+def test_an_undo_joins_the_stones_that_were_placed_again(visitor):
+    edits = [("add", GAME[:3]), ("remove", GAME[:2]), ("add", GAME[:5]), ("undo", [])]
+    edits += [("reload", []), ("add", VARIATION)]
+    *_, undone, _, last = edited(visitor().open(), {"moves": []}, *edits)
+    assert (undone.moves, undone.study) == (GAME[:5], None)
+    assert lines_of(last) == sorted([GAME[:5], VARIATION])
+
+
+def test_a_line_that_leaves_a_given_opening_is_the_users_own_from_there(visitor):
+    game, late = RESIGNED | {"metadata": {"openingstones": "5"}}, [*GAME[:6], (3, 0)]
+    edits = [(kind, line) for line in (VARIATION, late, GAME) for kind in ("add", "promote")]
+    records = edited(visitor().open(), game, *edits)
+    assert [record.metadata["openingstones"] for record in records[1::2]] == ["3", "5", "5"]
+
+
 def test_no_edit_but_a_deletion_loses_a_position(visitor):
-    page, cells = visitor().open().page, [*GAME[1:], (3, 0)]
+    ann, cells = visitor().open(), [*GAME[1:], (3, 0)]
     for seed in range(10):
         draw, edits, wanted = random.Random(seed), [], []
         positions = {tuple(GAME[:stone]) for stone in range(1, len(GAME) + 1)}
@@ -332,9 +386,8 @@ def test_no_edit_but_a_deletion_loses_a_position(visitor):
                 positions = {each for each in positions if each[: len(moves)] != moves}
             edits.append((kind, moves))
             wanted.append(set(positions))
-        records = page.evaluate(EDIT, [RESIGNED, json.loads(json.dumps(edits))])
-        for (kind, moves), fields, positions in zip(edits, records, wanted, strict=True):
-            record = Record(**fields)
+        records = edited(ann, RESIGNED, *edits)
+        for (kind, moves), record, positions in zip(edits, records, wanted, strict=True):
             assert {tuple(n.game().moves) for n in record.tree().walk() if n.move} == positions
             assert record.winner == (1 if record.moves == GAME else None)
             assert kind != "promote" or tuple(record.moves[: len(moves)]) == moves

@@ -103,6 +103,16 @@ def test_a_lost_game_is_explained_and_its_losing_turn_practised(visitor):
     assert lines_of(saved(ann)) == sorted([LOST["moves"], defence])
 
 
+def test_a_threat_is_named_and_a_list_of_defences_that_may_be_short_says_so(visitor):
+    ann, text = visitor(), "X threatens a forced win. O has at least 2 defences."
+    outlook = {"value": 0, "best": WASTED, "policy": [], "threatened": True, "text": text}
+    outlook["defences"] = [[(3, 0)], WASTED]
+    ann.page.route("**/position", lambda route: route.fulfill(json=outlook))
+    study(ann, {"setup": LOST["setup"], "moves": []}).page.get_by_text(text).click()
+    chips = ann.page.get_by_role("group").get_by_role("button")
+    expect(chips).to_have_text(["(3, 0) and any stone", "(-6, 3) (8, -7)"])
+
+
 def test_try_it_and_a_click_on_a_star_play_for_the_player_who_erred(visitor):
     ann = study(visitor(), RACE)
     ann.turns.first.click()
@@ -269,6 +279,18 @@ def test_the_trainer_gets_harder_and_easier_and_remembers(visitor):
     later = ann.page.context.new_page()
     later.goto(ann.url + "/#trainer")
     expect(later.get_by_text("3 of 9. These are the longest")).to_be_visible()
+
+
+def test_a_missed_puzzle_returns_until_it_is_solved_and_is_no_first_try(visitor):
+    missed = [{"turns": 2, "number": number, "due": 6} for number in (7, 8)]
+    ann = visitor().store(trainer={"tried": 6, "solved": 4, "missed": missed}).open("/#trainer")
+    ann.sees("Puzzle 7, which you missed")
+    deal(ann, "Skip", "wins in 2 turns", "8, which you missed")
+    solve(ann)
+    expect(ann.button("Next puzzle")).to_be_visible()
+    ann.sees("Solved at the first try: 4 of 6")
+    progress = ann.page.evaluate("JSON.parse(localStorage['hexenv:trainer'])")
+    assert progress["missed"] == [{"turns": 2, "number": 7, "due": 11}]
 
 
 def test_the_keyboard_alone_solves_a_puzzle(visitor):

@@ -3,7 +3,7 @@
 import { element, span } from "../shared/dom.js";
 import { go } from "../shared/route.js";
 import { counted, outcome, pairing } from "../shared/words.js";
-import { addressOf, forget, listStudies } from "./session.js";
+import { addressOf, forget, listStudies, recordOf } from "./session.js";
 
 /** Such as "Ann vs Bob: X won, 40 moves". A game from Runs also says where it is from. */
 export function titleOf(game) {
@@ -15,8 +15,7 @@ export function titleOf(game) {
 
 export function offerStudies(refs, session) {
   const row = ({ id, games, place }) => {
-    const { played, tree } = games[place?.number ?? 0];
-    const title = titleOf(played.moves.length || !tree ? played : { ...played, ...tree });
+    const title = titleOf(recordOf(games[place?.number ?? 0]));
     const ariaCurrent = id === session.id ? "true" : null;
     const details = span("faint", detailsOf(games, place));
     const link = element("a", { href: addressOf(id), ariaCurrent }, span("text", title), details);

@@ -16,6 +16,13 @@ const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36
 
 export const addressOf = (id) => `/#study/${id}`;
 
+/** A stored game, with the changes that were made to it. */
+function treeOf({ played, tree, metadata = played.metadata }) {
+  return new Tree({ ...played, metadata }, tree);
+}
+
+export const recordOf = (game) => (game.tree ? treeOf(game).record : game.played);
+
 export class Session {
   tree;
   line; // The nodes of the line that is being stepped through, from the root.
@@ -24,8 +31,7 @@ export class Session {
 
   constructor({ id, games } = { id: newId(), games: [{ played: blank() }] }, place = {}) {
     Object.assign(this, { id, games, number: place.number ?? 0 });
-    const { played, tree } = games[this.number];
-    this.tree = new Tree(played, tree);
+    this.tree = treeOf(games[this.number]);
     const tip = place.line ? this.tree.tipOf(this.tree.find(place.line)) : this.tree.end;
     this.line = tip.path;
     this.node = this.line[place.stone] ?? tip;
@@ -76,6 +82,11 @@ export class Session {
     return this.#edited();
   }
 
+  restoreGame() {
+    this.tree.restoreGame();
+    return this.#edited(this.tree.branchOf(this.node));
+  }
+
   remove(node) {
     const restore = this.tree.remove(node);
     const before = this.node;
@@ -100,7 +111,6 @@ export class Session {
   rename(player, name) {
     const { [NAME_KEYS[player]]: _, ...others } = this.game.metadata ?? {};
     this.game.metadata = name ? { ...others, [NAME_KEYS[player]]: name } : others;
-    this.games[this.number].played.metadata = this.game.metadata;
     return this.#store();
   }
 
@@ -111,7 +121,7 @@ export class Session {
   async #store() {
     const { id, games, number } = this;
     const { moves, study } = this.tree.record;
-    games[number] = { played: games[number].played, tree: { moves, study } };
+    games[number] = { ...games[number], tree: { moves, study }, metadata: this.game.metadata };
     await studies.write({ id, games });
     changes.postMessage(id);
   }

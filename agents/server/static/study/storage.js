@@ -68,7 +68,10 @@ class Store {
   }
 }
 
-/** `{ id, games }`. A game is the record that was `played`, and once it has changed its `tree`. */
+/**
+ * `{ id, games }`. A game is the record that was `played`, as it came. Once it has changed, it also
+ * has its `tree` and its `metadata`.
+ */
 export const studies = new Store("studies");
 
 /** `{ id, number, line, stone, time }`: which game, the moves of a line, and how far along it. */

@@ -14,7 +14,7 @@ import { offerStudies, titleOf } from "./library.js";
 import { toggled } from "./marks.js";
 import { posePuzzle } from "./puzzle.js";
 import { ReviewPanel } from "./review.js";
-import { addressOf, adoptTabStudy, changes, listStudies, Session } from "./session.js";
+import { addressOf, adoptTabStudy, changes, listStudies, recordOf, Session } from "./session.js";
 import { offerSharing } from "./sharing.js";
 import { TurnList } from "./turns.js";
 import { defencesOf, showVerdict } from "./verdict.js";
@@ -97,10 +97,12 @@ class Study {
   #wireEdits(refs, session) {
     refs.tryBetter.onclick = () => this.#play(this.#turn.better, this.#turn.stone);
     refs.practise.onclick = () => posePuzzle(session, session.node, this.#turn);
-    refs.promote.onclick = () => {
-      this.#edit(() => session.promote());
+    const changeMainLine = (change) => {
+      this.#edit(change);
       this.#review.start();
     };
+    refs.promote.onclick = () => changeMainLine(() => session.promote());
+    refs.restore.onclick = () => changeMainLine(() => session.restoreGame());
     refs.remove.onclick = () => this.#edit(() => session.remove(this.#turns.firstOf(session.node)));
     refs.undo.onclick = () => this.#edit(() => session.undo());
     refs.marking.onclick = () => {
@@ -116,8 +118,8 @@ class Study {
     offerStudies(refs, session);
     offerSharing(refs, session, () => this.#refreshTree());
     refs.picker.hidden = session.games.length === 1;
-    const option = ({ played }, index) => element("option", {}, `${index + 1}. ${titleOf(played)}`);
-    refs.games.append(...session.games.map(option));
+    const titles = session.games.map((game, index) => `${index + 1}. ${titleOf(recordOf(game))}`);
+    refs.games.append(...titles.map((title) => element("option", {}, title)));
     refs.games.selectedIndex = session.number;
     refs.games.onchange = async () => {
       await new Session(session, { number: refs.games.selectedIndex }).goTo(Infinity);
@@ -252,6 +254,7 @@ class Study {
     refs.practise.hidden = !turn?.puzzle;
     refs.toLoss.hidden = !summary || [null, node].includes(this.#review.losingNode);
     refs.resume.hidden = refs.promote.hidden = tree.isMain(node);
+    refs.restore.hidden = tree.isPlayed || !tree.hasGame;
     refs.undo.hidden = !canUndo;
     refs.remove.disabled = node === tree.root;
     refs.marking.ariaPressed = String(!refs.markTools.hidden);

@@ -12,7 +12,7 @@ import { Puzzle } from "./puzzle.js";
 
 const SOLVED_TO_RISE = 3; // In a row, and each at the first try.
 const MISSED_TO_FALL = 2;
-const REPEAT_AFTER = 5; // Other puzzles.
+const REPEAT_AFTER = 5; // New puzzles.
 
 /** What the browser remembers. Each change starts from the stored state, which tabs share. */
 class Progress {
@@ -41,20 +41,19 @@ class Progress {
     return this.current;
   }
 
-  /** Only the first result of a puzzle counts, and only a new puzzle changes the length. */
+  /** Only the first result of a puzzle counts, and only a new one changes the score and length. */
   score({ turns, number }, isSolved) {
     const { current } = this;
     if (current?.turns !== turns || current.number !== number || current.isScored) return;
     current.isScored = true;
-    this.tried += 1;
-    if (isSolved) this.solved += 1;
-    else this.missed.push({ turns, number, due: this.tried + REPEAT_AFTER });
-    if (!current.isRepeat) this.#adapt(isSolved);
+    if (!current.isRepeat) this.#count(isSolved);
+    if (!isSolved) this.#repeatLater(current);
     this.#save();
   }
 
   /** Puts the puzzle in hand aside, and goes on at this length. */
   moveOn(turns = this.turns) {
+    if (this.current?.isRepeat && !this.current.isScored) this.#repeatLater(this.current);
     this.#save({ current: null, turns, streak: turns === this.turns ? this.streak : 0 });
   }
 
@@ -65,7 +64,13 @@ class Progress {
     return `${record} Solve ${left} more in a row to reach wins in ${this.turns + 1}.`;
   }
 
-  #adapt(isSolved) {
+  #repeatLater({ turns, number }) {
+    this.missed.push({ turns, number, due: this.tried + REPEAT_AFTER });
+  }
+
+  #count(isSolved) {
+    this.tried += 1;
+    if (isSolved) this.solved += 1;
     this.streak = isSolved ? Math.max(this.streak, 0) + 1 : Math.min(this.streak, 0) - 1;
     const step = this.streak >= SOLVED_TO_RISE ? 1 : this.streak <= -MISSED_TO_FALL ? -1 : 0;
     if (step && this.#has(this.turns + step)) [this.turns, this.streak] = [this.turns + step, 0];
@@ -90,11 +95,11 @@ export async function showTrainer(signal) {
   const refs = mount("puzzle");
   refs.title.textContent = "Puzzles";
   board.show({ position: new Position({}, []) });
-  const fetch = (path) => persist(() => get(`/api/study/puzzles${path}`, signal), signal);
-  const sets = await fetch("");
+  const ask = (path) => persist(() => get(`/api/study/puzzles${path}`, signal), signal);
+  const sets = await ask("");
   const progress = () => new Progress(sets);
   const dealt = progress().deal();
-  const { game, player, win_line: solution } = await fetch(`/${dealt.turns}/${dealt.number}`);
+  const { game, player, win_line: solution } = await ask(`/${dealt.turns}/${dealt.number}`);
 
   const render = () => {
     const { words, turns, current } = progress();

@@ -44,9 +44,24 @@ class Node {
     this.children.push(new Node(this, cell));
     return this.children.at(-1);
   }
+
+  /** Takes on the notes and the lines of `twin`, which has the same stone. */
+  merge(twin) {
+    Object.assign(this.notes, twin.notes);
+    for (const next of twin.children) (this.child(next.cell) ?? this.append(next.cell)).merge(next);
+  }
 }
 
 const cellsOf = (nodes) => nodes.map(({ cell }) => cell);
+
+/** What a game's metadata says of other `moves`. Only stones that they share with it were given. */
+function metadataFor(moves, game) {
+  const kept = Object.entries(game.metadata ?? {}).filter(([key]) => !ENDING_KEYS.includes(key));
+  const metadata = Object.fromEntries(kept);
+  const given = game.moves.slice(0, Number(metadata.openingstones ?? 0));
+  const own = given.findIndex((cell, stone) => !sameCell(cell, moves[stone]));
+  return own < 0 ? metadata : { ...metadata, openingstones: String(own) };
+}
 
 export class Tree {
   root = new Node();
@@ -78,15 +93,17 @@ export class Tree {
     return String(this.end.moves) === String(this.played.moves);
   }
 
+  /** An opening stone alone is no game, but a place to start from. */
+  get hasGame() {
+    return this.played.moves.length > 1;
+  }
+
   /** The whole tree as a record. Another main line does not have the game's result. */
   get record() {
     const record = { ...this.played, ...this.#flattened() };
     if (this.isPlayed) return record;
-    const kept = Object.entries(record.metadata ?? {}).filter(
-      ([key]) => !ENDING_KEYS.includes(key),
-    );
     const { winner } = new Position(record, record.moves);
-    return { ...record, winner, metadata: Object.fromEntries(kept) };
+    return { ...record, winner, metadata: metadataFor(record.moves, this.played) };
   }
 
   /** The node after `moves`, or after as many of them as the tree has. */
@@ -132,15 +149,24 @@ export class Tree {
     }
   }
 
+  /** Makes the game that was played the main line again, with any of it that was removed. */
+  restoreGame() {
+    this.promote(this.add(this.root, this.played.moves));
+  }
+
   /** Takes out `node` and all after it, and gives a function that puts them back. */
   remove(node) {
-    const { parent } = node;
+    const { parent, siblings } = node;
     const lostEnd = this.isMain(node) ? this.end : null;
-    parent.children = node.siblings;
+    parent.children = [...siblings];
     if (lostEnd) this.promote(parent);
     return () => {
-      parent.children.push(node);
-      this.promote(lostEnd ?? this.end);
+      const main = this.end.moves;
+      const twin = parent.child(node.cell);
+      const isPlacedAgain = twin && !siblings.includes(twin);
+      if (isPlacedAgain) node.merge(twin);
+      parent.children = [...(isPlacedAgain ? twin.siblings : parent.children), node];
+      this.promote(lostEnd ?? this.find(main));
     };
   }
 
@@ -148,10 +174,9 @@ export class Tree {
     return node.line.find((each) => this.#endsGame(each)) ?? node.line.at(-1);
   }
 
-  /** An opening stone alone is no game, but a place to start from. */
   #endsGame(node) {
     const { moves } = this.played;
-    return moves.length > 1 && node.stone === moves.length && String(node.moves) === String(moves);
+    return this.hasGame && node.stone === moves.length && String(node.moves) === String(moves);
   }
 
   #flattened() {

@@ -6,11 +6,15 @@ import { counted, forX, MARKS, signed, situation, written } from "../shared/word
 const LEVEL = 0.15; // A smaller value is no lead.
 const WELCOME = "Place stones to try a line, or import a game.";
 
-/** The turns that held where `turn` lost, or else those that hold now. */
-export function defencesOf({ turn, outlook }) {
-  if (turn?.defences.length) return { turns: turn.defences, stone: turn.stone, verb: "held" };
+/** The turns that held where `turn` lost, or else those that hold now. A whole one has `length`. */
+export function defencesOf({ turn, outlook, position }) {
+  if (turn?.defences.length) {
+    const { defences: turns, stone, cells } = turn;
+    const title = `${counted(turns.length, "defence")} that held`;
+    return { turns, title, stone, length: cells.length };
+  }
   const turns = outlook?.threatened ? outlook.defences : [];
-  return { turns, verb: turns.length === 1 ? "holds" : "hold" };
+  return { turns, title: outlook?.text, length: position.stonesLeft };
 }
 
 /**
@@ -24,13 +28,11 @@ export function showVerdict(refs, facts, onDefend) {
   update(refs.remark, remarks(facts));
   refs.askAgain.hidden = !fault;
 
-  const { turns, stone, verb } = defencesOf(facts);
+  const { turns, title, stone, length } = defencesOf(facts);
   refs.defences.hidden = turns.length === 0;
-  refs.defenceCount.textContent = `${counted(turns.length, "defence")} that ${verb}`;
-  const chip = (cells) => {
-    const isLone = cells.length === 1 && (stone !== undefined || position.stonesLeft > 1);
-    return element("button", {}, `${written(cells)}${isLone ? " and any stone" : ""}`);
-  };
+  refs.defenceCount.textContent = title;
+  const chip = (cells) =>
+    element("button", {}, `${written(cells)}${cells.length < length ? " and any stone" : ""}`);
   update(refs.defenceList, turns.map(chip));
   turns.forEach((cells, index) => {
     refs.defenceList.children[index].onclick = () => onDefend(cells, stone);
