@@ -18,7 +18,7 @@ from agents.arena.rungs import ANCHOR, RUNGS, Rung, ladder_settings
 from hexenv.policies.grammar import Spec
 
 SEED = 1000
-GAMES_BY_SIMS = {0: 2000, 1: 600, 4: 400, 12: 300, 32: 200, 80: 140, 120: 120, 200: 100}
+GAMES_BY_SIMS = {0: 2000, 1: 600, 4: 400, 14: 300, 35: 200, 84: 140, 40: 140, 64: 120, 110: 100}
 
 
 def match(upper: Rung, lower: Rung, options: argparse.Namespace) -> ArenaResult:
