@@ -1,7 +1,8 @@
 """The champion below full strength: five levels, and any rating between them.
 
 A weakened champion errs as people do. It searches less, now and then plays a stone by instinct
-alone, and at the lowest strengths sometimes overlooks a threat.
+alone, and sometimes overlooks a threat. The last is what lets a weaker player win some games:
+without it, each level would beat the one below in nearly all.
 """
 
 import math
@@ -27,12 +28,24 @@ class Strength(NamedTuple):
     oversight: float
 
 
+_BEGINNER = Strength(250, 2, 1.8, 0, 0.0, 0.6)
+_CASUAL = Strength(1440, 5, 1.0, 0, 0.1, 0.33)
+_CLUB = Strength(2320, 48, 0.5, 24, 0.05, 0.2)
+_EXPERT = Strength(2870, 600, 0.2, 48, 0.0, 0.07)
+_CHAMPION = Strength(3190, 1_500, 0.1, 48, 0.0, 0.0)
 STRENGTHS = (
-    Strength(134, 1, 2.5, 0, 0.0, 0.9),
-    Strength(1648, 4, 1.0, 0, 0.0, 0.2),
-    Strength(2103, 16, 0.3, 0, 0.0, 0.0),
-    Strength(2650, 100, 0.1, 32, 0.0, 0.0),
-    Strength(3300, 10_000, 0.1, 48, 0.0, 0.0),
+    _BEGINNER,
+    Strength(570, 2, 1.5, 0, 0.0, 0.45),
+    Strength(940, 2, 1.25, 0, 0.0, 0.42),
+    Strength(1310, 2, 1.0, 0, 0.05, 0.4),
+    _CASUAL,
+    Strength(1720, 16, 0.75, 0, 0.08, 0.26),
+    # The solver adds hundreds of Elo at once, so it comes in between two rows that are equal.
+    Strength(1940, 36, 0.55, 0, 0.06, 0.22),
+    Strength(1940, 8, 1.3, 8, 0.1, 0.26),
+    _CLUB,
+    _EXPERT,
+    _CHAMPION,
 )
 
 
@@ -45,11 +58,11 @@ class Level:
 
 
 LEVELS = (
-    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", STRENGTHS[0]),
-    Level(2, "Casual", "Plays by instinct, and now and then overlooks a threat.", STRENGTHS[1]),
-    Level(3, "Club", "Looks a little ahead, but not for long forced wins.", STRENGTHS[2]),
-    Level(4, "Expert", "Searches briefly, and finds most forced wins.", STRENGTHS[3]),
-    Level(5, "Champion", "Full strength.", STRENGTHS[4]),
+    Level(1, "Beginner", "Plays by instinct, and often overlooks a threat.", _BEGINNER),
+    Level(2, "Casual", "Looks a stone ahead, and overlooks many a threat.", _CASUAL),
+    Level(3, "Club", "Finds forced wins, but overlooks some threats.", _CLUB),
+    Level(4, "Expert", "Plans deeply, and only now and then overlooks a threat.", _EXPERT),
+    Level(5, "Champion", "Plans deeper still, and overlooks nothing.", _CHAMPION),
 )
 
 

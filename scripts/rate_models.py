@@ -11,7 +11,7 @@ from agents.loading import SHIPPED
 from hexenv.policies.grammar import Spec
 
 SIMS = 200
-BUDGETS = ("sims", "time", "level")
+BUDGETS = ("sims", "time", "level", "elo")
 
 
 def at_fixed_sims(model: str) -> str:

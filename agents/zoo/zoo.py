@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents.arena.rungs import RUNGS
 from agents.checkpoints import StrPath, load_checkpoint
 from agents.loading import SHIPPED
 from agents.onnx.model import ONNX_SUFFIX
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 _LONGEST_CHOICE = 200
 # On the ladder. The files never change, so the Elo in their metadata is that of release 1's scale.
-_SHIPPED_ELO = {SHIPPED["champion-1"]: RUNGS[-1].elo, SHIPPED["hexnet"]: 1895}
+_SHIPPED_ELO = {SHIPPED["champion-2"]: 3143, SHIPPED["champion-1"]: 2980, SHIPPED["hexnet"]: 1895}
 
 
 class Zoo:

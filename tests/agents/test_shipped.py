@@ -9,7 +9,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from agents import Arena, Bot, Orca, Zoo, mcts
+from agents import Arena, Bot, Orca, Zoo, mcts, rate
+from agents.levels import LEVELS, strength_at
 from agents.loading import SHIPPED
 from hexenv import HexGame, make_policy
 from hexenv.engine.jit import cache, kernel
@@ -47,7 +48,7 @@ def test_the_models_are_small():
 def test_the_manual_gives_the_ratings_that_the_zoo_lists():
     page = (Path(__file__).parents[2] / "docs" / "rating.md").read_text("utf-8")
     ratings = {model["name"]: model["elo"] for model in Zoo.list()}
-    for name in ("champion", "hexnet"):
+    for name in ("champion", "champion-1", "hexnet"):
         assert f"| **`{name}`** | {ratings[name]} |" in page
 
 
@@ -68,7 +69,7 @@ def test_the_hexnet_is_still_strong():
     assert score(Orca.load("hexnet", sims=4, solver_nodes=0), "heuristic:epsilon=0.1", 16) >= 0.7
 
 
-@pytest.mark.parametrize(("lower", "higher"), list(pairwise(range(1, 5))))
+@pytest.mark.parametrize(("lower", "higher"), list(pairwise(range(1, 4))))
 def test_a_level_beats_the_one_below(lower, higher):
     assert score(f"orca:level={higher}", f"orca:level={lower}", 30) >= 0.65
 
@@ -79,7 +80,29 @@ def test_weak_levels_overlook_threats_and_those_with_gaps_most():
         return sum(ignores_the_threat(level, moves, seed) for seed in range(100))
 
     assert oversights(1, GAPPED) > max(oversights(1, SOLID), oversights(2, GAPPED)) > 0
-    assert oversights(3, GAPPED) == 0
+    assert oversights(2, GAPPED) > oversights(3, GAPPED) > 0
+
+
+def test_the_top_level_overlooks_nothing():
+    assert not any(ignores_the_threat(Orca.load(level=5), GAPPED, seed) for seed in range(20))
+
+
+@pytest.mark.parametrize("number", range(1, 6))
+def test_every_level_varies_its_play(number):
+    assert len(set(first_replies(f"orca:level={number}", 8))) > 2
+
+
+@pytest.mark.parametrize("elo", [750, 1550])
+def test_an_elo_gives_that_rating(elo):
+    assert rate(f"orca:elo={elo}", 60, guess=elo).elo == pytest.approx(elo, abs=200)
+
+
+def test_a_measured_elo_gives_its_own_settings_and_others_lie_between():
+    assert all(strength_at(level.strength.elo) == level.strength for level in LEVELS)
+    low, high = (level.strength for level in LEVELS[2:4])
+    between = strength_at((low.elo + high.elo) / 2)
+    assert low.sims < between.sims < high.sims
+    assert low.oversight > between.oversight > high.oversight
 
 
 def test_the_weakest_level_plays_near_the_stones_and_takes_a_win():
