@@ -39,6 +39,8 @@ class Meter:
         self._simulations += played.simulations
 
     def add_other_ranks(self, ranks: Ranks) -> None:
+        if ranks.size == 1:
+            return
         began, self._told = self._told, process_time()
         seconds = ranks.gather(self._told - began)
         self._remote_seconds += sum(seconds) - seconds[ranks.rank]

@@ -187,7 +187,7 @@ def test_varied_starts_are_open_games_of_many_shapes():
 
 
 def test_an_opponents_stones_are_targets_and_the_outcome_passes_through_them():
-    config = TrainConfig(opponents=("heuristic",), mcts_sims=1, solver_nodes=0, max_stones=300)
+    config = TrainConfig(opponents=("random",), mcts_sims=1, solver_nodes=0, max_stones=300)
     episodes = play_task(make_evaluator(None), Task(config, 4, 0)).episodes
     assert {each.opponent for each in episodes} == {"league"}
     for episode in [each for each in episodes if each.winner is not None]:
