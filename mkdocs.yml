@@ -32,7 +32,7 @@ nav:
   - glossary.md
   - Environments: [game.md, environments.md, puzzles.md, states.md, learning.md, sb3.md, libraries.md]
   - Bots: [policies.md, search.md, bots.md, models.md, ensembles.md, arena.md, engines.md, rating.md]
-  - Training: [training.md, options.md, networks.md, extending.md, methods.md, ray.md, onnx.md, zoo.md]
-  - Playing and studying: [records.md, datasets.md, pictures.md, analysis.md, browser.md, server.md, mcp.md]
+  - Training: [training.md, options.md, gpu.md, networks.md, extending.md, methods.md, ray.md, onnx.md, zoo.md]
+  - Playing and studying: [records.md, datasets.md, pictures.md, analysis.md, browser.md, study.md, runs.md, server.md, mcp.md, deploy.md]
   - Reference: [cli.md, reference.md, benchmarks.md, hexbot.md, CHANGELOG.md]
   - Development: [CONTRIBUTING.md, architecture.md]

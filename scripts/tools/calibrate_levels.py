@@ -22,8 +22,9 @@ def rated(spec: str, elo: int, options: argparse.Namespace) -> str:
 def against_lower(number: int, options: argparse.Namespace) -> str:
     if number == LEVELS[0].number:
         return "|"
-    specs = (f"orca:level={each}" for each in (number, number - 1))
-    result = Arena(*specs, options.games, seed=options.seed, workers=options.workers).play(False)
+    upper, lower = f"orca:level={number}", f"orca:level={number - 1}"
+    arena = Arena(upper, lower, options.games, seed=options.seed, workers=options.workers)
+    result = arena.play(verbose=False)
     (wins, losses), (low, high) = result.wins, result.score_interval
     return f"{wins}, {result.draws}, {losses} | {result.score:.1%} ({low:.1%} to {high:.1%})"
 
