@@ -35,6 +35,9 @@ def test_a_whole_game_against_a_bot(visitor, url):
         expect(ann.status).to_contain_text(re.compile("Your turn|won"))
     ann.sees("You won with six in a line")
     assert next(load_games(ann.download("Export HTTTX"))).moves == game.moves
+    with ann.page.expect_download() as saved:
+        ann.button("Export HTTTX").click()
+    assert saved.value.suggested_filename == f"game-{table[:6]}-Random-vs-O.htttx"
     ann.button("Copy for HeXO").click()
     ann.sees("Paste it")
     ann.button("Study this game").click()

@@ -3,13 +3,13 @@
 import { board } from "../board/board.js";
 import { get, persist, request } from "../shared/api.js";
 import { element, listItem, mount, showText, span, stoneIcon, update } from "../shared/dom.js";
-import { copyForSite, saveRecord } from "../shared/export.js";
+import { copyForSite, fileName, saveRecord } from "../shared/export.js";
 import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { Position } from "../shared/rules.js";
 import { forGood, rememberToggle } from "../shared/store.js";
 import { turnParts } from "../shared/turn-row.js";
-import { MARKS, sentence } from "../shared/words.js";
+import { MARKS, NAME_KEYS, sentence } from "../shared/words.js";
 import { importRecord } from "../study/importer.js";
 import { Actions } from "./actions.js";
 import { offerLink, reachNote } from "./links.js";
@@ -18,6 +18,7 @@ import { claim, followRematch, PATIENCE_MS, reserve, SEATS, seatsHeld } from "./
 import { clockFace, nameOf, roleOf, standing, timeControl } from "./standing.js";
 
 const TICK_MS = 200;
+const ID_IN_NAME = 6; // Characters, so that games of the same players get different files.
 const SHORT_OF_TIME = 10; // seconds
 
 /** Whatever fails, the address stays: it may be an invitation. */
@@ -69,8 +70,14 @@ class Table {
     const fetchAs = (format) => request(`/api/games/${id}/export?format=${format}`);
     refs.study.onclick = () =>
       attempt(async () => importRecord(await (await fetchAs("jsonl")).blob()));
-    refs.export.onclick = () => saveRecord(id, "htttx", fetchAs);
-    refs.site.onclick = () => copyForSite(id, fetchAs);
+    const name = () => {
+      const names = NAME_KEYS.map((key, seat) => [key, this.#live.state.seats[seat].name]);
+      return fileName({
+        metadata: { game: id.slice(0, ID_IN_NAME), ...Object.fromEntries(names) },
+      });
+    };
+    refs.export.onclick = () => saveRecord(name(), "htttx", fetchAs);
+    refs.site.onclick = () => copyForSite(name(), fetchAs);
   }
 
   async #join(id, seat) {
