@@ -1,6 +1,7 @@
 """What the `--runs` folder holds: training runs, with their metrics, and saved arena results."""
 
 import hashlib
+import io
 import math
 import os
 import sys
@@ -158,16 +159,28 @@ def _match(file: Path, _stamp: Stamp) -> Games:
 
 @lru_cache(maxsize=_FILES_KEPT)
 def _sample_games(file: Path, _stamp: Stamp) -> Games:
-    records = []
+    content = b""
     try:
-        if file.is_file():
-            with file.open("rb") as opened:
-                for record in read_stream(opened):
-                    record.metadata.setdefault("reason", _reason(record))
-                    records.append(record)
+        content = file.read_bytes() if file.is_file() else b""
+        return Games(_samples_in(content))
     except (OSError, ValueError) as error:
-        return Games(records, _fault(file, error))
-    return Games(records)
+        return Games(_before_the_fault(content), _fault(file, error))
+
+
+def _before_the_fault(content: bytes) -> list[Record]:
+    """Each line is read alone, since the reader looks ahead and may meet the fault early."""
+    records: list[Record] = []
+    with suppress(ValueError):
+        for line in content.splitlines():
+            records += _samples_in(line)
+    return records
+
+
+def _samples_in(content: bytes) -> list[Record]:
+    records = list(read_stream(io.BufferedReader(io.BytesIO(content))))
+    for record in records:
+        record.metadata.setdefault("reason", _reason(record))
+    return records
 
 
 def _reason(record: Record) -> str:

@@ -169,9 +169,14 @@ def test_a_run_of_release_1_is_served_whole(client, folder):
     assert len(client.get(f"{path}/games").json()) == len(lines) == run["total_games"]
 
 
-def test_damaged_games_hide_neither_the_curves_nor_the_games_before_them(client, folder):
-    with (folder / "trial/games.jsonl").open("a") as file:
-        file.write('{"moves": [[0, 0], [0, 0]]}\n')
+@pytest.mark.parametrize(
+    "damage",
+    [b'{"moves": [[0, 0], [0, 0]]}\n', b'{"moves": [[0,', bytes(99)],
+    ids=["illegal", "cut short", "zeros"],
+)
+def test_damaged_games_hide_neither_the_curves_nor_the_games_before_them(client, folder, damage):
+    with (folder / "trial/games.jsonl").open("ab") as file:
+        file.write(damage)
     path = paths(client)["trial"]
     run = client.get(path).json()
     assert (run["latest"]["iteration"], run["total_games"], run["metrics_fault"]) == (3, 1, None)
