@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
+from itertools import count
 from typing import Any, Self, TypeVar
 
 import torch
@@ -26,6 +28,8 @@ T = TypeVar("T")
 
 FIRST = 0
 _PATIENCE = timedelta(days=1)  # The others wait while the first makes a warm start, or rates.
+
+_runs = count()  # of this process
 
 
 @dataclass
@@ -72,10 +76,7 @@ class Ranks:
         """Wait for all ranks. A process group that the program has made is used, and left open."""
         with ExitStack() as stack, self.watching():
             if self.size > 1:
-                if distributed.is_initialized():
-                    self._group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
-                else:
-                    distributed.init_process_group("gloo", timeout=_PATIENCE)
+                self._join()
                 stack.callback(self._leave)
             yield
 
@@ -106,12 +107,35 @@ class Ranks:
             distributed.broadcast_object_list(values, FIRST, self._group)
         return values[0]
 
+    def _join(self) -> None:
+        try:
+            if distributed.is_initialized():
+                self._group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+            else:
+                # The store outlives a run. The next would read the old addresses, and hang.
+                store = distributed.PrefixStore(f"hexenv/{next(_runs)}", _shared_store())
+                distributed.init_process_group(
+                    "gloo", timeout=_PATIENCE, world_size=self.size, rank=self.rank, store=store
+                )
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            raise ConnectionError(
+                f"rank {self.rank} cannot join the other ranks: {cause}"
+            ) from error
+
     def _leave(self) -> None:
         group, self._group = self._group, None
         distributed.destroy_process_group(group)
 
 
 ALONE = Ranks()
+
+
+@cache
+def _shared_store() -> "distributed.Store":
+    """Where the ranks leave their addresses: `torchrun`'s, or else one that the first rank runs."""
+    store, _, _ = next(distributed.rendezvous("env://", timeout=_PATIENCE))
+    return store
 
 
 def _variable(name: str, default: int) -> int:

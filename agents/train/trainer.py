@@ -103,7 +103,7 @@ class OrcaTrainer:
             ValueError: The folder holds a run of another network, or on another board.
             TrainingError: The folder is in use or cannot be written, a worker or a rank failed,
                 the device is out of memory, or the loss is not finite.
-            ConnectionError: The Ray cluster cannot be joined.
+            ConnectionError: The Ray cluster, or the other ranks, cannot be joined.
         """
         ranks = self._ranks
         stopper = Stopper(self.config.minutes, self._is_asked_to_stop, ranks)

@@ -4,7 +4,6 @@
 import os
 import pickle
 import sys
-from functools import partial
 
 import cloudpickle
 import torch
@@ -13,9 +12,11 @@ from torch import distributed
 os.environ.update(RANK=str(RANK), WORLD_SIZE=str(SIZE), OMP_NUM_THREADS="1")
 os.environ["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
 torch.set_num_threads(1)
-# They meet in a file, since PyTorch's TCP store would listen on every interface.
-meeting = {"init_method": (FOLDER / "meeting").as_uri(), "rank": RANK, "world_size": SIZE}
-distributed.init_process_group = partial(distributed.init_process_group, **meeting)
+# They meet in a file, since PyTorch's TCP store would listen on every interface. As `torchrun`'s
+# store does, it outlives their process groups.
+meeting = distributed.FileStore(str(FOLDER / "meeting"), SIZE), RANK, SIZE
+handlers = sys.modules["torch.distributed.rendezvous"]._rendezvous_handlers
+handlers["env"] = lambda *_, **__: iter([meeting])
 sys.modules["agents.train.loop"].draw_progress = lambda *_: None
 try:
     outcome = pickle.loads(JOB)(RANK)

@@ -161,6 +161,28 @@ def test_a_signal_to_one_rank_stops_both_cleanly(on_ranks, tiny, run_dir):
     assert load_checkpoint(run_dir).metadata["run"]["games"] == first.games < 1_000
 
 
+def test_a_program_trains_one_run_after_another(on_ranks):
+    def job(rank):
+        answers = []
+        for run in range(8):
+            with (ranks := Ranks.from_environment()).joined():
+                answers += ranks.gather((run, rank))
+        return answers
+
+    assert on_ranks(job) == [[(run, rank) for run in range(8) for rank in range(2)]] * 2
+
+
+def test_ranks_that_cannot_meet_say_why(on_ranks):
+    def job(rank):
+        os.environ["GLOO_SOCKET_IFNAME"] = "absent0"
+        with Ranks.from_environment().joined():
+            pass
+
+    for error in on_ranks(job):
+        assert isinstance(error, ConnectionError)
+        assert "cannot join the other ranks" in str(error) and "absent0" in str(error)
+
+
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="fewer than two CUDA devices")
 def test_each_rank_takes_a_gpu(on_ranks, tiny):
     def job(rank):
