@@ -15,9 +15,12 @@ from hexenv.envs.threads import usable_cores
 
 T = TypeVar("T")
 
-# Only CUDA's allocator has an error class for it. These are its words, MPS's, cuBLAS's, cuDNN's
-# and the CPU's.
-_OUT_OF_MEMORY = re.compile("out of memory|_ALLOC_FAILED|can't allocate memory|not enough memory")
+# Only CUDA's allocator has an error class for it.
+_OUT_OF_MEMORY = re.compile(
+    "out of memory|Invalid buffer size"  # CUDA and MPS
+    "|_ALLOC(ATION)?_FAILED"  # cuBLAS and cuDNN
+    "|can't allocate memory|not enough memory"  # the CPU
+)
 
 _threads: dict[tuple[int, str, int], ThreadPoolExecutor] = {}  # A forked process needs its own.
 _here = threading.local()
@@ -53,10 +56,6 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return any(getattr(torch.cpu, probe, bool)() for probe in probes)
 
 
-def is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
-
-
 def keep_to_quota() -> None:
     """PyTorch starts a thread for each core of the host, whatever a container allows it."""
     if asked_threads() is None and torch.get_num_threads() > usable_cores():
@@ -72,18 +71,31 @@ def thread_of(device: torch.device) -> ThreadPoolExecutor:
     """It does its jobs in the order that they come."""
     key = os.getpid(), device.type, device.index or 0
     if key not in _threads:  # Of two that are made at once, one is dropped before it starts.
-        _threads.setdefault(key, ThreadPoolExecutor(1, str(device), _take_over, (device,)))
+        _threads.setdefault(key, ThreadPoolExecutor(1, str(device), _mark_thread))
     return _threads[key]
 
 
 def run_on(device: torch.device, function: Callable[..., T], *arguments: Any) -> T:
-    """Call `function` on the device's thread, and wait for it. The CPU takes any thread."""
-    if not has_own_thread(device) or hasattr(_here, "device"):
+    """Call `function` on the device's thread, and wait for it. The CPU takes any thread.
+
+    Raises:
+        MemoryError: The device is out of memory. The call's tensors are free again.
+    """
+    if has_own_thread(device) and not hasattr(_here, "is_for_a_device"):
+        return thread_of(device).submit(run_on, device, function, *arguments).result()
+    try:
+        # Otherwise it would also take memory on the first GPU. This fails on a full one, so it is
+        # not left to the thread's initialiser, whose failure is for good.
+        if device.type == "cuda":
+            torch.cuda.set_device(device.index or 0)
         return function(*arguments)
-    return thread_of(device).submit(function, *arguments).result()
+    except RuntimeError as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+    raise MemoryError(  # Not from the first error, whose traceback would keep the tensors.
+        f"{device} is out of memory: use a smaller network, or fewer workers on this device"
+    )
 
 
-def _take_over(device: torch.device) -> None:
-    _here.device = device
-    if device.type == "cuda":  # Otherwise it would also take memory on the first GPU.
-        torch.cuda.set_device(device.index or 0)
+def _mark_thread() -> None:
+    _here.is_for_a_device = True

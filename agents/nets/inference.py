@@ -14,7 +14,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from agents.mcts.evaluators import Evaluator, checked_outputs
 from agents.nets import devices
 from agents.nets.base import WIDTH, Network
-from agents.nets.devices import has_fast_bfloat16, is_out_of_memory, resolve_device, run_on
+from agents.nets.devices import has_fast_bfloat16, resolve_device, run_on
 from agents.nets.family import FamilyEvaluator, family_of, reads_view
 from agents.nets.gathering import Gatherer, GatheringEvaluator
 from agents.nets.layers import Normalised
@@ -86,15 +86,10 @@ class _Frozen:
         while True:
             try:
                 return run_on(self._device, self._in_chunks, planes, self._chunk)
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
+            except MemoryError:
+                if (tried := min(self._chunk, len(planes))) <= 1:
                     raise
-            if (tried := min(self._chunk, len(planes))) == 1:
-                raise MemoryError(
-                    f"{self._device} is out of memory for even one position: "
-                    "use a smaller network, or fewer workers on this device"
-                )
-            self._chunk = tried // 2
+                self._chunk = tried // 2
 
     def _in_chunks(self, planes: np.ndarray, chunk: int) -> tuple[Floats, Floats]:
         cells = planes.shape[-1] ** 2

@@ -16,7 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from agents.checkpoints import Arrays, Checkpoint
 from agents.nets.base import Network
-from agents.nets.devices import has_own_thread, is_out_of_memory, run_on
+from agents.nets.devices import has_own_thread, run_on
 from agents.nets.family import TrainingBatch, family_of
 from agents.train.config import TrainConfig
 from agents.train.losses import (
@@ -56,10 +56,8 @@ def _on_device(
     def call(learner: "Learner", /, *arguments: P.args, **keywords: P.kwargs) -> T:
         try:
             return run_on(learner._device, lambda: method(learner, *arguments, **keywords))
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-        raise TrainingError(learner._lack_of_memory())  # The first error would keep the tensors.
+        except MemoryError:
+            raise TrainingError(learner._lack_of_memory()) from None
 
     return call
 

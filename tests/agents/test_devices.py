@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from types import SimpleNamespace
@@ -247,7 +248,7 @@ def test_a_batch_of_leaves_that_does_not_fit_is_halved(stand_in, positions):
 
     ours, usual = (make_evaluator(Limited(most), STAND_IN) for most in (3, 100))
     np.testing.assert_equal(answer_of(ours, positions), answer_of(usual, positions))
-    with pytest.raises(MemoryError, match="even one position: use a smaller network"):
+    with pytest.raises(MemoryError, match="is out of memory: use a smaller network"):
         answer_of(make_evaluator(Limited(0), STAND_IN), positions)
 
 
@@ -283,10 +284,46 @@ def test_the_gpu_preset_runs_in_6_gib(tmp_path, device, micro_batch_size, fits):
 
 
 def test_the_cpus_own_allocator_is_understood():
-    with pytest.raises(RuntimeError) as caught:
-        torch.empty(2**58)
-    assert devices.is_out_of_memory(caught.value)
-    assert not devices.is_out_of_memory(RuntimeError("shapes cannot be multiplied"))
+    with pytest.raises(MemoryError, match="cpu is out of memory"):
+        devices.run_on(torch.device("cpu"), torch.empty, 2**58)
+    with pytest.raises(RuntimeError, match="cannot be multiplied"):
+        devices.run_on(torch.device("cpu"), torch.mm, torch.ones(1, 2), torch.ones(1, 2))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "MPS backend out of memory (MPS allocated: 9.00 GB)",
+        "Invalid buffer size: 11.28 GB",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+        "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+    ],
+)
+def test_so_are_those_of_gpus_and_the_error_keeps_no_tensor(stand_in, words):
+    alive = weakref.WeakSet()
+
+    def fail():
+        alive.add(activations := torch.ones(1))
+        raise RuntimeError(f"{words}\n{activations}")
+
+    with pytest.raises(MemoryError) as caught:
+        devices.run_on(torch.device(STAND_IN), fail)
+    assert not alive and "\n" not in str(caught.value)
+
+
+def test_weights_that_do_not_fit_are_refused_in_one_line(stand_in, net, monkeypatch):
+    monkeypatch.setattr(torch.nn.Module, "to", lambda *_: out_of_memory())
+    with pytest.raises(MemoryError, match="cpu:0 is out of memory: use a smaller network"):
+        make_evaluator(net, STAND_IN)
+
+
+def test_a_gpu_that_was_full_at_first_works_once_it_has_room(monkeypatch):
+    device, chosen = torch.device("cuda:99"), []
+    monkeypatch.setattr(torch.cuda, "set_device", lambda _: out_of_memory())
+    with pytest.raises(MemoryError, match="cuda:99 is out of memory"):
+        devices.run_on(device, list)
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    assert devices.run_on(device, chosen.copy) == [99]
 
 
 # device=
