@@ -23,7 +23,7 @@ class Limits:
 
     tables: int = 1_000  # unfinished, and changed within `idle_seconds`
     idle_seconds: float = 3_600.0
-    bot_tables: int = 8  # unfinished, with a bot in both seats
+    bot_tables: int = 8  # unfinished and watched, with a bot in both seats
     listeners: int = 2_000  # event streams and waiting requests
     wait_seconds: float = 25.0  # that a request waits for a change
 

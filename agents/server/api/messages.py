@@ -143,7 +143,7 @@ class Game(BaseModel):
     version: int = Field(description="Rises with every change.")
     seats: list[PublicSeat]
     moves: list[Cell]
-    start: int = Field(description="How many of the moves the table began with.")
+    start: int = Field(description="How many of the moves were given, and cannot be taken back.")
     max_stones: int = Field(description="The game is drawn at this many.")
     current_player: int
     stones_left: int = Field(description="In this turn. 0 once the game is over.")

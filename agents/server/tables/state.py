@@ -53,7 +53,7 @@ class State:
     id: str
     seats: tuple[Seat, ...]
     game: HexGame
-    start: int  # The moves that the table began with, which cannot be taken back.
+    start: int  # How many of the moves were given, and cannot be taken back.
     resigned: int | None = None
     version: int = 0  # 1 once it has been saved.
     updated: datetime = field(default_factory=now)

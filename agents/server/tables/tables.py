@@ -40,10 +40,11 @@ class Tables:
         self.is_closing = False
 
     async def resume(self) -> None:
-        """Set thinking the bots that were to answer a person when the server stopped."""
+        """Set thinking the bots that were to answer a person, unless that starts a clock."""
         for game_id in await self._journal.waiting_for_bots():
             try:
-                if not (await self.read(game_id)).is_between_bots:
+                state = await self.read(game_id)
+                if not (state.is_between_bots or state.clock):
                     await self.find(game_id)
             except Refusal as refusal:
                 _log.error("%s", refusal.detail)

@@ -88,6 +88,25 @@ def test_a_bot_plays_on_the_clock_and_nothing_is_taken_back(client, pass_time):
     assert "timed game" in table.act(0, "takeback").json()["detail"]
 
 
+def test_after_a_restart_a_timed_bot_waits_for_a_request(tmp_path, monkeypatch):
+    """Its turn would start the clock of a person who is not there."""
+    asked = []
+
+    async def never_answer(_, table):
+        asked.append(table.state.id)
+
+    monkeypatch.setattr(bot_play.BotPlay, "answer_person", never_answer)
+    with serving(tmp_path) as url, connect(url) as client:
+        timed = Table(client, ("random", "human"), clock={"seconds": 600})
+        untimed = Table(client, ("random", "human"))
+    asked.clear()
+    with serving(tmp_path) as url, connect(url) as timed.client:
+        timed.client.get("/api/bots")
+        assert asked == [untimed.id]
+        timed.state()
+    assert asked == [untimed.id, timed.id]
+
+
 def test_a_bot_that_is_short_of_time_thinks_for_less():
     orca = bots.Bots(None, turn_seconds=1).find("orca")
     ample, short = (clock.Clock.full(seconds, 0, False).share(0) for seconds in (600, 2))
