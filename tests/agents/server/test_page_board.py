@@ -80,6 +80,17 @@ def test_a_double_click_at_the_edge_places_one_stone_and_the_view_stays(visitor,
     assert table.state()["moves"] == [[0, 0], cell, [1, 0]]
 
 
+def test_a_key_that_is_held_down_places_no_stone(visitor, client):
+    table = Table(client)
+    ann = visitor().sit(table, 0)
+    for _ in range(3):
+        ann.page.keyboard.down("Enter")
+    ann.page.keyboard.up("Enter")
+    ann.press("ArrowRight", "Enter")
+    ann.sees("Player O to play")
+    assert table.state()["moves"] == [[1, 0]]
+
+
 def test_a_double_tap_on_take_back_removes_one_turn(visitor, client):
     table = Table(client, ("human", "random"), WON[:3])
     for _ in range(4):

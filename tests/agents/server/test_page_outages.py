@@ -20,6 +20,10 @@ def hang(route):
     """Leaves the request unanswered."""
 
 
+def refuse(route):
+    route.fulfill(status=500, json={"detail": "out of order"})
+
+
 def test_a_claim_whose_answer_is_lost_keeps_its_seat(visitor, client):
     table = Table(client, claim=False)
     ann = visitor().open(f"/games/{table.id}")
@@ -62,6 +66,29 @@ def test_the_lobby_and_my_games_tell_of_an_outage_and_come_back(visitor, client)
     expect(ann.page.get_by_role("link", name="Your turn")).to_be_visible()
     expect(ann.page.get_by_text(TROUBLE)).to_be_hidden()
     ann.start("Same screen")
+
+
+def test_a_refusal_that_lasts_stays_in_sight(visitor, client):
+    ann = visitor()
+    for address in ("**/events", "**/api/games?*"):
+        ann.page.route(address, refuse)
+    panel = ann.sit(Table(client), 0).page.locator("#panel")
+    expect(panel).to_contain_text("Out of order. Reload the page")
+    ann.open()
+    expect(panel).to_contain_text("Out of order.")
+
+
+def test_a_resignation_that_was_to_name_no_winner_loses_no_game(visitor, client):
+    table, ann = Table(client, claim=False), visitor()
+    table.tokens[0] = table.claim(0).json()["token"]
+    ann.page.route("**/events", hang)
+    ann.sit(table, 0)
+    table.claim(1)
+    ann.resign()
+    ann.sees("Link for spectators")
+    ann.click((0, 0))  # It goes out after any second resignation.
+    expect(ann.status).not_to_contain_text("Your turn")
+    assert table.state()["ending"] is None
 
 
 def test_a_turns_second_stone_waits_for_the_first(visitor, client):

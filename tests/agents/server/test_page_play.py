@@ -181,6 +181,16 @@ def test_friends_play_on_the_clock_agree_a_draw_and_have_a_rematch(visitor):
     ann.sees("Go to the rematch")
 
 
+def test_a_link_to_a_rematch_seats_a_player_who_was_away(visitor, client):
+    table = Table(client)
+    table.act(0, "resign")
+    table.act(1, "rematch")
+    rematch = table.act(0, "rematch").json()["rematch"]
+    bob = visitor().store(**{f"seats:{table.id}": [None, table.tokens[1]]})
+    bob.open(f"/games/{rematch}").at_table()
+    assert bob.status.inner_text().endswith("Your turn, 1 stone left")
+
+
 def test_a_loss_on_time_is_shown(visitor, client):
     table = Table(client, clock={"seconds": 1})
     ann = visitor().sit(table, 0)
@@ -243,7 +253,11 @@ def test_a_resignation_names_who_resigns_and_no_absent_winner(visitor):
     ann.resign("O resigns")
     ann.sees("Player X won by resignation")
     ann.button("Play again").click()
-    ann.button("Agree a draw").click()
+    ann.button("Offer a draw").click()
+    ann.sees("Player X offers a draw")
+    ann.button("Decline").click()
+    ann.button("Offer a draw").click()
+    ann.button("Accept").click()
     ann.sees("Drawn by agreement")
 
 

@@ -208,9 +208,9 @@ class Board {
 
   #press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const { key } = event;
+    const { key, repeat } = event;
     if (key in STEPS) this.#walk(STEPS[key]);
-    else if (key === "Enter" || key === " ") this.#confirm();
+    else if (key === "Enter" || key === " ") this.#confirm(repeat);
     else if (key === "+" || key === "=") this.#zoom(ZOOM_STEP);
     else if (key === "-") this.#zoom(1 / ZOOM_STEP);
     else if (key.toLowerCase() === "f") this.fit();
@@ -226,7 +226,9 @@ class Board {
     this.#point(cell);
   }
 
-  #confirm() {
+  /** A key that is held down may be the one that opened the game, and so brought the focus here. */
+  #confirm(isHeld) {
+    if (isHeld) return;
     if (this.#cursor) this.#pick(this.#cursor);
     else this.#walk((cell) => cell);
   }

@@ -5,7 +5,7 @@ import { attempt } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { MARKS } from "../shared/words.js";
 import { openTable, SEATS } from "./seats.js";
-import { isBetweenBots, nameOf, soleSeat } from "./standing.js";
+import { hasOpenSeat, isBetweenBots, nameOf, soleSeat } from "./standing.js";
 
 const DOUBLE_TAP_MS = 400;
 
@@ -61,15 +61,14 @@ export class Actions {
   }
 
   #renderOffers(refs, state, isParty) {
-    const [seat, offer] = [soleSeat(this.#own), state[`${this.#kind}_offer`]];
-    const mayOffer = isParty && state.ending !== "aborted" && !state.seats.some(({ open }) => open);
+    const [seat, offer] = [soleSeat(this.#own), this.#offer];
+    const mayOffer = isParty && state.ending !== "aborted" && !hasOpenSeat(state);
     refs.draw.hidden = !mayOffer || state.is_over;
-    refs.draw.textContent = seat === null ? "Agree a draw" : "Offer a draw";
     refs.rematch.hidden = !mayOffer || !state.is_over || seat === null || state.rematch !== null;
-    refs.draw.disabled = refs.rematch.disabled = offer !== null && seat !== null;
+    refs.draw.disabled = refs.rematch.disabled = offer !== null;
     refs.next.hidden = state.rematch === null;
     refs.next.setAttribute("href", `/games/${state.rematch}`);
-    refs.offer.hidden = offer === null || seat === null;
+    refs.offer.hidden = offer === null || !isParty;
     refs.withdraw.hidden = offer !== seat;
     refs.accept.hidden = refs.decline.hidden = offer === seat;
     if (refs.offer.hidden) return showText(refs.offered, "");
@@ -78,11 +77,10 @@ export class Actions {
   }
 
   #renderResigning(refs, state, own) {
-    const isAlone = state.seats.some(({ open }) => open);
     const label = (seat) => (own.length === 1 ? "Resign" : `${MARKS[seat]} resigns`);
     const button = (seat) => element("button", { className: "primary", value: seat }, label(seat));
     refs.question.textContent = own.length === 1 ? "Resign this game?" : "Who resigns?";
-    refs.noWinner.hidden = !isAlone;
+    refs.noWinner.hidden = !hasOpenSeat(state);
     update(refs.resigners, own.map(button));
     if (state.is_over) refs.resigning.close();
   }
@@ -91,8 +89,14 @@ export class Actions {
     return this.#live.state.is_over ? "rematch" : "draw";
   }
 
+  get #offer() {
+    return this.#live.state[`${this.#kind}_offer`];
+  }
+
+  /** At one screen the mover offers and the other answers, so no single click ends a game. */
   #answer(agree) {
-    for (const seat of this.#own) this.#live.answer(this.#kind, seat, agree);
+    const asked = this.#offer === null ? this.#live.state.current_player : 1 - this.#offer;
+    this.#live.answer(this.#kind, soleSeat(this.#own) ?? asked, agree);
   }
 
   /** A finished game keeps its result, and play goes on at a new table. */

@@ -4,6 +4,7 @@ import { get, pause, persist, post, Refusal, request } from "../shared/api.js";
 import { attempt } from "../shared/notice.js";
 import { sameCell } from "../shared/rules.js";
 import { CONFLICT, PATIENCE_MS, seatsHeld, tokensOf } from "./seats.js";
+import { hasOpenSeat } from "./standing.js";
 
 const POLL_MS = 2000;
 const DATA = "data: ";
@@ -12,6 +13,7 @@ const beginsWith = (moves, start) => start.every((cell, index) => sameCell(cell,
 
 export class LiveTable {
   state;
+  fault = null; // Why the state is no longer kept up to date.
   #heardAt = performance.now();
   #unsent = []; // Stones that the user has placed, until the server has answered.
   #sending = Promise.resolve();
@@ -56,8 +58,10 @@ export class LiveTable {
     this.#change("takeback", seat, (state) => !state.is_over && beginsWith(state.moves, seen));
   }
 
+  /** One that was to name no winner is dropped if an opponent has joined meanwhile. */
   resign(seat) {
-    this.#change("resign", seat, (state) => !state.is_over);
+    const isAlone = hasOpenSeat(this.state);
+    this.#change("resign", seat, (state) => !state.is_over && hasOpenSeat(state) === isAlone);
   }
 
   stop() {
@@ -103,7 +107,14 @@ export class LiveTable {
     this.#following.abort();
     this.#following = new AbortController();
     const signal = AbortSignal.any([this.#signal, this.#following.signal]);
-    attempt(() => persist((recover) => this.#keepUp(signal, recover), signal));
+    this.fault = null;
+    attempt(
+      () => persist((recover) => this.#keepUp(signal, recover), signal),
+      (cause) => {
+        this.fault = `${cause}. Reload the page to follow the game again.`;
+        this.#onChange();
+      },
+    );
   }
 
   /** A browser has six connections to a server, so only a game in play and in view holds one. */

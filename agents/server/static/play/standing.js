@@ -14,6 +14,8 @@ export const soleSeat = (own) => (own.length === 1 ? own[0] : null);
 
 export const isBetweenBots = ({ seats }) => seats.every(({ bot }) => bot);
 
+export const hasOpenSeat = ({ seats }) => seats.some(({ open }) => open);
+
 export function nameOf({ seats }, seat) {
   return seats[seat].name ?? (seats[seat].open ? "Open seat" : `Player ${MARKS[seat]}`);
 }

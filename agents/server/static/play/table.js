@@ -14,7 +14,8 @@ import { importRecord } from "../study/importer.js";
 import { Actions } from "./actions.js";
 import { offerLink, reachNote } from "./links.js";
 import { LiveTable } from "./live.js";
-import { claim, followRematch, PATIENCE_MS, reserve, SEATS, seatsHeld } from "./seats.js";
+import { readMyGames } from "./my-games.js";
+import { claim, followRematch, myGames, PATIENCE_MS, reserve, SEATS, seatsHeld } from "./seats.js";
 import { clockFace, nameOf, roleOf, standing, timeControl } from "./standing.js";
 
 const TICK_MS = 200;
@@ -26,7 +27,8 @@ export async function showTable(signal, id) {
   const refs = mount("opening");
   board.show({ position: new Position({}, []) });
   const ask = () => persist(() => get(`/api/games/${id}`, signal, PATIENCE_MS), signal);
-  await attempt(() => claim(id, signal));
+  // A game that is new to this browser may be a rematch, agreed while the user was away.
+  await attempt(() => (myGames().includes(id) ? claim(id, signal) : readMyGames(signal)));
   await attempt(
     async () => new Table(await ask(), signal),
     (cause) => showText(refs.progress, `${cause}.`),
@@ -100,7 +102,7 @@ class Table {
     this.#renderSeats();
     this.#renderSeating(this.#refs, state, own);
     this.#actions.render(own, position);
-    showText(this.#refs.fault, state.error && sentence(state.error));
+    showText(this.#refs.fault, this.#live.fault ?? sentence(state.error ?? ""));
     this.#renderTurns(this.#refs, position, state.version);
     if (focused.disabled || !focused.checkVisibility()) board.focus();
   }
