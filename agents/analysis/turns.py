@@ -83,6 +83,8 @@ def graded(
             return replace(turn, word="best" if after.defences.turns < before.win.turns else "good")
         return _with_a_win(turn, game, before, analyst)
     if turn.lost_in:
+        if after.win.turns == 1 < turn.lost_in:
+            return replace(turn, word="mistake", refutation=after.win.line)
         return replace(turn, word="best" if (after.win.turns or 0) >= turn.lost_in else "good")
     if after.win.win and (defences := listed_defences(before.defences)):
         turn = with_better(turn, game, before.best, analyst)

@@ -40,8 +40,10 @@ def resolve_device(name: str | torch.device = "auto") -> torch.device:
     if match is None:
         raise ValueError(f"device must be auto, cpu, cuda, cuda:N or mps, not {quote(name)}")
     if int(match[2] or 0) >= counts[match[1]]:
-        found = ", ".join(f"{counts[kind]} {kind}" for kind in available)
-        raise ValueError(f"the device {name} is not available: PyTorch finds {found}")
+        cause = f"PyTorch finds {counts[match[1]] or 'none'} of that kind"
+        if match[1] == "cuda" and not torch.backends.cuda.is_built():
+            cause = "this PyTorch was built without CUDA"
+        raise ValueError(f"the device {name} is not available: {cause}. auto takes what there is")
     return torch.device(name)
 
 

@@ -119,7 +119,7 @@ class TrainConfig:
     train_steps: int = option(200, "Optimiser steps in an iteration.", 1)
     batch_size: int = option(1024, "Positions in a step.", 1)
     micro_batch_size: int | None = option(
-        None, "The most that are on a device at once. A step adds up their gradients.", 1
+        None, "The most positions on a device at once. A step adds up their gradients.", 1
     )
     lr: float = option(0.001, "Adam's learning rate.", POSITIVE)
     policy_weight: float = option(1.0, "The weight of the policy's cross-entropy in the loss.")

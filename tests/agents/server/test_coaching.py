@@ -232,3 +232,11 @@ def test_a_whole_study_comes_back_from_htttx_2(client, stones):
     (again,) = client.post("/api/study/import", content=answer.content).json()
     assert {key: again[key] for key in game} == game
     assert answer.headers["Content-Disposition"].endswith("''Ann-B-vs-Zo%C3%AB.htttx")
+
+
+def test_a_six_that_is_let_through_is_no_good_turn_even_when_lost(client):
+    stones = [[q, r, 0] for q, r in cells("0,0 1,0 2,0 3,0 0,8 1,8 2,8 0,-8 1,-8 2,-8")]
+    setup = {"stones": stones, "to_move": 1, "stones_left": 2}
+    (turn,), _ = review(client, moves=cells("0,4 4,4"), setup=setup)
+    assert turn["lost_in"] > 1 and turn["word"] == "mistake"
+    assert "allowed X to make six" in turn["remark"]

@@ -161,6 +161,7 @@ def test_friends_play_on_the_clock_agree_a_draw_and_have_a_rematch(visitor):
     ann.click((0, 0))
     expect(bob.page.get_by_role("timer")).to_have_text(["20:00", re.compile(r"1\d:\d\d")])
 
+    bob.page.set_viewport_size({"width": 375, "height": 500})
     ann.button("Offer a draw").click()
     bob.sees("Ann offers a draw")
     expect(bob.button("Accept")).to_be_in_viewport(ratio=1)

@@ -57,17 +57,17 @@ export function paint(pen, camera, scene, cursor) {
     ...starred,
     ...noted.filter(([, , label]) => label).map(([cell]) => keyOf(cell)),
   ]);
-  const labelled = new Set([...covered, ...heat.map(keyOf)]);
-  const shielded = new Set([...labelled, ...defences.map(keyOf)]);
+  const shielded = new Set([...covered, ...defences.map(keyOf)]);
+  const labelled = new Set([...shielded, ...heat.map(keyOf)]);
   paintTiles(pen, camera, position);
-  paintHeat(pen, heat, covered);
+  paintHeat(pen, heat, shielded);
   pen.fill(pen.hexagons(defences, TILE), "accent", TINT_OPACITY);
   pen.fill(pen.hexagons(better, TILE), "winning", TINT_OPACITY);
-  if (scene.threats && !position.isOver) paintThreats(pen, position, shielded);
+  if (scene.threats && !position.isOver) paintThreats(pen, position, labelled);
   paintStones(pen, position);
   paintLine(pen, line);
   paintHighlights(pen, noted);
-  paintDefences(pen, defences, labelled);
+  paintDefences(pen, defences, covered);
   paintBetter(pen, better, discs);
   paintLabels(pen, noted, starred);
   pending.forEach((cell) => paintGhost(pen, cell, position.mover));

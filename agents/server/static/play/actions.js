@@ -68,12 +68,14 @@ export class Actions {
     refs.draw.disabled = refs.rematch.disabled = offer !== null;
     refs.next.hidden = state.rematch === null;
     refs.next.setAttribute("href", `/games/${state.rematch}`);
+    const wasHidden = refs.offer.hidden;
     refs.offer.hidden = offer === null || !isParty;
     refs.withdraw.hidden = offer !== seat;
     refs.accept.hidden = refs.decline.hidden = offer === seat;
     if (refs.offer.hidden) return showText(refs.offered, "");
     const who = offer === seat ? "You offer" : `${nameOf(state, offer)} offers`;
     showText(refs.offered, `${who} a ${this.#kind}`);
+    if (wasHidden) refs.offer.scrollIntoView({ block: "nearest" });
   }
 
   #renderResigning(refs, state, own) {
