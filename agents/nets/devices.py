@@ -84,7 +84,7 @@ def run_on(device: torch.device, function: Callable[..., T], *arguments: Any) ->
         MemoryError: The device is out of memory. The call's tensors are free again.
     """
     if has_own_thread(device) and not hasattr(_here, "is_for_a_device"):
-        return thread_of(device).submit(run_on, device, function, *arguments).result()
+        return thread_of(device).submit(lambda: run_on(device, function, *arguments)).result()
     try:
         # Otherwise it would also take memory on the first GPU. This fails on a full one, so it is
         # not left to the thread's initialiser, whose failure is for good.

@@ -180,7 +180,9 @@ def test_a_version_3_file_loads_whole():
     assert [match["settings"] for match in result.to_dict()["matches"]] == [
         match["settings"] for match in stored["matches"]
     ]
-    assert [game.to_dict() for game in load_games(VERSION_3)] == stored["games"]
+    games = list(load_games(VERSION_3))
+    assert {game.metadata.pop("openingstones") for game in games} == {5}
+    assert [game.to_dict() for game in games] == stored["games"]
 
 
 def test_a_book_in_sixs_form_is_played_in_turn_under_its_radius(hexenv, tmp_path):
