@@ -192,7 +192,7 @@ def test_a_window_network_trains_from_a_teachers_games(address, tmp_path):
     assert result.games == 2
     assert result.metrics[0]["buffer_positions"] > result.positions
     # A node that an earlier test killed may still be counted, and earn a warning of its own.
-    assert "num_workers has no effect on a Ray cluster, where every CPU plays" in recorder.warnings
+    assert any("num_workers has no effect on a Ray cluster" in each for each in recorder.warnings)
     assert address not in (tmp_path / "config.toml").read_text()
 
 
