@@ -41,7 +41,6 @@ _AVERAGED_SHARE = 0.1  # Of the steps so far, at most, so that the random start 
 _PROBE_BATCH = 3  # Unlike any other size in the outputs.
 _PROBE_GAME = [(0, 0), (1, 0), (0, 1), (-1, 0), (-1, 1), (2, -1), (1, 1), (-2, 2)]
 _TRAINED, _ADAM, _SOAP, _SCALER = "trained/", "optimiser/", "soap/", "scaler/"
-_CPU = torch.device("cpu")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -141,7 +140,7 @@ class Learner:
         symmetries = generator.integers(SYMMETRIES if is_augmented else 1, size=count)
         own = _split(slice(0, count), self._ranks.size)[self._ranks.rank]
         parts = _split(own, math.ceil((own.stop - own.start) / self._most_at_once(count)))
-        return [training_batch(family, positions.rows(k), symmetries[k], _CPU) for k in parts]
+        return [training_batch(family, positions.rows(k), symmetries[k]) for k in parts]
 
     def _most_at_once(self, positions: int) -> int:
         own = math.ceil(positions / self._ranks.size)
@@ -219,7 +218,7 @@ def check_trainable(net: nn.Module, board_radius: int | None = None) -> None:
     buffer = ReplayBuffer(by_length=False)
     buffer.push(HexGame.from_moves(_PROBE_GAME, board_radius=board_radius))
     positions, symmetries = buffer.draw(_PROBE_BATCH, 0), np.zeros(_PROBE_BATCH, np.int64)
-    batch = training_batch(family, positions, symmetries, _CPU)
+    batch = training_batch(family, positions, symmetries)
     if not batch.legal.any():
         raise ValueError(f"{type(family).__name__}.encode gives no legal (q, r) of the board")
     losses_of(net.eval(), family, batch)

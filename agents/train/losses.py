@@ -24,10 +24,8 @@ EVERY = ""
 _MASKED = -1e9  # Finite, so that a target of 0 times its logarithm is 0.
 
 
-def training_batch(
-    family: Family, positions: Positions, symmetries: Integers, device: torch.device
-) -> TrainingBatch:
-    """Each position after its game is put through a symmetry."""
+def training_batch(family: Family, positions: Positions, symmetries: Integers) -> TrainingBatch:
+    """On the CPU: each position after its game is put through a symmetry."""
     moves, targets, continuations = (
         [cells @ MATRICES[k].T if k else cells for cells, k in zip(part, symmetries, strict=True)]
         for part in (positions.moves, positions.cells, positions.continuations)
@@ -41,8 +39,7 @@ def training_batch(
     target = np.concatenate(targets), np.concatenate(positions.policies), starts
     _share_out(*target, np.ascontiguousarray(encoding.cells, np.int64), legal, policy)
     arrays = legal, policy, positions.values, threats
-    tensors = [torch.from_numpy(array).to(device) for array in arrays]
-    return TrainingBatch(games, continuations, encoding, *tensors)
+    return TrainingBatch(games, continuations, encoding, *map(torch.from_numpy, arrays))
 
 
 def losses_of(net: nn.Module, family: Family, batch: TrainingBatch) -> dict[str, Tensor]:

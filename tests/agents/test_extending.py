@@ -308,7 +308,7 @@ def test_a_family_may_repeat_cells_and_change_its_batch():
     position = Positions(
         *([np.array(part)] for part in (GAME.moves, [(3, 3)], [1.0])), np.zeros(1), [0]
     )
-    batch = training_batch(Careless(), position, [0], torch.device("cpu"))
+    batch = training_batch(Careless(), position, [0])
     assert batch.legal[0].tolist() == [*legal, *0 * legal] and batch.games[0].moves == GAME.moves
 
 

@@ -54,7 +54,7 @@ def batch_of(family, moves, cells, weights, symmetries=(0,)):
     count = len(symmetries)
     parts = ([np.array(part)] * count for part in (moves, cells, np.float32(weights)))
     positions = Positions(*parts, np.zeros(count, np.float32), [np.array(cells)] * count)
-    return training_batch(family, positions, np.array(symmetries), torch.device("cpu"))
+    return training_batch(family, positions, np.array(symmetries))
 
 
 def lines_of(*games):

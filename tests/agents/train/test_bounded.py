@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from agents.checkpoints import list_checkpoints, load_checkpoint
 from agents.loading import make_evaluator
@@ -114,7 +113,7 @@ def test_the_12_symmetries_turn_the_planes_and_the_target_about_the_centre():
     game, target = HexGame.from_moves(AT_THE_EDGE[:-1], board_radius=3), np.array(AT_THE_EDGE[-1:])
     parts = [np.array(game.moves)] * 12, [target] * 12, [np.ones(1, np.float32)] * 12
     positions = Positions(*parts, np.zeros(12, np.float32), [target] * 12, board_radius=3)
-    batch = training_batch(ViewFamily(), positions, np.arange(12), torch.device("cpu"))
+    batch = training_batch(ViewFamily(), positions, np.arange(12))
     turned = GameBatch([game.transformed(k) for k in range(12)], 19)
     planes, masks = turned.observe()
     np.testing.assert_equal((batch.encoding.inputs[0], batch.legal.numpy()), (planes, masks))

@@ -13,7 +13,6 @@ from agents.train.losses import losses_of, training_batch
 from agents.train.schedule import learning_rate
 from agents.train.soap import Soap
 
-CPU = torch.device("cpu")
 SIZES = {"hex-line": {"hidden": 16, "head": 16}, "fast": {"filters": 8, "blocks": 1}}
 DEVICES = [
     "cpu",
@@ -46,7 +45,7 @@ def learn(learner, samples, steps=range(3), lr=0.01):
 
 def losses(net, samples):
     family, symmetries = family_of(net), np.zeros(len(samples.values), np.int64)
-    return losses_of(net, family, training_batch(family, samples, symmetries, CPU))
+    return losses_of(net, family, training_batch(family, samples, symmetries))
 
 
 def weights(net):
