@@ -13,6 +13,7 @@ from agents.server.tables.clock import Clock
 from hexenv import HexGame, IllegalMoveError
 from hexenv.checks import Cell
 from hexenv.records import Record
+from hexenv.records.matches import GIVEN_KEY
 from hexenv.records.site import NAME_KEYS
 
 Called = Literal["timeout", "agreement", "aborted"]
@@ -201,7 +202,7 @@ class State:
         names = zip(NAME_KEYS, self.seats, strict=True)
         metadata = {"platform": "hexenv"} | {key: seat.name for key, seat in names if seat.name}
         if self.start:
-            metadata["openingstones"] = str(self.start)
+            metadata[GIVEN_KEY] = str(self.start)
         if self.clock and not self.clock.per_turn:  # The notation has no words for the other kind.
             metadata["timecontrol"] = f"Fischer {self.clock.seconds}+{self.clock.increment}"
         if self.ending:
