@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import asyncio
 import base64
 import hashlib
 import mimetypes
@@ -65,11 +66,13 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        load = asyncio.create_task(thinking.watch_load())
         try:
             await tables.resume()
             async with mcp.session_manager.run():
                 yield
         finally:
+            load.cancel()
             await tables.close()
             thinking.close()
             journal.close()

@@ -7,12 +7,15 @@ also be given a lower priority, and be stopped.
 import asyncio
 import multiprocessing
 import os
+import sys
 import tempfile
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from http import HTTPStatus
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -27,6 +30,9 @@ Answer = TypeVar("Answer")
 
 _LONGEST_SOCKET_FOLDER = 70  # bytes. A fork server's socket lies there, and its path has a limit.
 _NICENESS = 5  # A third of a normal share of a core. With less, busy cores break time limits.
+_LOWEST_NICENESS = 19
+_CROWDED_SHARE = 0.1  # Of a core, for the event loop: about 50 stones a second.
+_LOAD_SECONDS = 1.0  # That share is measured over this time.
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
 
@@ -143,6 +149,16 @@ def _give_way() -> None:
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
+@cache
+def _lowest_priority_thread() -> ThreadPoolExecutor:
+    """A priority cannot be raised again, but on Linux each thread has its own."""
+    return ThreadPoolExecutor(1, initializer=os.nice, initargs=(_LOWEST_NICENESS,))
+
+
+def _at_lowest_priority(job: Callable[..., Answer], *arguments: Any) -> Answer:
+    return _lowest_priority_thread().submit(job, *arguments).result()
+
+
 def _work(pipe: Connection, preload: str, threads: int, modules: list[str]) -> None:
     """Answer until the pipe closes, as it does however the server ends."""
     os.environ[THREADS_VARIABLE] = str(threads)  # In time: only a bot imports PyTorch.
@@ -166,7 +182,10 @@ def _outcome(job: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Excep
 
 
 class Thinking:
-    """Runs a few jobs at once, as `Workers.call` does. A thread waits for each."""
+    """Runs a few jobs at once, as `Workers.call` does. A thread waits for each.
+
+    While many people keep the event loop busy, jobs take only the time that their moves leave.
+    """
 
     def __init__(self, limits: Limits, preload: str) -> None:
         self.workers = Workers(limits.stuck_seconds, preload, threads_for(limits.thinkers))
@@ -174,6 +193,14 @@ class Thinking:
         self._threads = ThreadPoolExecutor(limits.thinkers, "hexenv-thinking")
         self._free = asyncio.Semaphore(limits.thinkers)
         self._waiting = 0
+        self._is_crowded = False
+
+    async def watch_load(self) -> None:
+        """Measure the event loop's share of a core, until this is cancelled."""
+        while True:
+            wall, cpu = time.monotonic(), time.thread_time()
+            await asyncio.sleep(_LOAD_SECONDS)
+            self._is_crowded = time.thread_time() - cpu > _CROWDED_SHARE * (time.monotonic() - wall)
 
     async def run(
         self, job: Callable[..., Answer], *arguments: Any, patience: float | None = None
@@ -203,6 +230,8 @@ class Thinking:
         self.workers.close()
 
     async def _start(self, job: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
+        if sys.platform == "linux" and self._is_crowded:
+            job, arguments = _at_lowest_priority, (job, *arguments)
         work = asyncio.wrap_future(self._threads.submit(self.workers.call, job, *arguments))
         work.add_done_callback(self._finish)
         return await asyncio.shield(work)  # A caller that leaves does not free the thread.

@@ -1,3 +1,4 @@
+import asyncio
 import multiprocessing
 import os
 import signal
@@ -33,6 +34,28 @@ def test_an_error_is_reported_and_the_process_is_kept(workers):
 def test_a_process_gives_way(workers):
     assert workers.call(os.sched_getscheduler, 0) == os.SCHED_BATCH
     assert workers.call(os.nice, 0) == min(os.nice(0) + 5, 19)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a priority for each thread")
+def test_jobs_have_the_lowest_priority_only_while_the_event_loop_is_busy(monkeypatch):
+    monkeypatch.setattr("agents.server.workers._LOAD_SECONDS", 0.01)
+    usual = min(os.nice(0) + 5, 19)
+
+    async def wait_for(niceness, work):
+        while await thinking.run(os.nice, 0) != niceness:
+            work()
+            await asyncio.sleep(0.002)
+
+    async def quiet_busy_quiet():
+        assert await thinking.run(os.nice, 0) == usual
+        load = asyncio.create_task(thinking.watch_load())
+        async with asyncio.timeout(PATIENCE):
+            await wait_for(19, lambda: sum(range(10**6)))
+            await wait_for(usual, lambda: time.sleep(0.02))
+        load.cancel()
+
+    with closing(Thinking(Limits(thinkers=1), PRELOADING)) as thinking:
+        asyncio.run(quiet_busy_quiet())
 
 
 def compute_beside(rival):
