@@ -78,6 +78,14 @@ def test_a_refusal_that_lasts_stays_in_sight(visitor, client):
     expect(panel).to_contain_text("Out of order.")
 
 
+def test_people_play_though_the_list_of_bots_is_refused(visitor):
+    ann = visitor()
+    ann.page.route("**/api/bots", refuse)
+    expect(ann.open().page.locator("#panel")).to_contain_text("Out of order. Reload the page")
+    expect(ann.button("Start the game")).to_be_disabled()
+    ann.start("Same screen")
+
+
 def test_a_resignation_that_was_to_name_no_winner_loses_no_game(visitor, client):
     table, ann = Table(client, claim=False), visitor()
     table.tokens[0] = table.claim(0).json()["token"]

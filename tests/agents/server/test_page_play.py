@@ -167,7 +167,12 @@ def test_friends_play_on_the_clock_agree_a_draw_and_have_a_rematch(visitor):
     expect(bob.button("Accept")).to_be_in_viewport(ratio=1)
     assert bob.barriers() == []
     bob.button("Decline").tap()
+    ann.sees("Player O declines the draw")
     expect(ann.button("Withdraw")).to_be_hidden()
+    bob.button("Offer a draw").tap()
+    bob.button("Withdraw").tap()
+    expect(bob.button("Withdraw")).to_be_hidden()
+    assert "declines" not in bob.page.locator("#notice").text_content()
     bob.button("Offer a draw").tap()
     ann.button("Accept").click()
     bob.sees("Drawn by agreement")

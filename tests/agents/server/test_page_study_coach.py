@@ -6,7 +6,7 @@ import re
 from playwright.sync_api import expect
 
 from hexenv import HexGame
-from tests.agents.server.browsing import DESKTOP, PHONE
+from tests.agents.server.browsing import CAMERA, DESKTOP, PHONE
 from tests.agents.server.serving import connect
 from tests.agents.server.studied import MARKUP, TWO_THREES
 from tests.agents.server.studying import (
@@ -174,6 +174,18 @@ def test_a_phone_closes_in_on_a_forced_win(visitor):
     close = ann.cell_width()
     ann.button("Show all stones").tap()
     assert close > 2 * ann.cell_width()
+
+
+def test_a_phone_shows_a_wrong_try_with_its_refutation(visitor):
+    game = {"setup": set_up(THREES, [(20, 0)], 1), "moves": LOST["moves"]}
+    ann, far = study(visitor(PHONE), game), [(21, 0), (20, 5)]
+    ann.sees("Losing turn: 1")
+    ann.turns.first.tap()
+    ann.button("Practise").tap()
+    ann.tap(far[0], far[0], far[1], far[1])
+    expect(ann.button("Try another turn")).to_be_visible()
+    shows = f"async (cell) => {CAMERA}.shows(cell)"
+    assert [ann.page.evaluate(shows, list(cell)) for cell in far] == [True, True]
 
 
 def test_a_puzzle_refutes_the_missed_turn_and_leaves_the_review_running(visitor):

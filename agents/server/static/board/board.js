@@ -8,6 +8,7 @@
 //   pending    cells that have been sent, but not yet acknowledged
 //   heat       [q, r, share] for the agent's preferred cells
 //   line       { cell, player, number, isReply } for each cell of a forced win
+//   tried      the stones that led to that line, which stay in view with it
 //   better     cells to star, and `betterFor`, the player whose turn they are
 //   defences   cells to give a shield
 //   marks      the user's [cell, highlight, label] on cells
@@ -131,7 +132,8 @@ class Board {
   #frameMarks(fresh) {
     if (!this.#showsAll(this.#markedCells())) this.fit();
     const line = this.#scene.line?.map(({ cell }) => cell) ?? [];
-    if (line.length && this.camera.scale < LEGIBLE) this.camera.fit([...line, ...fresh]);
+    const stones = [...fresh, ...(this.#scene.tried ?? [])];
+    if (line.length && this.camera.scale < LEGIBLE) this.camera.fit([...line, ...stones]);
   }
 
   #showsAll(cells) {

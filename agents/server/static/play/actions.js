@@ -1,7 +1,7 @@
 // What a player can do at a table besides placing stones: take back, resign, offer and play again.
 
 import { element, showText, update } from "../shared/dom.js";
-import { attempt } from "../shared/notice.js";
+import { attempt, notify } from "../shared/notice.js";
 import { go } from "../shared/route.js";
 import { MARKS } from "../shared/words.js";
 import { openTable, SEATS } from "./seats.js";
@@ -26,6 +26,8 @@ export class Actions {
   #signal;
   #own = [];
   #ownTurn; // The latest that can be taken back.
+  #awaited = null; // The kind of offer that the user has made.
+  #isWithdrawing = false;
 
   constructor(refs, live, signal) {
     [this.#refs, this.#live, this.#signal] = [refs, live, signal];
@@ -68,6 +70,7 @@ export class Actions {
     refs.draw.disabled = refs.rematch.disabled = offer !== null;
     refs.next.hidden = state.rematch === null;
     refs.next.setAttribute("href", `/games/${state.rematch}`);
+    this.#tellOfRefusal(state, seat);
     const wasHidden = refs.offer.hidden;
     refs.offer.hidden = offer === null || !isParty;
     refs.withdraw.hidden = offer !== seat;
@@ -76,6 +79,14 @@ export class Actions {
     const who = offer === seat ? "You offer" : `${nameOf(state, offer)} offers`;
     showText(refs.offered, `${who} a ${this.#kind}`);
     if (wasHidden) refs.offer.scrollIntoView({ block: "nearest" });
+  }
+
+  #tellOfRefusal(state, seat) {
+    const isGone = this.#awaited === this.#kind && this.#offer === null && state.rematch === null;
+    if (isGone && !this.#isWithdrawing) {
+      notify(`${nameOf(state, 1 - seat)} declines the ${this.#kind}`);
+    }
+    this.#awaited = seat !== null && this.#offer === seat ? this.#kind : null;
   }
 
   #renderResigning(refs, state, own) {
@@ -97,6 +108,7 @@ export class Actions {
 
   /** At one screen the mover offers and the other answers, so no single click ends a game. */
   #answer(agree) {
+    this.#isWithdrawing = !agree;
     const asked = this.#offer === null ? this.#live.state.current_player : 1 - this.#offer;
     this.#live.answer(this.#kind, soleSeat(this.#own) ?? asked, agree);
   }

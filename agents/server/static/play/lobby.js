@@ -31,32 +31,30 @@ export async function showLobby(signal) {
   board.show({ position: new Position({}, moves) });
   board.fit([]);
   repeatChoices(refs.form);
-  await Promise.all([offerBots(refs, signal), listMyGames(refs, signal)]);
-}
-
-async function offerBots(refs, signal) {
-  const { form } = refs;
-  form.onchange = () => showFields(form);
-  form.onchange();
-  const bots = await persist(() => get("/api/bots", signal, PATIENCE_MS), signal);
-  for (const field of Object.keys(DEFAULTS)) {
-    form[field].append(...optionGroups(bots));
-    form[field].value = lastChoice(field, bots);
-  }
-  form.onchange = () => {
-    showFields(form);
-    refs.description.textContent = bots.find(
-      ({ name }) => name === form.opponent.value,
-    ).description;
-  };
-  form.onchange();
-  form.onsubmit = async (event) => {
+  const bots = [];
+  refs.form.onchange = () => showFields(refs, bots);
+  refs.form.onchange();
+  refs.form.onsubmit = async (event) => {
     event.preventDefault();
     refs.start.disabled = true;
-    await attempt(() => start(Object.fromEntries(new FormData(form)), signal));
+    await attempt(() => start(Object.fromEntries(new FormData(refs.form)), signal));
     refs.start.disabled = false;
   };
-  refs.start.disabled = false;
+  await Promise.all([offerBots(refs, bots, signal), listMyGames(refs, signal)]);
+}
+
+async function offerBots({ form, description }, bots, signal) {
+  const load = async () => {
+    bots.push(...(await persist(() => get("/api/bots", signal, PATIENCE_MS), signal)));
+    for (const field of Object.keys(DEFAULTS)) {
+      form[field].append(...optionGroups(bots));
+      form[field].value = lastChoice(field, bots);
+    }
+    form.onchange();
+  };
+  await attempt(load, (cause) => {
+    description.textContent = `${cause}. Reload the page to play a bot.`;
+  });
 }
 
 /** Starts a game where a record ends. The user is to move, against the bot they chose last. */
@@ -74,7 +72,11 @@ function lastChoice(field, bots) {
   return bots.some(({ name }) => name === last) ? last : DEFAULTS[field];
 }
 
-function showFields(form) {
+/** People can play each other before the list of bots has come. */
+function showFields({ form, start, description }, bots) {
+  const chosen = bots.find(({ name }) => name === form.opponent.value);
+  if (chosen) description.textContent = chosen.description;
+  start.disabled = !chosen && ["bot", "bots"].includes(form.mode.value);
   for (const field of form.querySelectorAll("[data-modes]")) {
     field.hidden = !field.dataset.modes.split(" ").includes(form.mode.value);
   }

@@ -192,6 +192,7 @@ export class Puzzle {
       onPick: isTried || isDecided ? null : (cell) => this.#place(cell),
       line: line.filter(({ cell }) => isFree(cell)),
       better: stars.filter(isFree),
+      tried: before && moves.slice(before.moves.length),
     });
     if (!focused.checkVisibility() || focused.disabled) board.focus();
   }
