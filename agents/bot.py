@@ -137,13 +137,15 @@ class Bot:
         **options: Any,
     ) -> Self:
         """The same as `Orca.load`."""
-        if level is None and elo is None:
+        if level is not None:
+            kind, strength, options = "a level", level_of(level).strength, options | {"elo": elo}
+        elif elo is not None:
+            kind, strength = "an elo", strength_at(elo)
+        else:
             return cls.load(CHAMPION if path is None else path, sims, **options)
         seed, fixed = options.pop("seed", None), {"model": path, "sims": sims, **options}
-        kind, fixed = ("an elo", fixed) if level is None else ("a level", fixed | {"elo": elo})
         if clash := [name for name, value in fixed.items() if (name, value) not in _UNSET]:
             raise ValueError(f"{kind} sets everything but the seed, so it takes no {clash[0]}")
-        strength = strength_at(elo) if level is None else level_of(level).strength  # type: ignore[arg-type]
         return cls._weakened(load_model(CHAMPION), strength, seed)
 
     def best_move(self, game: HexGame) -> Cell:

@@ -28,6 +28,7 @@ DEFAULT_TIME = 1.0
 START_SECONDS = 30.0  # For `sixok` and for `readyok`, as in Six's runner.
 
 _AUTO = "auto"
+_FLUSH_HINT = ": an engine must flush its output after each line"
 
 
 class EngineBot(Timed):
@@ -132,7 +133,7 @@ class EngineBot(Timed):
             with self._talking() as process:
                 patience = max(START_SECONDS, self._timeout or 0)
                 process.send("six")
-                process.expect("sixok", patience)
+                process.expect("sixok", patience, _FLUSH_HINT)
                 process.send(*self._settings)
                 _new_game(process, patience)
                 return process

@@ -54,8 +54,11 @@ class EngineProcess:
         """Any thread may. It never waits."""
         self._commands.put("".join(f"{line}\n" for line in lines).encode())
 
-    def expect(self, word: str, seconds: float) -> list[str]:
-        """The other words of the next line that begins with `word`. Other lines are passed over."""
+    def expect(self, word: str, seconds: float, if_silent: str = "") -> list[str]:
+        """The other words of the next line that begins with `word`. Other lines are passed over.
+
+        `if_silent` ends the error's cause if the engine writes nothing at all.
+        """
         self._patience, wanted, latest = seconds, word.encode(), b""
         while self._lines or self._receive(word):
             if not (line := self._lines.popleft().removeprefix(_BYTE_ORDER_MARK).strip()):
@@ -68,10 +71,7 @@ class EngineProcess:
                 return line.decode(errors="replace").split()[1:]
         said = self._unfinished_line or latest
         cause = f"gave no {word} in {seconds:.3g} s"
-        if said:
-            cause += ", only other output"
-        elif word == "sixok":
-            cause += ": an engine must flush its output after each line"
+        cause += ", only other output" if said else if_silent
         raise self._failure(cause, said, EngineTimeoutError)
 
     def quit(self) -> None:
