@@ -54,7 +54,7 @@ from hexenv.engine.state import Record
 Layers = npt.NDArray[np.void]
 
 _CEILING = int(MOST_ACTIVATION) << LOCAL_BITS
-_SILENT = -(1 << 14)  # what an inactive cell sends to itself, so that its outcome is 0
+_INACTIVE_BIAS = -(1 << 14)  # what an inactive cell sends to itself, so that its outcome is 0
 _BATCH = 64  # segments that go through each step together, which keeps the processor busy
 _CLOSE_PLACES = np.flatnonzero((CLOSE ^ MIDDLE) >> np.arange(LINE_LENGTH) & 1)
 _FIELDS = [
@@ -154,9 +154,9 @@ def _clear_entry(layers: Record, entry: int) -> None:
         layers.active[entry // BLOCK] = 0
         store(layers.block_sums[entry // BLOCK], spread(0))
         for other in range(entry, entry + BLOCK):
-            store(layers.sums[other], spread(_SILENT))
+            store(layers.sums[other], spread(_INACTIVE_BIAS))
     store(layers.features[entry], spread(0))
-    store(layers.to_itself[entry], spread(_SILENT))
+    store(layers.to_itself[entry], spread(_INACTIVE_BIAS))
     store(layers.to_neighbours[entry], spread(0))
     for change in range(entry * KINDS, (entry + 1) * KINDS):
         layers.reached[change], layers.is_listed[change] = 0, entry == NO_ENTRY
@@ -207,8 +207,8 @@ def _renew_features(accumulator: Record, layers: Record, model: Record, cells: i
 def _send_features(accumulator: Record, layers: Record, model: Record, cells: int) -> None:
     for index in range(cells):
         entry = layers.cells[index] // KINDS
-        silence = _SILENT * (~layers.active[entry // BLOCK] >> entry % BLOCK & 1)
-        own = add(rounded(product(layers.features[entry], model.cell)), silence)
+        bias = _INACTIVE_BIAS * (~layers.active[entry // BLOCK] >> entry % BLOCK & 1)
+        own = add(rounded(product(layers.features[entry], model.cell)), bias)
         shared = rounded(product(layers.features[entry], model.neighbours))
         _add_to_sum(layers, entry, _exchange(layers.to_itself[entry], own))
         change = _exchange(layers.to_neighbours[entry], shared)
@@ -311,7 +311,7 @@ def _send_messages(accumulator: Record, layers: Record, start: int, count: int) 
 @helper
 def _pool_blocks(layers: Record) -> None:
     total, count = load_wide(layers.outcome_sum), 0
-    store(layers.sums[NO_ENTRY], spread(_SILENT))
+    store(layers.sums[NO_ENTRY], spread(_INACTIVE_BIAS))
     for block in range(block_count(layers)):
         layers.cells[count] = block
         count, layers.is_stale[block] = count + layers.is_stale[block], False

@@ -62,12 +62,12 @@ class Budget:
         now = perf_counter()
         return replace(self, seconds=(self.start + self.seconds - now) / parts, start=now)
 
-    def is_spent(self, rivalry: float) -> bool:
+    def is_spent(self, runner_up: float) -> bool:
         """Whether it is time to check the chosen turn. A timed search with no choice is at once."""
         seconds = self.seconds
         if self.most_seconds is not None:
-            seconds = min(seconds * (CLEAR_SHARE + RIVAL_SHARE * rivalry), self.most_seconds)
-        is_forced = rivalry == FORCED and seconds < math.inf
+            seconds = min(seconds * (CLEAR_SHARE + RIVAL_SHARE * runner_up), self.most_seconds)
+        is_forced = runner_up == FORCED and seconds < math.inf
         return is_forced or perf_counter() - self.start >= seconds * (1 - CHECK_SHARE)
 
     def is_over(self) -> bool:

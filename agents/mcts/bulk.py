@@ -131,7 +131,7 @@ def _choose_cells(
         if cell == NO_CELL:
             refill(spare, boards[game])
             tree.used[0] = 0
-            reuse_subtree(spare, tree, nodes, nodes)
+            reuse_subtree(spare, tree, nodes, nodes, 0)
             settle_root(spare, tree, nodes, solver)
             for most in (_NO_LIMIT, 0):
                 run_simulations(spare, tree, nodes, work, solver, accumulator, layers, model, most)

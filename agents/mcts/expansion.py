@@ -20,6 +20,8 @@ from agents.mcts.tree import (
     children_of,
     clear_node,
     has_children,
+    is_complete,
+    link_of,
     set_children,
     sign,
 )
@@ -47,13 +49,13 @@ MARGIN, MARGIN_STEP = 6.5, 2.0  # below the best logit: at first, and more for e
 FIRST_WIDENING = 16  # visits. Each later one takes four times as many.
 
 SOLVER_NODES_PER_VISIT = 4  # where a node is widened
-CALM_DANGER = -2.0  # Below this logit, the opponent's win is unlikely,
+UNLIKELY_DANGER = -2.0  # Below this logit, the opponent's win is unlikely,
 UNLIKELY_PARTS = 8  # and gets one of so many parts of those nodes.
 ROOT_THREAT_PARTS = 4  # The search for a threat gets one of so many parts of the root's.
 
 
 @inline
-def is_due(node: Record, visits: int) -> bool:
+def is_due_for_widening(node: Record, visits: int) -> bool:
     """Whether a node whose children have so many visits is to be widened."""
     return visits >= FIRST_WIDENING << 2 * node.width
 
@@ -98,19 +100,21 @@ def expand(
     if index == ROOT and not tree.is_prepared:
         width, budget = max(node.width, ROOT_WIDTH), tree.root_nodes // ROOT_THREAT_PARTS
     elif end > first:
-        budget = solver_budget(tree, visits_of(nodes, first, end), node.is_calm != 0)
+        budget = solver_budget(tree, visits_of(nodes, first, end), node.is_threat_unlikely != 0)
+        if index == ROOT and is_complete(link_of(node)):  # It must find the threat again.
+            budget = max(budget, tree.root_nodes // ROOT_THREAT_PARTS)
 
     count, is_forced = narrow_to_blocks(board, work, _some_moves(board, tree, work, count))
-    most = MOST_CHILDREN if is_forced else CHILDREN[min(width, WIDEST)]
+    most, are_all = MOST_CHILDREN if is_forced else CHILDREN[min(width, WIDEST)], is_forced
     if not is_forced:
-        count, is_forced = narrow_to_defences(board, tree, work, solver, count, budget)
+        count, is_forced, are_all = narrow_to_defences(board, tree, work, solver, count, budget)
     kept = keep_best(work, count, most, np.inf if is_forced else margin)
     soften(work.logits, kept, PRIOR_SHARPNESS if index != ROOT or tree.flattens_root else 1.0)
     # At the stone limit, a threat may come too late.
-    is_complete = is_forced and kept == count and room_left(board) >= 2 * STONES_PER_TURN
+    are_all &= kept == count and room_left(board) >= 2 * STONES_PER_TURN
     if index == ROOT:
         kept = explore_from_root(board, tree, work, kept, is_forced)
-    set_children(node, _new_children(board, tree, nodes, work, node, kept), kept, is_complete)
+    set_children(node, _new_children(board, tree, nodes, work, node, kept), kept, are_all)
     node.width = width
     if index == ROOT:
         tree.is_prepared = True

@@ -6,9 +6,9 @@ Each takes a working copy of the root's board, which is back at the root when th
 import math
 
 from agents.mcts.evaluators import Floats
-from agents.mcts.expansion import CALM_DANGER, expand, margin_at
+from agents.mcts.expansion import UNLIKELY_DANGER, expand, margin_at
 from agents.mcts.networks import Accumulator, Layers, Model, evaluate
-from agents.mcts.result import rivalry
+from agents.mcts.result import runner_up_share
 from agents.mcts.root import settle_root
 from agents.mcts.simulation import Path, back_up, descend, needs_network, retreat, rise, turn_holds
 from agents.mcts.tree import MOST_CHILDREN, OPEN, ROOT, Nodes, Trees, Works, reuse_subtree
@@ -25,11 +25,11 @@ SHARED_SPARE_ROWS = 1 << 20
 
 @threaded_kernel
 def open_search(
-    game: Board, board: Board, trees: Trees, old: Nodes, nodes: Nodes, solvers: Solvers
+    game: Board, board: Board, trees: Trees, old: Nodes, nodes: Nodes, solvers: Solvers, most: int
 ) -> int:
-    """Root the tree at the game's position, moving it from `old` to `nodes`. Gives those used."""
+    """Root the tree at the game's position, as `reuse_subtree` does. Gives the nodes used."""
     refill(board, game)
-    reuse_subtree(board, trees[0], old, nodes)
+    reuse_subtree(board, trees[0], old, nodes, most)
     settle_root(board, trees[0], nodes, solvers[0])
     return trees[0].used[0]
 
@@ -74,13 +74,13 @@ def simulate_lines(
     model: Model,
     most: int,
 ) -> tuple[bool, int, float]:
-    """Run up to `most` simulations. Gives whether the search is done, its nodes and its rivalry.
+    """Run up to `most` simulations. Gives whether it is done, its nodes and `runner_up_share`.
 
     Until it is done, or called with a `most` of 0, the board may be left below the root.
     """
     tree = trees[0]
     run_simulations(board, tree, nodes, works[0], solvers[0], accumulator, layers, model, most)
-    return _is_done(tree, nodes), tree.used[0], rivalry(board, tree, nodes)
+    return _is_done(tree, nodes), tree.used[0], runner_up_share(board, tree, nodes)
 
 
 @helper
@@ -110,8 +110,9 @@ def run_simulations(
             value, danger, count = evaluate(
                 board, accumulator, layers, model, stones, margin, work.cells, work.logits
             )
-            nodes[path[depth]].is_calm = danger < CALM_DANGER
-            expand(board, tree, nodes, work, solver, path[depth], value, count)
+            nodes[path[depth]].is_threat_unlikely = danger < UNLIKELY_DANGER
+            if depth == 0 or nodes[path[depth]].proof == OPEN:  # Another thread may have solved it.
+                expand(board, tree, nodes, work, solver, path[depth], value, count)
         depth = back_up(board, tree, nodes, work, path, depth, True)
     if depth and (most == 0 or _is_done(tree, nodes)):
         depth = rise(board, tree, nodes, work, path, depth, 0)
@@ -131,7 +132,7 @@ def gather_leaves(
     """Simulate until there is a leaf for each of `depths`, or one is reached twice.
 
     `moves`, `(len(depths), MOST_DEPTH, 2)`, gets the stones that lead from the root to each. Gives
-    whether the search is done, the nodes used, the leaves for `take_answers`, and the rivalry.
+    whether it is done, the nodes used, the leaves for `take_answers`, and `runner_up_share`.
     """
     tree, work = trees[0], works[0]
     work.leaves = 0
@@ -143,7 +144,7 @@ def gather_leaves(
         if not _gather_leaf(board, tree, nodes, work, solvers[0], moves, depths):
             break
     is_done = _is_done(tree, nodes) and work.leaves == 0
-    return is_done, tree.used[0], work.leaves, rivalry(board, tree, nodes)
+    return is_done, tree.used[0], work.leaves, runner_up_share(board, tree, nodes)
 
 
 @inline

@@ -24,7 +24,7 @@ from hexenv.engine.cells import NO_CELL, Cells, unpack
 from hexenv.engine.jit import helper, inline, kernel
 from hexenv.engine.state import STONES_PER_TURN, Board, Record
 
-FORCED = -1.0  # in place of a rivalry
+FORCED = -1.0  # in place of the runner-up's share
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ def _weigh_children(tree: Record, nodes: Nodes, proof: int, policy: np.ndarray) 
 
 
 @helper
-def rivalry(board: Board, tree: Record, nodes: Nodes) -> float:
+def runner_up_share(board: Board, tree: Record, nodes: Nodes) -> float:
     """The visits of the second best turn as a share of the best one's; `FORCED` if there is none.
 
     The best turn's second stone is no rival of its first.

@@ -8,8 +8,8 @@ from agents.mcts.tree import (
     ROOT,
     WON,
     Nodes,
+    children_of,
     clear_node,
-    has_children,
     set_children,
     sign,
 )
@@ -31,7 +31,7 @@ MOST_CHECKS = 1_000  # simulations past the budget, in search of a turn that is 
 def settle_root(board: Board, tree: Record, nodes: Nodes, solver: Record) -> None:
     """Find a win that needs no search. A proof that the kept subtree cannot show is dropped."""
     root, mover = nodes[ROOT], now(board).mover
-    if root.proof * sign(root, mover) != WON or not has_children(root):
+    if root.proof * sign(root, mover) != WON or not _has_winning_child(nodes):
         root.proof = OPEN
     tree.checks_left = MOST_CHECKS if tree.root_nodes else 0
     first, second = winning_stones(board, tree, nodes, solver)
@@ -47,6 +47,14 @@ def settle_root(board: Board, tree: Record, nodes: Nodes, solver: Record) -> Non
             tree.used[0] += 1
     for index in range(tree.used[0] - 1):
         set_children(nodes[index], index + 1, 1, False)
+
+
+@inline
+def _has_winning_child(nodes: Nodes) -> bool:
+    (first, end), found = children_of(nodes[ROOT]), False
+    for index in range(first, end):
+        found |= nodes[index].proof == WON
+    return found
 
 
 @helper

@@ -74,7 +74,7 @@ class Searcher:
         if sims is None and (seconds is None or self.settings.gumbel):
             raise ValueError("a search needs sims, or else seconds and no gumbel")
         sims = None if sims is None else checks.integer("sims", sims, 1, 1 << 30)
-        budget = Budget(sims, math.inf if seconds is None else seconds)
+        budget = Budget(sims, math.inf if seconds is None else checks.number("seconds", seconds, 0))
         return self.search_within(games, budget, poll)
 
     def search_within(
@@ -171,12 +171,12 @@ class Searcher:
         step, seconds = step if budget.seconds == math.inf else 1, budget.seconds / _LEAST_SLICES
         while True:
             began = perf_counter()
-            done, used, rivalry = kernels.simulate_lines(
+            done, used, runner_up = kernels.simulate_lines(
                 *tree.arrays(thread), solver, *network, step
             )
             if done:
                 return
-            if not _goes_on(tree, budget, used, 1, rivalry):
+            if not _goes_on(tree, budget, used, 1, runner_up):
                 kernels.simulate_lines(*tree.arrays(thread), solver, *network, 0)
                 return
             is_short = perf_counter() - began < min(seconds, _SLICE_SECONDS) / 2
@@ -205,19 +205,19 @@ class Searcher:
                 found = kernels.gather_leaves(
                     *tree.arrays(thread), solver, moves[rows], depths[rows]
                 )
-                done, used, leaves, rivalry = found
+                done, used, leaves, runner_up = found
                 if not done:
-                    asked.append((game, tree, slice(filled, filled + leaves), used, rivalry))
+                    asked.append((game, tree, slice(filled, filled + leaves), used, runner_up))
                     origins[rows], filled = game, filled + leaves
             if filled:
                 poll()
                 batch = roots._continued(origins[:filled], moves[:filled], depths[:filled])
                 cells, logits, values = answer_of(self.evaluator, batch)
-            for game, tree, rows, used, rivalry in asked:
+            for game, tree, rows, used, runner_up in asked:
                 if rows.stop > rows.start:
                     answer = cells[rows], logits[rows], values[rows]
                     kernels.take_answers(*tree.arrays(thread), solver, *answer)
-                if _goes_on(tree, budget, used, 2 * share, rivalry):
+                if _goes_on(tree, budget, used, 2 * share, runner_up):
                     queue.append((game, tree))
 
 
@@ -226,9 +226,9 @@ def solver_for(budget: Budget, settings: SearchSettings) -> Solvers:
     return fresh_solver(nodes, wide=True)  # Three stones in a row win only by a far spare stone.
 
 
-def _goes_on(tree: Tree, budget: Budget, used: int, leaves: int, rivalry: float) -> bool:
+def _goes_on(tree: Tree, budget: Budget, used: int, leaves: int, runner_up: float) -> bool:
     """After a slice. When the time is spent, the search is told to check its turn."""
-    if budget.is_spent(rivalry):
+    if budget.is_spent(runner_up):
         tree.state["budget"] = 0
     return tree.make_room(used, leaves) and not (budget.is_over() and tree.state["is_prepared"][0])
 

@@ -10,7 +10,7 @@ solver as the root has. While that turn is refuted, it goes on to the next best.
 
 import numpy as np
 
-from agents.mcts.expansion import WIDEST, is_due, solver_budget
+from agents.mcts.expansion import WIDEST, is_due_for_widening, solver_budget
 from agents.mcts.selection import best_child, by_halving, by_puct, visits_of
 from agents.mcts.tactics import proof_by_rules, solve_node
 from agents.mcts.tree import (
@@ -69,7 +69,7 @@ def _next_node(board: Board, tree: Record, nodes: Nodes, work: Record, index: in
         child = by_halving(tree, nodes, work.leaves)
     else:
         visits = visits_of(nodes, first, end)
-        if is_due(node, visits):
+        if is_due_for_widening(node, visits):
             work.is_widening = True
             return ROOT
         child = by_puct(tree, nodes, node, first, end, visits)
@@ -118,7 +118,7 @@ def needs_network(
         return False
     # The last node of the other player's turn knows whether this one is likely to have a win.
     judge = depth - 1 - (node.player == now(board).mover)
-    is_unlikely = judge >= 0 and nodes[path[judge]].is_calm != 0
+    is_unlikely = judge >= 0 and nodes[path[judge]].is_threat_unlikely != 0
     budget = solver_budget(tree, visits_of(nodes, first, end), is_unlikely)
     solve_node(board, tree, nodes, work, solver, index, path[depth - 1], budget)
     if is_complete(link_of(node)):  # It has all the children that it needs.

@@ -15,6 +15,7 @@ MOST_NODES = 1 << 24  # 800 MB. A search that fills them ends early.
 NODES_PER_SIMULATION = 16  # It is seldom more.
 _SPARE_STONES = 64
 _FIRST_NODES = 1 << 13
+_KEPT_PER_SECOND = 5e6  # nodes, in a timed search. To copy so many takes a third of its time.
 _SLOTS_PER_SIMULATION = 8  # of the transposition table, which also holds the kept subtree
 
 
@@ -68,8 +69,9 @@ class Tree:
         if capacity_of(self._boards[0]) < (stones := game.total_stones + SEARCH_STONES):
             self._boards[0] = _new_board(stones + _SPARE_STONES)
         self.nodes, self._spare = self._spare, self.nodes
+        most = int(min(max(budget.seconds * _KEPT_PER_SECOND, _FIRST_NODES), MOST_NODES))
         used = kernels.open_search(
-            game._board, self._boards[0], self.state, self._spare, self.nodes, solver
+            game._board, self._boards[0], self.state, self._spare, self.nodes, solver, most
         )
         self._boards[1:] = [copy_of(self._boards[0]) for _ in self._works[1:]]
         if used > MOST_NODES // 2 or not self.make_room(used, 1):  # It leaves too little room.

@@ -9,6 +9,7 @@ from agents.mcts.tree import LOST, OPEN, ROOT, WON, Nodes, children_of, settle, 
 from hexenv.engine.bits import highest_bit
 from hexenv.engine.cells import NO_CELL, Cells
 from hexenv.engine.jit import helper, inline
+from hexenv.engine.reach import LEGAL, OUT_OF_REACH, legality
 from hexenv.engine.state import NOBODY, STONES_PER_TURN, Board, Record, now, stone_count
 from hexenv.engine.threats import blocks_needed_with, list_gaps, new_gap_list, smallest_blocks
 from hexenv.search.tactics import find_threat, find_win, is_exhausted, list_zone, winning_turn
@@ -120,9 +121,18 @@ def narrow_to_blocks(board: Board, work: Record, count: int) -> tuple[int, bool]
 @helper
 def narrow_to_defences(
     board: Board, tree: Record, work: Record, solver: Record, count: int, budget: int
-) -> tuple[int, bool]:
-    """The same under threat of a forced win, with the cells of its zone."""
+) -> tuple[int, bool, bool]:
+    """The same under threat of a forced win, with the legal cells of its zone.
+
+    Also gives whether nothing is lost: a first stone elsewhere may bring more of it into reach.
+    """
     if budget == 0 or not find_threat(board, solver, tree.root_turns, budget):
-        return count, False
-    found = list_zone(board, solver, now(board).stones_left, work.zone)
-    return (keep_only(work, count, work.zone, found), True) if found > 0 else (count, False)
+        return count, False, False
+    legal, are_all = 0, True
+    for index in range(list_zone(board, solver, now(board).stones_left, work.zone)):
+        work.zone[legal], fault = work.zone[index], legality(board, work.zone[index])
+        legal += fault == LEGAL
+        are_all &= fault != OUT_OF_REACH or now(board).stones_left == 1
+    if legal == 0:
+        return count, False, False
+    return keep_only(work, count, work.zone, legal), True, are_all

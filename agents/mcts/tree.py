@@ -49,7 +49,7 @@ NODE = np.dtype(
         ("player", np.int8),
         ("proof", np.int8),
         ("width", np.int8),  # how often it has been widened
-        ("is_calm", np.int8),  # whether the network sees no forced win for the next mover
+        ("is_threat_unlikely", np.int8),  # The network sees no forced win for the next mover.
         ("solved", np.int8),  # the bits of the largest budget in which the solver found no win
     ],
     align=True,
@@ -157,7 +157,7 @@ def add_to(tree: Record, counter: np.ndarray, change: int) -> int:
 def clear_node(node: Record, cell: int, player: int, prior: float) -> None:
     node.cell, node.player, node.prior = cell, player, prior
     node.key = node.visits = node.link[0] = node.virtual_losses[0] = 0
-    node.proof = node.width = node.is_calm = node.solved = 0
+    node.proof = node.width = node.is_threat_unlikely = node.solved = 0
     node.estimate = node.value = 0
 
 
@@ -187,14 +187,18 @@ def take_transposition(tree: Record, nodes: Nodes, index: int, key: int) -> bool
     node.key, tree.transpositions[slot] = key, index
     if is_known:
         node.width, node.solved = other.width, other.solved
-        node.estimate, node.proof, node.is_calm = other.estimate, other.proof, other.is_calm
+        node.estimate, node.proof = other.estimate, other.proof
+        node.is_threat_unlikely = other.is_threat_unlikely
         atomics.store(node.link, 0, link_of(other))
     return is_known
 
 
 @helper
-def reuse_subtree(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
-    """Root `nodes` at the board's position, with its subtree from `old`, which is no larger."""
+def reuse_subtree(board: Board, tree: Record, old: Nodes, nodes: Nodes, most: int) -> None:
+    """Root `nodes` at the board's position, with its subtree from `old`, which is no larger.
+
+    It is copied breadth first. After `most` nodes, the rest lose their children.
+    """
     kept = _node_of_position(board, tree, old)
     tree.used[0], tree.simulations[0], tree.is_prepared, tree.is_checking = 1, 0, False, False
     tree.root_stones, tree.root_key = stone_count(board), _key(board, stone_count(board))
@@ -208,7 +212,9 @@ def reuse_subtree(board: Board, tree: Record, old: Nodes, nodes: Nodes) -> None:
     while index < tree.used[0]:
         node = nodes[index]
         tree.transpositions[node.key & tree.table_mask], node.virtual_losses[0] = index, 0
-        if has_children(node):
+        if has_children(node) and tree.used[0] > most:
+            node.link[0] = node.width = 0
+        elif has_children(node):
             first, end = children_of(node)
             node.link[0] += _moved(tree, old, nodes, first, end - first) - first << _FIRST_SHIFT
         index += 1

@@ -133,8 +133,10 @@ def search_on(board: Board, solver: Record, node_limit: int) -> int:
         while result != UNSETTLED and solver.level:
             solver.level -= 1
             undo_to(board, solver.stones[solver.level])
-            is_block = solver.level % 2
-            result = _hear_block(solver, result) if is_block else _hear_turn(board, solver, result)
+            if solver.level % 2:
+                result = _back_up_block(solver, result)
+            else:
+                result = _back_up_turn(board, solver, result)
         solver.result = result
         if result == UNSETTLED:
             _descend(board, solver)
@@ -192,7 +194,7 @@ def _open_attack(board: Board, solver: Record) -> int:
         return known
     _list_turns(board, solver, TOO_MANY if turns == 2 else FORCING)
     if _has_unblockable_turn(board, solver):
-        return _hear_turn(board, solver, _keep_proof(solver, 0, 0))
+        return _back_up_turn(board, solver, _keep_proof(solver, 0, 0))
     if turns == 2 or solver.top == solver.start[level]:
         return solver.fallback[level]
     _set_costs(board, solver, known != UNSETTLED)
@@ -265,7 +267,7 @@ def _choose_turn(board: Board, solver: Record) -> int:
 
 
 @helper
-def _hear_turn(board: Board, solver: Record, result: int) -> int:
+def _back_up_turn(board: Board, solver: Record, result: int) -> int:
     """Take in the result of the attacker's current turn. Gives this level's, once it has one."""
     level = solver.level
     turn = solver.turns[solver.current[level]]
@@ -297,8 +299,8 @@ def _open_defence(board: Board, solver: Record) -> int:
 
 
 @inline
-def _hear_block(solver: Record, result: int) -> int:
-    """As `_hear_turn`, for the defender's current block, or for all blocks merged."""
+def _back_up_block(solver: Record, result: int) -> int:
+    """As `_back_up_turn`, for the defender's current block, or for all blocks merged."""
     level = solver.level
     start, end = solver.start[level], solver.end[level]
     if result > 0:

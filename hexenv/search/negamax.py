@@ -92,7 +92,7 @@ def search_slice(
                 return True, search.nodes + solver.nodes
             search.level -= 1
             take_back_turn(board, search, search.current[search.level])
-            score = _hear(board, search, -score)
+            score = _back_up(board, search, -score)
         _try_turn(board, search)
     return False, search.nodes + solver.nodes
 
@@ -173,7 +173,7 @@ def _open_level(board: Board, search: Record, solver: Record) -> int:
 
 
 @inline
-def _hear(board: Board, search: Record, score: int) -> int:
+def _back_up(board: Board, search: Record, score: int) -> int:
     """Take in the score of the turn just tried. Gives this level's, once it has one."""
     level = search.level
     index, stage = search.current[level], search.stage[level]

@@ -77,7 +77,7 @@ def prove(board: Board, solver: Record, node_limit: int) -> int:
                 return verdict
             solver.level -= 1
             take_back_turn(board, solver, solver.current[solver.level])
-            verdict = _hear(board, solver, verdict)
+            verdict = _back_up(board, solver, verdict)
         level = solver.level
         if level % 2 == 0 and solver.current[level] - solver.start[level] < _RANKED_TURNS:
             bring_best_to(solver, solver.current[level], solver.end[level])
@@ -199,7 +199,7 @@ def _wins_with_last_stone(board: Board) -> bool:
 
 
 @inline
-def _hear(board: Board, solver: Record, verdict: int) -> int:
+def _back_up(board: Board, solver: Record, verdict: int) -> int:
     """Take in the verdict on the turn just tried. Gives this level's, once it has one."""
     level = solver.level
     attacking = level % 2 == 0

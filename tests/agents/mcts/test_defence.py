@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agents import Bot, Orca
-from agents.loading import make_evaluator
+from agents.loading import load_model, make_evaluator
 from agents.mcts import Evaluator, Searcher, SearchSettings
 from agents.mcts.tree import LOST, WON, children_in
 from hexenv import GameBatch, HexGame
@@ -111,3 +111,28 @@ def test_a_node_gets_more_children_as_its_visits_grow():
     few, many = children(100), children(5_000)
     assert len(few) == 40 and len(many) > 100
     assert any(min(distance(cell, stone) for stone in game.moves) > 3 for cell in many)
+
+
+@pytest.mark.parametrize("radius", [5, 8])
+@pytest.mark.parametrize(
+    ("attacker", "defender"),
+    [
+        ([(0, 3), (-3, 2), (-2, 2), (1, 1), (-1, -1), (-1, -2), (0, -3)], [(2, -1)]),
+        ([(2, 1), (1, 0), (-2, 0), (-3, 2), (-2, 1), (-2, 2)], []),
+    ],
+)
+def test_a_defence_is_never_out_of_reach(attacker, defender, radius):
+    stones = dict.fromkeys(attacker, 0) | dict.fromkeys(defender, 1)
+    game = HexGame.from_position(stones, to_move=1, radius=radius)
+    for model in ("champion", "champion-1"):
+        policy = Orca.load(model, sims=1000, seed=0).policy(game)
+        assert policy and set(policy) <= set(game.legal_moves())
+        (result,) = Searcher(make_evaluator(load_model(model))).search([game], 100)
+        assert set(map(tuple, result.cells.tolist())) <= set(game.legal_moves())
+
+
+def test_every_winning_shape_is_answered_beside_twenty_far_stones():
+    far = {(14 * q, 14 * r): (q + r) % 2 for q in range(1, 6) for r in range(1, 5)}
+    winning = [game.stones for game in shapes(3) if not holds(game)]
+    games = [HexGame.from_position(stones | far, to_move=1) for stones in winning]
+    assert [holds(turn_of(Orca.load(), game)) for game in games] == [True] * 18

@@ -79,6 +79,16 @@ def test_compiled_and_torch_agree(net, name):
     assert logits == pytest.approx(expected_logits, abs=LOGIT_ERROR)
 
 
+@pytest.mark.parametrize("name", GAMES)
+def test_no_sum_of_the_shipped_champion_wraps(name):
+    """Its trained weights are larger than random ones, and so are the errors of rounding."""
+    champion = load_model("champion")
+    value, logits = compiled(make_evaluator(champion), GAMES[name])
+    expected_value, expected_logits = in_torch(champion.network().eval(), GAMES[name])
+    assert value == pytest.approx(expected_value, abs=3 * VALUE_ERROR)
+    assert logits == pytest.approx(expected_logits, abs=3 * LOGIT_ERROR)
+
+
 def test_what_was_evaluated_before_changes_nothing_at_all(net):
     """A walk like a search's: stones come and go, change places, and change their owners."""
     rng, used, game = random.Random(0), make_evaluator(net), open_game(1, 16)

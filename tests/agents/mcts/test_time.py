@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from agents import Bot, Orca
-from agents.loading import make_evaluator
+from agents.loading import load_model, make_evaluator
 from agents.mcts import Evaluator, Searcher, SearchSettings, kernels
 from agents.mcts.tree import children_in
 from hexenv import GameBatch, HexGame, make_policy
@@ -205,3 +205,19 @@ def test_past_a_thousand_stones_every_network_offers_free_cells():
 def test_a_bad_value_is_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("seconds", [float("nan"), "1", -1])
+def test_a_searchers_bad_seconds_are_named(seconds):
+    with pytest.raises((TypeError, ValueError), match="seconds must be"):
+        Searcher(make_evaluator(load_model("champion"))).search([HexGame()], seconds=seconds)
+
+
+def test_a_short_search_copies_only_the_top_of_a_large_tree():
+    searcher, game = Searcher(make_evaluator(load_model("champion"))), HexGame.from_moves([(0, 0)])
+    best = searcher.search([game], 8_000)[0].best
+    (tree,) = searcher._trees.values()
+    large = tree.state["used"].item()
+    assert searcher.search([game], seconds=0)[0].best == best
+    assert tree.state["used"].item() < large / 4
+    assert searcher.search([game], 2_000)[0].best in game.legal_moves()
