@@ -21,6 +21,7 @@ from agents import Arena
 
 REPOSITORY = Path(__file__).parents[2]
 ENGINE = Path(__file__).with_name("commit_engine.py")
+MAX_STONES = 500
 START_SECONDS = 300  # It may have to compile.
 
 
@@ -63,13 +64,15 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="a file for the games; a match in it goes on")
     options = parser.parse_args()
 
-    command = sys.executable, ENGINE, checkout(options.commit), timed(options.theirs, options.time)
+    spec = timed(options.theirs, options.time)
+    command = sys.executable, ENGINE, checkout(options.commit), MAX_STONES, spec
     theirs = f"engine:time=none,timeout={START_SECONDS},{shlex.join(map(str, command))}"
     Arena(
         timed(options.ours, options.time),
         theirs,
         options.games,
         seed=options.seed,
+        max_stones=MAX_STONES,
         workers=options.workers,
         out=options.out,
         resume=options.out is not None and options.out.exists(),

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -163,10 +163,11 @@ def bench_time(_options: argparse.Namespace) -> None:
                 f"mean {times.mean() * 1e3:.1f} ms, longest {times.max() * 1e3:.1f}, "
                 f"{np.mean(times <= 1.1 * limit + 0.002):.1%} within 110% plus 2 ms"
             )
-    for threads in (1, 2):
+    for threads, scatter in product((1, 2), (_on_a_grid, _at_random)):
         bot = Orca.load(time=SCATTERED_SECONDS, threads=threads)
-        longest = max(_seconds_for_turn(bot, _scattered(seed)) for seed in range(10))
-        print(f"{SCATTERED_STONES:,} scattered stones, threads={threads}: longest {longest:.3f} s")
+        longest = max(_seconds_for_turn(bot, scatter(seed)) for seed in range(10))
+        where = scatter.__name__.replace("_", " ")
+        print(f"{SCATTERED_STONES:,} stones{where}, threads={threads}: longest {longest:.3f} s")
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", _FIRST_MOVE], check=True)
     print(f"From starting Python to the first move: {time.perf_counter() - start:.2f} s")
@@ -187,11 +188,18 @@ def _turns_of_long_games() -> list[HexGame]:
     return turns
 
 
-def _scattered(seed: int) -> HexGame:
+def _on_a_grid(seed: int) -> HexGame:
     """One stone in each square of a grid, so far apart that no window holds two."""
     dice, side = random.Random(seed), math.ceil(math.sqrt(SCATTERED_STONES))
     squares = (divmod(index, side) for index in range(SCATTERED_STONES))
     cells = [(_REACH * q + dice.randrange(3), _REACH * r + dice.randrange(3)) for q, r in squares]
+    return HexGame.from_position({cell: dice.randrange(2) for cell in cells}, to_move=0)
+
+
+def _at_random(seed: int) -> HexGame:
+    """As thinly spread, but some stones meet, so that the solver has work."""
+    dice, side = random.Random(seed), _REACH * math.isqrt(SCATTERED_STONES)
+    cells = (divmod(index, side) for index in dice.sample(range(side**2), SCATTERED_STONES))
     return HexGame.from_position({cell: dice.randrange(2) for cell in cells}, to_move=0)
 
 

@@ -39,8 +39,13 @@ def around(centre: Cell, radius: int) -> list[Cell]:
 
 
 def is_won(game: HexGame) -> bool:
-    """Whether the mover has a forced win."""
-    return not game.is_over and game.solve(max_nodes=JUDGE_NODES, shortest=False).win
+    """Whether the mover has a forced win. It says so where its nodes do not settle that."""
+    if game.is_over:
+        return False
+    solution = game.solve(max_nodes=JUDGE_NODES, shortest=False)
+    if solution.out_of_budget and not solution.win:
+        print(f"Unsettled, and counted as no win: a position of {game.total_stones} stones")
+    return solution.win
 
 
 def after_turn(bot: Policy, game: HexGame) -> HexGame:
@@ -140,7 +145,7 @@ def drawn(draw: Callable[[random.Random], HexGame], seed: int) -> Iterator[HexGa
 
 
 def openings(options: argparse.Namespace) -> None:
-    """Only fair ones, in which neither side has a forced win."""
+    """Only those that the arena calls fair: a short search finds no forced win for either side."""
     books = {kind.__name__: drawn(kind, options.seed) for kind in (scattered, clustered, long)}
     if options.human_games:
         games = (moves for moves in human_games(options) if len(moves) > HUMAN_STONES)

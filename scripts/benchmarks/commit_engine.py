@@ -1,6 +1,6 @@
 """A spec of another checkout as an engine, for `against_commit.py`.
 
-    python scripts/benchmarks/commit_engine.py CHECKOUT SPEC
+    python scripts/benchmarks/commit_engine.py CHECKOUT MAX_STONES SPEC
 
 It uses only names that release 1 has, and knows only the lines of the protocol that a match from
 drawn openings sends. `hexenv engine` is the whole thing.
@@ -11,7 +11,7 @@ from itertools import count
 
 
 def main() -> None:
-    checkout, spec = sys.argv[1:]
+    checkout, max_stones, spec = sys.argv[1:]
     sys.path.insert(0, checkout)
     from hexenv import HexGame, make_policy
 
@@ -28,7 +28,7 @@ def main() -> None:
             case ["position", "radius", radius, "moves", *numbers]:
                 moves = list(zip(map(int, numbers[::2]), map(int, numbers[1::2]), strict=True))
                 if game.moves != moves[: game.total_stones] or not game.moves:
-                    game = HexGame(radius=int(radius))
+                    game = HexGame(radius=int(radius), max_stones=int(max_stones))
                 for cell in moves[game.total_stones :]:
                     game.place(*cell)
             case ["go"]:
