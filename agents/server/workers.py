@@ -7,7 +7,6 @@ also be given a lower priority, and be stopped.
 import asyncio
 import multiprocessing
 import os
-import sys
 import tempfile
 import threading
 import time
@@ -30,9 +29,8 @@ Answer = TypeVar("Answer")
 
 _LONGEST_SOCKET_FOLDER = 70  # bytes. A fork server's socket lies there, and its path has a limit.
 _NICENESS = 5  # A third of a normal share of a core. With less, busy cores break time limits.
-_LOWEST_NICENESS = 19
 _CROWDED_SHARE = 0.1  # Of a core, for the event loop: about 50 stones a second.
-_LOAD_SECONDS = 1.0  # That share is measured over this time.
+_LOAD_SECONDS = 3.0  # That share is measured over so long that a page's loading is no crowd.
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
 
@@ -150,13 +148,18 @@ def _give_way() -> None:
 
 
 @cache
-def _lowest_priority_thread() -> ThreadPoolExecutor:
+def _idle_thread() -> ThreadPoolExecutor:
     """A priority cannot be raised again, but on Linux each thread has its own."""
-    return ThreadPoolExecutor(1, initializer=os.nice, initargs=(_LOWEST_NICENESS,))
+    return ThreadPoolExecutor(1, initializer=_become_idle)
 
 
-def _at_lowest_priority(job: Callable[..., Answer], *arguments: Any) -> Answer:
-    return _lowest_priority_thread().submit(job, *arguments).result()
+def _become_idle() -> None:
+    with suppress(AttributeError, OSError):  # Only Linux has the class.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _at_idle_priority(job: Callable[..., Answer], *arguments: Any) -> Answer:
+    return _idle_thread().submit(job, *arguments).result()
 
 
 def _work(pipe: Connection, preload: str, threads: int, modules: list[str]) -> None:
@@ -230,8 +233,8 @@ class Thinking:
         self.workers.close()
 
     async def _start(self, job: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
-        if sys.platform == "linux" and self._is_crowded:
-            job, arguments = _at_lowest_priority, (job, *arguments)
+        if self._is_crowded:
+            job, arguments = _at_idle_priority, (job, *arguments)
         work = asyncio.wrap_future(self._threads.submit(self.workers.call, job, *arguments))
         work.add_done_callback(self._finish)
         return await asyncio.shield(work)  # A caller that leaves does not free the thread.

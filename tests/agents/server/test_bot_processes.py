@@ -37,21 +37,20 @@ def test_a_process_gives_way(workers):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a priority for each thread")
-def test_jobs_have_the_lowest_priority_only_while_the_event_loop_is_busy(monkeypatch):
+def test_jobs_have_idle_priority_only_while_the_event_loop_is_busy(monkeypatch):
     monkeypatch.setattr("agents.server.workers._LOAD_SECONDS", 0.01)
-    usual = min(os.nice(0) + 5, 19)
 
-    async def wait_for(niceness, work):
-        while await thinking.run(os.nice, 0) != niceness:
+    async def wait_for(policy, work):
+        while await thinking.run(os.sched_getscheduler, 0) != policy:
             work()
             await asyncio.sleep(0.002)
 
     async def quiet_busy_quiet():
-        assert await thinking.run(os.nice, 0) == usual
+        assert await thinking.run(os.sched_getscheduler, 0) == os.SCHED_BATCH
         load = asyncio.create_task(thinking.watch_load())
         async with asyncio.timeout(PATIENCE):
-            await wait_for(19, lambda: sum(range(10**6)))
-            await wait_for(usual, lambda: time.sleep(0.02))
+            await wait_for(os.SCHED_IDLE, lambda: sum(range(10**6)))
+            await wait_for(os.SCHED_BATCH, lambda: time.sleep(0.02))
         load.cancel()
 
     with closing(Thinking(Limits(thinkers=1), PRELOADING)) as thinking:
