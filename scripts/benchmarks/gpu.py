@@ -1,9 +1,10 @@
 """Measures what a GPU is given and what it needs, and on a GPU, how well it is used.
 
-python scripts/benchmarks/gpu.py batches memory                    # on any machine
+python scripts/benchmarks/gpu.py batches supply memory             # on any machine
 python scripts/benchmarks/gpu.py memory selfplay variants --device cuda
 
 batches    the `gpu` preset's self-play with a tiny network: its batches, and the search's speed
+supply     the same with a network that costs next to nothing
 memory     the learner's peak for each preset
 selfplay   the same self-play with the preset's network, against that network alone
 variants   the network with and without bfloat16, channels-last and `torch.compile`
@@ -36,7 +37,7 @@ from agents.train.resolve import resolve
 from agents.train.selfplay.workers import PendingGames, ThreadedSelfPlay, tasks_for
 from agents.train.state import RunState
 from hexenv import GameBatch, HexGame, make_policy
-from hexenv.engine.view.planes import ENEMY_WINDOWS, OWN_WINDOWS
+from hexenv.engine.view.planes import BYTE_ONE, ENEMY_WINDOWS, OWN_WINDOWS
 
 MEBIBYTE = 2**20
 SECONDS_PER_RATE = 3.0
@@ -86,9 +87,18 @@ class Tiny(nn.Module):
         return 8 * (own + enemy), (own - enemy).mean(1).mul(10).tanh()
 
 
-def self_play(net: nn.Module, config: TrainConfig) -> float:
+def tiny_on_bytes(planes: np.ndarray) -> Outputs:
+    """`Tiny` at next to no cost. As on a GPU, no floats of whole planes fill the CPU's caches."""
+    own, enemy = (
+        planes[:, plane].reshape(len(planes), -1) * np.float32(1 / BYTE_ONE)
+        for plane in (OWN_WINDOWS, ENEMY_WINDOWS)
+    )
+    return 8 * (own + enemy), np.tanh(10 * (own - enemy).mean(1))
+
+
+def self_play(function: Callable[[np.ndarray], Outputs], config: TrainConfig) -> float:
     """Play an iteration through a GPU's evaluator, on any device. Gives its leaves a second."""
-    function, sizes, network_seconds = frozen(net, config.device), [], []
+    sizes, network_seconds = [], []
 
     def measured(planes: np.ndarray) -> Outputs:
         began, outputs = thread_time(), function(planes)
@@ -112,14 +122,20 @@ def self_play(net: nn.Module, config: TrainConfig) -> float:
 
 
 def batches(options: Options) -> None:
-    self_play(Tiny(), preset("gpu", options))
+    config = preset("gpu", options)
+    self_play(frozen(Tiny(), config.device), config)
+
+
+def supply(options: Options) -> None:
+    self_play(tiny_on_bytes, preset("gpu", options))
 
 
 def selfplay(options: Options) -> None:
     config = preset("gpu", options)
     net, planes = create_network(config.net_config), observations(GPU_CHUNK, "uint8")
     function = frozen(net, config.device)
-    bare, played = len(planes) * calls_a_second(lambda: function(planes)), self_play(net, config)
+    bare = len(planes) * calls_a_second(lambda: function(planes))
+    played = self_play(function, config)
     print(f"{played:,.0f} leaves a second: {played / bare:.0%} of the network's {bare:,.0f}")
 
 
@@ -219,7 +235,7 @@ def variants(options: Options) -> None:
         print(f"{bfloat16!s:9} {is_last!s:14} {compiled!s:8} {playing:9,.0f} {learning:9,.0f}")
 
 
-PARTS = {part.__name__: part for part in (batches, memory, selfplay, variants)}
+PARTS = {part.__name__: part for part in (batches, supply, memory, selfplay, variants)}
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
-"""Trains `fast` by two recipes for the same CPU time, and plays one against the other.
+"""Trains `fast` by two recipes for the same CPU time, and plays each against the heuristic.
 
-python scripts/benchmarks/recipes.py FOLDER [--cpu-minutes 11] [--games 200] [--only RECIPE]
+python scripts/benchmarks/recipes.py FOLDER [--cpu-minutes 11] [--games 200] [--filters 16]
 
 Both are the `cpu` preset, but for the search at the root and the replay buffer's priorities.
+Against each other, such young networks only draw.
 """
 
 import argparse
@@ -29,7 +30,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "survival_priority_boost": 2.0,
     },
 }
-SEARCH = "sims=8,solver_nodes=0"
+SEARCH = "sims=4,solver_nodes=0"
+MAX_STONES = 120
 
 
 def cpu_seconds(run: Path) -> float:
@@ -52,9 +54,10 @@ class Until(Observer):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Two training recipes at equal CPU time.")
-    parser.add_argument("folder", type=Path, help="For the runs. Those that it holds go on.")
+    parser.add_argument("folder", type=Path, help="For the runs and the matches, which go on.")
     parser.add_argument("--cpu-minutes", type=float, default=11)
     parser.add_argument("--games", type=int, default=200)
+    parser.add_argument("--filters", type=int, help="Fewer let it play more games in its time.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=RECIPES, help="Train this one, and play no match.")
     options = parser.parse_args()
@@ -64,14 +67,17 @@ def main() -> None:
             "run_dir": run,
             "seed": options.seed,
             "device": "cpu",
+            "filters": options.filters,
             "checkpoint_every": 1,
         }
         observer = Until(run, 60 * options.cpu_minutes)
         result = OrcaTrainer(observer=observer, **COMMON, **RECIPES[name], **chosen).run()
         print(f"{name}: {result.games:,} games in {cpu_seconds(run):.0f} CPU seconds", flush=True)
     if not options.only:
-        first, second = (f"{run}:{SEARCH}" for run in runs.values())
-        print(Arena(first, second, options.games, seed=options.seed).play(verbose=False))
+        for name, run in runs.items():
+            out = options.folder / f"{name}-{options.cpu_minutes:g}.json"
+            rules = {"max_stones": MAX_STONES, "out": out, "resume": out.exists()}
+            Arena(f"{run}:{SEARCH}", "heuristic", options.games, seed=options.seed, **rules).play()
 
 
 if __name__ == "__main__":
