@@ -1,11 +1,15 @@
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from agents import Arena
+from agents.checkpoints import load_checkpoint
+from agents.train.history import read_history
 from hexenv import HexGame
+from tests.agents.train.conftest import TINY
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -83,3 +87,39 @@ def test_a_game_far_from_the_origin_is_shifted_onto_sealbots_board(sealbot):
 def test_the_benchmark_names_a_folder_without_an_engine(sealbot, monkeypatch):
     with pytest.raises(SystemExit, match="built best/ engine"):
         bench(monkeypatch, sealbot / "elsewhere")
+
+
+def test_the_champions_stages_are_each_trained_once(tmp_path, monkeypatch):
+    script = runpy.run_path(str(SCRIPTS / "train_champion.py"))["main"].__globals__
+    tiny = {key: value for key, value in TINY.items() if key not in ("iterations", "num_workers")}
+    stages = [("a", 1, {"checkpoint_every": 2}), ("a", 3, {"mcts_sims": 4}), ("b", 1, {})]
+    script |= {"NETWORK": tiny, "STAGES": [script["Stage"](*stage) for stage in stages]}
+    monkeypatch.setattr(sys, "argv", ["train_champion.py", str(tmp_path), "--workers", "1"])
+    for _ in range(2):
+        script["main"]()
+        sims = [[row["sims"] for row in read_history(tmp_path / run)] for run in "ab"]
+        assert sims == [[8, 4, 4], [4]]
+    champion, last = (load_checkpoint(tmp_path / name) for name in ("champion.safetensors", "b"))
+    assert champion.metadata == {"description": script["DESCRIPTION"]}
+    assert all((champion.weights[name] == last.weights[name]).all() for name in last.weights)
+
+
+def test_another_checkouts_engine_plays_up_to_the_stone_limit():
+    command = [
+        sys.executable,
+        SCRIPTS / "benchmarks/commit_engine.py",
+        SCRIPTS.parent,
+        "4",
+        "random",
+    ]
+    lines = (
+        "six\nnewgame\nposition radius 8 moves 0 0\ngo\nposition radius 8 moves 0 0 1 0 2 0\ngo\n"
+    )
+    said = subprocess.run(command, input=lines, text=True, capture_output=True, check=True).stdout
+    turns = [line.split()[1:] for line in said.splitlines() if line.startswith("bestmove")]
+    assert [len(turn) for turn in turns] == [4, 2]
+
+
+def test_the_blind_spots_shapes_are_the_eighteen_that_win():
+    script = runpy.run_path(str(SCRIPTS / "benchmarks/blind_spots.py"))
+    assert len(script["winning_shapes"]()) == 18
