@@ -32,7 +32,7 @@ _BEGINNER = Strength(250, 2, 1.8, 0, 0.0, 0.6)
 _CASUAL = Strength(1440, 5, 1.0, 0, 0.1, 0.33)
 _CLUB = Strength(2320, 48, 0.5, 24, 0.05, 0.2)
 _EXPERT = Strength(2870, 600, 0.2, 48, 0.0, 0.07)
-_CHAMPION = Strength(3190, 1_500, 0.1, 48, 0.0, 0.0)
+_CHAMPION = Strength(3190, 1_500, 0.15, 48, 0.0, 0.0)
 STRENGTHS = (
     _BEGINNER,
     Strength(570, 2, 1.5, 0, 0.0, 0.45),

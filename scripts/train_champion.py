@@ -13,7 +13,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
-from agents.checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
+from agents.checkpoints import list_checkpoints, load_checkpoint, save_checkpoint
 from agents.train import OrcaTrainer
 
 
@@ -54,17 +54,22 @@ STAGES = (
             "checkpoint_every": 20,
         },
     ),
+    Stage(
+        "second",
+        120,
+        {"seed": 1, "mcts_sims": 96, "lr": 0.0015, "buffer_size": 500_000, "weight_average": 500},
+    ),
+    Stage("second", 300, {"mcts_sims": 192, "lr": 0.001, "buffer_size": 700_000}),
 )
 
 
-def train(run_dir: Path, options: dict[str, Any], until: int, deadline: float | None) -> Path:
-    """Bring a run to an iteration, and give that checkpoint. Exits at the deadline or Ctrl-C."""
-    if not (checkpoint := checkpoint_path(run_dir, until)).exists():
+def train(run_dir: Path, options: dict[str, Any], until: int, deadline: float | None) -> None:
+    """Bring a run to an iteration, unless it is past that. Exits at the deadline or Ctrl-C."""
+    if not list_checkpoints(run_dir) or load_checkpoint(run_dir).metadata["iteration"] < until:
         minutes = None if deadline is None else max(deadline - monotonic(), 1) / 60
         result = OrcaTrainer(**options, run_dir=run_dir, iterations=until, minutes=minutes).run()
         if result.iterations < until:
             sys.exit(f"Stopped at iteration {result.iterations} of {run_dir}: run again to go on")
-    return checkpoint
 
 
 def main() -> None:
@@ -80,9 +85,9 @@ def main() -> None:
     options: dict[str, Any] = NETWORK | {"num_workers": arguments.workers}
     for stage in STAGES:
         options |= stage.options
-        weights = train(arguments.folder / stage.run, options, stage.until, deadline)
-        options["init_from"] = str(weights)  # A run that is under way has no use for it.
-    champion = replace(load_checkpoint(weights), metadata={"description": DESCRIPTION}, extra={})
+        train(run_dir := arguments.folder / stage.run, options, stage.until, deadline)
+        options["init_from"] = str(run_dir)  # A run that is under way has no use for it.
+    champion = replace(load_checkpoint(run_dir), metadata={"description": DESCRIPTION}, extra={})
     save_checkpoint(arguments.folder / "champion.safetensors", champion)
 
 

@@ -16,7 +16,7 @@ Models = npt.NDArray[np.void]  # of `MODEL`: one network, or several that play a
 
 # The bits after the point: of a weight, of the local layers' channels, and of the head's.
 WEIGHT_BITS, LOCAL_BITS, HEAD_BITS = 12, 8, 10
-# Training keeps to these bounds too. A layer's sum wraps at 128: the champion's stay below 50.
+# Training keeps to these bounds too. Local sums wrap at 128, and the head's saturate at 32.
 MOST_WEIGHT, MOST_ROW, MOST_ACTIVATION = 7.99, 40.0, 12.0
 
 SEGMENT_SCALE = 1 / 4  # keeps the sum over a segment near the size of a feature
