@@ -70,6 +70,16 @@ def test_a_scroll_that_starts_on_the_graph_only_scrolls(student):
     expect(ann.status).to_contain_text("X to place 1 stone")
 
 
+def test_a_click_on_the_graph_outlasts_its_redrawing(student):
+    ann = student()
+    ann.page.get_by_role("img", name="Value graph").hover(position={"x": 2, "y": 40})
+    ann.page.mouse.down()
+    ann.page.keyboard.press("ArrowLeft")
+    expect(ann.status).not_to_contain_text("O to place 2 stones")
+    ann.page.mouse.up()
+    expect(ann.page.locator(".graph .now")).to_have_attribute("d", re.compile("^M8 "))
+
+
 def test_lines_are_promoted_deleted_and_restored(student):
     ann = student()
     ann.button("Make main line").click()

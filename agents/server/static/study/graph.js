@@ -24,7 +24,7 @@ export function valueGraph({ game, turns, losingTurn }, stone) {
   };
   return shape(
     "svg",
-    { class: "graph", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Value graph" },
+    { viewBox: `0 0 ${WIDTH} ${HEIGHT}` },
     half("area-x", 0, points),
     half("area-o", HEIGHT / 2, points),
     shape("path", { class: "rule", d: `M0 ${yOf(0)}H${WIDTH}` }),

@@ -64,6 +64,7 @@ export class ReviewPanel {
     const { tree } = this.#session;
     const drawn = this.#review && valueGraph(this.#review, tree.branchOf(node).stone);
     this.#refs.graph.replaceChildren(drawn ?? "");
+    this.#refs.graph.hidden = !drawn;
   }
 
   #progress = () => {
