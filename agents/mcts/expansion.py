@@ -13,6 +13,7 @@ from agents.mcts.selection import visits_of
 from agents.mcts.tactics import narrow_to_blocks, narrow_to_defences, room_left
 from agents.mcts.tree import (
     MOST_CHILDREN,
+    OPEN,
     ROOT,
     Nodes,
     add_to,
@@ -90,19 +91,19 @@ def expand(
     count: int,
 ) -> None:
     """Give the node on the board an evaluator's `value` for the mover, and its `count` moves."""
-    node, (first, end), margin = (
-        nodes[index],
-        children_of(nodes[index]),
-        margin_at(nodes, index),
-    )
+    node = nodes[index]
+    if index != ROOT and node.proof != OPEN:  # It was solved while it was being evaluated.
+        return
+    (first, end), margin = children_of(node), margin_at(nodes, index)
     node.estimate = _attainable(board, value) * sign(node, now(board).mover)
     width, budget = node.width + (end > first), 0
     if index == ROOT and not tree.is_prepared:
-        width, budget = max(node.width, ROOT_WIDTH), tree.root_nodes // ROOT_THREAT_PARTS
+        width = max(node.width, ROOT_WIDTH)
     elif end > first:
         budget = solver_budget(tree, visits_of(nodes, first, end), node.is_threat_unlikely != 0)
-        if index == ROOT and is_complete(link_of(node)):  # It must find the threat again.
-            budget = max(budget, tree.root_nodes // ROOT_THREAT_PARTS)
+    # A root that had only defences for children must find the threat again.
+    if index == ROOT and (not tree.is_prepared or (end > first and is_complete(link_of(node)))):
+        budget = max(budget, tree.root_nodes // ROOT_THREAT_PARTS)
 
     count, is_forced = narrow_to_blocks(board, work, _some_moves(board, tree, work, count))
     most, are_all = MOST_CHILDREN if is_forced else CHILDREN[min(width, WIDEST)], is_forced

@@ -111,8 +111,7 @@ def run_simulations(
                 board, accumulator, layers, model, stones, margin, work.cells, work.logits
             )
             nodes[path[depth]].is_threat_unlikely = danger < UNLIKELY_DANGER
-            if depth == 0 or nodes[path[depth]].proof == OPEN:  # Another thread may have solved it.
-                expand(board, tree, nodes, work, solver, path[depth], value, count)
+            expand(board, tree, nodes, work, solver, path[depth], value, count)
         depth = back_up(board, tree, nodes, work, path, depth, True)
     if depth and (most == 0 or _is_done(tree, nodes)):
         depth = rise(board, tree, nodes, work, path, depth, 0)
@@ -197,7 +196,6 @@ def take_answers(
             work.cells[count] = pack(cells[row, index, 0], cells[row, index, 1])
             work.logits[count] = logits[row, index]
             count += logits[row, index] > -math.inf
-        if depth == 0 or nodes[path[depth]].proof == OPEN:  # It may have been refuted meanwhile.
-            expand(board, tree, nodes, work, solvers[0], path[depth], float(values[row]), count)
+        expand(board, tree, nodes, work, solvers[0], path[depth], float(values[row]), count)
         back_up(board, tree, nodes, work, path, depth, False)
     work.leaves = 0

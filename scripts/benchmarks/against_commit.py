@@ -18,10 +18,10 @@ from pathlib import Path
 import platformdirs
 
 from agents import Arena
+from agents.arena.settings import DEFAULT_MAX_STONES
 
 REPOSITORY = Path(__file__).parents[2]
 ENGINE = Path(__file__).with_name("commit_engine.py")
-MAX_STONES = 500
 START_SECONDS = 300  # It may have to compile.
 
 
@@ -65,14 +65,13 @@ def main() -> None:
     options = parser.parse_args()
 
     spec = timed(options.theirs, options.time)
-    command = sys.executable, ENGINE, checkout(options.commit), MAX_STONES, spec
+    command = sys.executable, ENGINE, checkout(options.commit), DEFAULT_MAX_STONES, spec
     theirs = f"engine:time=none,timeout={START_SECONDS},{shlex.join(map(str, command))}"
     Arena(
         timed(options.ours, options.time),
         theirs,
         options.games,
         seed=options.seed,
-        max_stones=MAX_STONES,
         workers=options.workers,
         out=options.out,
         resume=options.out is not None and options.out.exists(),

@@ -163,11 +163,11 @@ def bench_time(_options: argparse.Namespace) -> None:
                 f"mean {times.mean() * 1e3:.1f} ms, longest {times.max() * 1e3:.1f}, "
                 f"{np.mean(times <= 1.1 * limit + 0.002):.1%} within 110% plus 2 ms"
             )
-    for threads, scatter in product((1, 2), (_on_a_grid, _at_random)):
+    scatters = {"on a grid": _on_a_grid, "at random": _at_random}
+    for threads, (where, scatter) in product((1, 2), scatters.items()):
         bot = Orca.load(time=SCATTERED_SECONDS, threads=threads)
         longest = max(_seconds_for_turn(bot, scatter(seed)) for seed in range(10))
-        where = scatter.__name__.replace("_", " ")
-        print(f"{SCATTERED_STONES:,} stones{where}, threads={threads}: longest {longest:.3f} s")
+        print(f"{SCATTERED_STONES:,} stones {where}, threads={threads}: longest {longest:.3f} s")
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", _FIRST_MOVE], check=True)
     print(f"From starting Python to the first move: {time.perf_counter() - start:.2f} s")

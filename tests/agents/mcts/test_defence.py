@@ -14,6 +14,7 @@ from tests.search.test_solver import after, open_positions
 from tests.search.test_tactics import shapes
 
 FAR_STONES = {(-14, 4): 1, (-2, -13): 1, (3, 14): 0, (12, 3): 0}
+TWENTY_FAR_STONES = {(14 * q, 14 * r): (q + r) % 2 for q in range(1, 6) for r in range(1, 5)}
 TRIANGLE = {(0, 0): 0, (1, 0): 0, (0, 1): 0}
 
 
@@ -37,10 +38,13 @@ def holds(game):
     return not game.solve(shortest=False).win
 
 
-@pytest.mark.parametrize("model", ["champion", "champion-1"])
-def test_every_winning_shape_is_answered_beside_far_stones(model):
+@pytest.mark.parametrize(
+    ("model", "far"),
+    [("champion", FAR_STONES), ("champion-1", FAR_STONES), ("champion", TWENTY_FAR_STONES)],
+)
+def test_every_winning_shape_is_answered_beside_far_stones(model, far):
     winning = [game.stones for game in shapes(3) if not holds(game)]
-    games = [HexGame.from_position(stones | FAR_STONES, to_move=1) for stones in winning]
+    games = [HexGame.from_position(stones | far, to_move=1) for stones in winning]
     assert [holds(turn_of(Orca.load(model), game)) for game in games] == [True] * 18
 
 
@@ -129,10 +133,3 @@ def test_a_defence_is_never_out_of_reach(attacker, defender, radius):
         assert policy and set(policy) <= set(game.legal_moves())
         (result,) = Searcher(make_evaluator(load_model(model))).search([game], 100)
         assert set(map(tuple, result.cells.tolist())) <= set(game.legal_moves())
-
-
-def test_every_winning_shape_is_answered_beside_twenty_far_stones():
-    far = {(14 * q, 14 * r): (q + r) % 2 for q in range(1, 6) for r in range(1, 5)}
-    winning = [game.stones for game in shapes(3) if not holds(game)]
-    games = [HexGame.from_position(stones | far, to_move=1) for stones in winning]
-    assert [holds(turn_of(Orca.load(), game)) for game in games] == [True] * 18
