@@ -17,7 +17,7 @@ Models = npt.NDArray[np.void]  # of `MODEL`: one network, or several that play a
 # The bits after the point: of a weight, of the local layers' channels, and of the head's.
 WEIGHT_BITS, LOCAL_BITS, HEAD_BITS = 12, 8, 10
 # Training keeps to these bounds too. Local sums wrap at 128, and the head's saturate at 32.
-MOST_WEIGHT, MOST_ROW, MOST_ACTIVATION = 7.99, 40.0, 12.0
+MOST_WEIGHT, MOST_ROW, MOST_ACTIVATION, MOST_OUTPUT = 7.99, 40.0, 12.0, 32.0
 
 SEGMENT_SCALE = 1 / 4  # keeps the sum over a segment near the size of a feature
 NEIGHBOUR_SCALE = 1 / 4  # and that over a cell's neighbours

@@ -12,6 +12,7 @@ from agents.hexline.vectors import CHANNELS
 from agents.hexline2.model import (
     COLONY,
     HEAD,
+    MOST_OUTPUT,
     MOST_ROW,
     MOST_WEIGHT,
     NEIGHBOUR_SCALE,
@@ -79,7 +80,8 @@ class HexLine2(PatternNetwork):
         pooled = clipped_relu(torch.cat([_root(sums), peaks, _root(squares)], 1))
         inputs = torch.cat([pooled, stones_left[:, None] - 1], 1)
         summary = clipped_relu(_dense(self.trunk, inputs))
-        weights, colony = _dense(self.policy, summary).float().split(COLONY, 1)
+        outputs = _dense(self.policy, summary).float().clamp(-MOST_OUTPUT, MOST_OUTPUT)
+        weights, colony = outputs.split(COLONY, 1)
         logits = (scores * weights.index_select(0, runs_of(offsets, len(cells)))).sum(1)
         value, danger = _dense(self.value, clipped_relu(_dense(self.hidden, summary))).unbind(1)
         return logits.index_add(0, offsets[:-1], colony[:, 0]), value.tanh(), None, danger
