@@ -20,7 +20,8 @@ from agents.train import OrcaTrainer
 class Stage(NamedTuple):
     """Brings a `run` to the iteration `until`. Its options hold until a later stage changes them.
 
-    A new run takes only the weights of the one before: its buffer and its optimiser are new.
+    A new run takes the options and the weights of the stage before: its buffer and its optimiser
+    are new. A stage's `opponents` are specs that begin with another run's name.
     """
 
     run: str
@@ -60,6 +61,24 @@ STAGES = (
         {"seed": 1, "mcts_sims": 96, "lr": 0.0015, "buffer_size": 500_000, "weight_average": 500},
     ),
     Stage("second", 300, {"mcts_sims": 192, "lr": 0.001, "buffer_size": 700_000}),
+    Stage(
+        "exploiter",
+        30,
+        {
+            "seed": 2,
+            "opponents": ["second:sims=64"],
+            "mcts_sims": 96,
+            "buffer_size": 150_000,
+            "weight_average": 100,
+        },
+    ),
+    Stage(
+        "second",
+        400,
+        {"opponents": ["exploiter:sims=192"], "opponent_prob": 0.15, "varied_stones": 400},
+    ),
+    Stage("second", 450, {"opponent_prob": 0.05, "lr": 0.0005}),
+    Stage("second", 490, {"lr": 0.0002}),
 )
 
 
@@ -83,10 +102,13 @@ def main() -> None:
 
     deadline = None if arguments.minutes is None else monotonic() + 60 * arguments.minutes
     options: dict[str, Any] = NETWORK | {"num_workers": arguments.workers}
+    by_run: dict[str, dict[str, Any]] = {}
     for stage in STAGES:
-        options |= stage.options
+        options = by_run[stage.run] = by_run.get(stage.run, options) | stage.options
+        if specs := stage.options.get("opponents"):
+            options["opponents"] = [str(arguments.folder / spec) for spec in specs]
         train(run_dir := arguments.folder / stage.run, options, stage.until, deadline)
-        options["init_from"] = str(run_dir)  # A run that is under way has no use for it.
+        options = options | {"init_from": str(run_dir)}
     champion = replace(load_checkpoint(run_dir), metadata={"description": DESCRIPTION}, extra={})
     save_checkpoint(arguments.folder / "champion.safetensors", champion)
 

@@ -92,14 +92,21 @@ def test_the_benchmark_names_a_folder_without_an_engine(sealbot, monkeypatch):
 def test_the_champions_stages_are_each_trained_once(tmp_path, monkeypatch):
     script = runpy.run_path(str(SCRIPTS / "train_champion.py"))["main"].__globals__
     tiny = {key: value for key, value in TINY.items() if key not in ("iterations", "num_workers")}
-    stages = [("a", 1, {"checkpoint_every": 2}), ("a", 3, {"mcts_sims": 4}), ("b", 1, {})]
+    stages = [
+        ("a", 1, {"checkpoint_every": 2}),
+        ("a", 3, {"mcts_sims": 4}),
+        ("b", 1, {}),
+        ("b", 2, {"mcts_sims": 2, "opponents": ["a:sims=1"]}),
+        ("a", 4, {}),
+    ]
     script |= {"NETWORK": tiny, "STAGES": [script["Stage"](*stage) for stage in stages]}
     monkeypatch.setattr(sys, "argv", ["train_champion.py", str(tmp_path), "--workers", "1"])
     for _ in range(2):
         script["main"]()
         sims = [[row["sims"] for row in read_history(tmp_path / run)] for run in "ab"]
-        assert sims == [[8, 4, 4], [4]]
-    champion, last = (load_checkpoint(tmp_path / name) for name in ("champion.safetensors", "b"))
+        assert sims == [[8, 4, 4, 4], [4, 2]]
+    assert f"{tmp_path / 'a'}:sims=1" in (tmp_path / "b/config.toml").read_text()
+    champion, last = (load_checkpoint(tmp_path / name) for name in ("champion.safetensors", "a"))
     assert champion.metadata == {"description": script["DESCRIPTION"]}
     assert all((champion.weights[name] == last.weights[name]).all() for name in last.weights)
 

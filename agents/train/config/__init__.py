@@ -17,6 +17,7 @@ from hexenv.game import BOARD_RADII
 
 AUTO = "auto"
 SHORTEST_LIMIT = 20  # Room for the longest opening, and for a game that the buffer accepts.
+FEWEST_VARIED, MOST_OF_A_KIND = 3, 60  # stones of a varied start
 
 SIZES = (
     *("filters", "blocks", "layers", "heads", "feedforward", "dropout", "aggregation"),
@@ -79,6 +80,12 @@ class TrainConfig:
     opening_stones: int = option(4, "Up to this many random stones follow the first.", 0, 8)
     varied_prob: float = option(
         0.0, "The share of games from scattered, grouped or jumbled stones.", 0, 1
+    )
+    varied_stones: int = option(
+        MOST_OF_A_KIND,
+        f"The most stones of such a start. One of over {MOST_OF_A_KIND} begins with lone stones.",
+        FEWEST_VARIED,
+        1000,
     )
     heuristic_prob: float = option(0.05, "The share of games against the heuristic.", 0, 1)
     opponents: Texts | None = option(

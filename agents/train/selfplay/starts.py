@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.train.config import SHORTEST_LIMIT, TrainConfig
+from agents.train.config import FEWEST_VARIED, MOST_OF_A_KIND, SHORTEST_LIMIT, TrainConfig
 from agents.train.episode import COLONY, HEURISTIC, LEAGUE, SELF
 from hexenv import HexGame, IllegalMoveError
 from hexenv.checks import Cell
@@ -22,7 +22,6 @@ _COLONY_STONES = (2, 4)
 _COLONY_DISTANCE = 6  # At least: too far for any window to join it to the other stones.
 _SHORT_PARTS = 8
 
-_VARIED_STONES = (3, 60)  # drawn evenly by their logarithm
 _START_NODES = 32  # of the solver, to see that a start is not decided
 _SIDES = 6
 _NEW_GROUP = 0.3  # The chance that a stone founds one.
@@ -47,7 +46,7 @@ def draw_start(config: TrainConfig, generator: np.random.Generator) -> Start:
     for q, r in _shuffled_around(first, _OPENING_SPREAD, generator)[:stones]:
         game.place(q, r)
     if config.varied_prob and generator.random() < config.varied_prob:
-        _vary(game, generator)
+        _vary(game, config.varied_stones, generator)
     if config.opponents and generator.random() < config.opponent_prob:
         opponent = LEAGUE
     elif generator.random() < config.heuristic_prob:
@@ -112,6 +111,12 @@ def _scattered(game: HexGame, generator: Generator) -> Cell:
     )
 
 
+def _lone(game: HexGame, generator: Generator) -> Cell:
+    """On from the newest stone, and never back, so that hundreds of them decide nothing."""
+    steps = int(generator.integers(_OPENING_SPREAD, DEFAULT_RADIUS + 1))
+    return _at_distance(game.moves[-1], steps, generator, _SIDES // 2)
+
+
 def _grouped(game: HexGame, generator: Generator) -> Cell:
     if generator.random() < _NEW_GROUP:
         return _scattered(game, generator)
@@ -128,18 +133,23 @@ def _jumbled(game: HexGame, generator: Generator) -> Cell:
     )
 
 
-def _at_distance(centre: Cell, steps: int, generator: Generator) -> Cell:
+def _at_distance(centre: Cell, steps: int, generator: Generator, sides: int = _SIDES) -> Cell:
     q, r = steps, -int(generator.integers(steps))
-    for _ in range(generator.integers(_SIDES)):
+    for _ in range(generator.integers(sides)):
         q, r = -r, q + r
     return centre[0] + q, centre[1] + r
 
 
-def _vary(game: HexGame, generator: Generator) -> None:
-    """Add stones of one kind. The last ones are taken back while the mover has a forced win."""
-    next_cell = (_scattered, _grouped, _grouped, _jumbled)[generator.integers(4)]
+def _vary(game: HexGame, most: int, generator: Generator) -> None:
+    """Add stones of one kind. The last ones are taken back while the mover has a forced win.
+
+    Only lone stones leave a large board undecided, so a large start begins with those.
+    """
+    kind = (_scattered, _grouped, _grouped, _jumbled)[generator.integers(4)]
     start = game.total_stones
-    for _ in range(int(np.exp(generator.uniform(*np.log(_VARIED_STONES))))):
+    count = int(np.exp(generator.uniform(*np.log((FEWEST_VARIED, most)))))
+    of_kind = count if count <= MOST_OF_A_KIND else int(generator.integers(MOST_OF_A_KIND))
+    for next_cell in [_lone] * (count - of_kind) + [kind] * of_kind:
         with suppress(IllegalMoveError):
             game.place(*next_cell(game, generator))
     while game.total_stones > start and (game.is_over or game.solve(max_nodes=_START_NODES).win):

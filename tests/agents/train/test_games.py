@@ -186,6 +186,14 @@ def test_varied_starts_are_open_games_of_many_shapes():
     assert all(draw_length(config, generator, 190) >= 210 for _ in range(5))
 
 
+def test_large_varied_starts_are_often_undecided():
+    config, generator = TrainConfig(varied_prob=1.0, varied_stones=400), np.random.default_rng(0)
+    games = [draw_start(config, generator).game for _ in range(60)]
+    large = [game for game in games if game.total_stones > 150]
+    assert max(game.total_stones for game in large) <= 1 + config.opening_stones + 400
+    assert sum(not game.defences(max_nodes=2000).lost for game in large) > len(large) / 2
+
+
 def test_an_opponents_stones_are_targets_and_the_outcome_passes_through_them():
     config = TrainConfig(opponents=("random",), mcts_sims=1, solver_nodes=0, max_stones=300)
     episodes = play_task(make_evaluator(None), Task(config, 4, 0)).episodes
