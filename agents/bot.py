@@ -37,17 +37,14 @@ from hexenv.search.alphabeta import MOST_DEPTH
 
 DEFAULT_SIMS = 200
 STATE_VERSION = 2  # of a pickle
-_UNSET = [
-    ("model", None),
-    ("sims", DEFAULT_SIMS),
-    ("search", "mcts"),
-    ("time", None),
-    ("temperature", 0),
-    ("solver_nodes", DEFAULT_SOLVER_NODES),
-    ("threads", 1),
-    ("device", CPU),
-    ("elo", None),
-]
+_TRUE_OF_LEVELS = [("search", "mcts"), ("threads", 1), ("device", CPU)]
+
+
+class Default(int):
+    """An argument's default, which a level can tell from the same number when it is given."""
+
+
+SIMS_UNSET = Default(DEFAULT_SIMS)
 
 
 class Bot:
@@ -130,7 +127,7 @@ class Bot:
     def orca(
         cls,
         path: StrPath | None = None,
-        sims: int = DEFAULT_SIMS,
+        sims: int = SIMS_UNSET,
         *,
         level: int | None = None,
         elo: float | None = None,
@@ -144,8 +141,9 @@ class Bot:
         else:
             return cls.load(CHAMPION if path is None else path, sims, **options)
         seed, fixed = options.pop("seed", None), {"model": path, "sims": sims, **options}
-        if clash := [name for name, value in fixed.items() if (name, value) not in _UNSET]:
-            raise ValueError(f"{kind} sets everything but the seed, so it takes no {clash[0]}")
+        for name, value in fixed.items():
+            if not (isinstance(value, Default | None) or (name, value) in _TRUE_OF_LEVELS):
+                raise ValueError(f"{kind} sets everything but the seed, so it takes no {name}")
         return cls._weakened(load_model(CHAMPION), strength, seed)
 
     def best_move(self, game: HexGame) -> Cell:

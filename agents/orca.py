@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from agents.bot import DEFAULT_SIMS, Bot, StrPath
+from agents.bot import SIMS_UNSET, Bot, Default, StrPath
 from agents.loading import CPU, SHIPPED
 from agents.mcts.player import DEFAULT_SOLVER_NODES
+
+_SOLVER_NODES_UNSET = Default(DEFAULT_SOLVER_NODES)
 
 
 class Orca:
@@ -12,7 +14,7 @@ class Orca:
 
     @staticmethod
     def load(
-        path: StrPath | None = None, sims: int = DEFAULT_SIMS, search: str = "mcts", **options: Any
+        path: StrPath | None = None, sims: int = SIMS_UNSET, search: str = "mcts", **options: Any
     ) -> Bot:
         """The shipped champion; or the bot of a shipped name, or of a path that `Bot.load` takes.
 
@@ -30,10 +32,10 @@ class Orca:
 
 def orca_policy(
     model: StrPath | None = None,
-    sims: int = DEFAULT_SIMS,
+    sims: int = SIMS_UNSET,
     time: float | None = None,
-    temperature: float = 0.0,
-    solver_nodes: int = DEFAULT_SOLVER_NODES,
+    temperature: float | None = None,
+    solver_nodes: int = _SOLVER_NODES_UNSET,
     level: int | None = None,
     seed: int | None = None,
     threads: int = 1,
@@ -41,12 +43,10 @@ def orca_policy(
     device: str = CPU,
 ) -> Bot:
     """The `orca` spec."""
-    options: dict[str, Any] = {
-        "time": time,
-        "temperature": temperature,
-        "solver_nodes": solver_nodes,
+    given = {"time": time, "temperature": temperature, "solver_nodes": solver_nodes}
+    options: dict[str, Any] = {"threads": threads, "device": device} | {
+        name: value for name, value in given.items() if not isinstance(value, Default | None)
     }
-    options |= {"threads": threads, "device": device}
     return Bot.orca(model, sims, level=level, elo=elo, seed=seed, **options)
 
 

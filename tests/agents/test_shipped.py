@@ -120,6 +120,9 @@ def test_the_weakest_level_plays_near_the_stones_and_takes_a_win():
     [
         ("orca:level=0", "level must be from 1 to 5"),
         ("orca:level=2,sims=9", "takes no sims"),
+        ("orca:level=2,sims=200", "takes no sims"),
+        ("orca:level=5,temperature=0", "takes no temperature"),
+        ("orca:elo=900,solver_nodes=48", "takes no solver_nodes"),
         ("orca:level=2,time=1", "takes no time"),
         ("orca:level=2,model=hexnet", "takes no model"),
         ("orca:level=2,elo=900", "a level .* takes no elo"),
