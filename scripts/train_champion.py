@@ -92,7 +92,10 @@ def train(run_dir: Path, options: dict[str, Any], until: int, deadline: float | 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the shipped champion from nothing.")
+    parser = argparse.ArgumentParser(
+        description="Train the shipped champion from nothing, in about eight CPU hours. "
+        "Run it again to go on after a stop."
+    )
     parser.add_argument(
         "folder", type=Path, help="for the runs, and at the end champion.safetensors"
     )

@@ -28,6 +28,7 @@ from agents.cli.terminal import (
     whole_number,
     written,
 )
+from agents.mcts.settings import MOST_THREADS
 from hexenv import HexGame
 from hexenv.records import Record, save_games
 
@@ -46,7 +47,7 @@ def analyze(
     max_nodes: Annotated[
         int, whole_number("The solver's budget for each position.")
     ] = DEFAULT_MAX_NODES,
-    threads: Annotated[int, whole_number("Threads that share each search.")] = 1,
+    threads: Annotated[int, whole_number("Threads that share each search.", 1, MOST_THREADS)] = 1,
     device: Annotated[
         str,
         typer.Option(
@@ -121,7 +122,8 @@ def _findings(review: Review, record: Record) -> Iterator[str]:
         if turn.missed_win:
             yield from _win(record, turn, "missed")
         if turn.defences:
-            yield f"Turn {turn.number}: {MARKS[turn.player]} would have held with:"
+            mark = MARKS[turn.player]
+            yield f"Turn {turn.number}: {mark} would have held with these, and maybe others:"
             yield from defence_lines(turn.defences, has_two_stones=len(turn.cells) > 1)
     own = [turn for turn in review.turns if review.summary and turn.player == review.winner]
     if run := list(takewhile(lambda turn: turn.win_turns and not turn.escape, own[::-1])):

@@ -159,7 +159,7 @@ def _solve_all(
             if abs(stone or 0) > len(record.moves):
                 verdict, text = "skipped", f"has only {counted(len(record.moves), 'move')}"
             elif (position := files.position_in(record, stone)).is_over:
-                verdict, text = "skipped", "is over"
+                verdict, text = "skipped", "is over: choose an earlier position with --stone"
             else:
                 verdict, text = _summary(position, answer := ask(position))
             tally[verdict] += 1

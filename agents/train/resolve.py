@@ -183,6 +183,8 @@ def _rules(config: TrainConfig, net: Any) -> Iterator[tuple[bool, tuple[str, ...
     is_close = config.play_style == "close"
     yield is_close, ("distant_explore_prob", "distant_range"), "while play_style is close"
     yield not config.opponents, ("opponent_prob",), "without opponents"
+    yield not config.opponent_prob, ("opponents",), "while opponent_prob is 0"
+    yield not config.varied_prob, ("varied_stones",), "while varied_prob is 0"
     yield not config.init_games, ("init_positions",), "without init_games"
     is_cluster = config.ray not in (None, LOCAL)
     yield is_cluster, ("num_workers",), "on a Ray cluster, where the nodes' CPUs and GPUs decide"

@@ -28,7 +28,7 @@ START_SECONDS = 300  # It may have to compile.
 def git(*arguments: str) -> bytes:
     done = subprocess.run(["git", "-C", REPOSITORY, *arguments], stdout=subprocess.PIPE)
     if done.returncode:
-        sys.exit(done.returncode)  # Git has said why.
+        sys.exit(f"This failed: git {shlex.join(arguments)}")  # Git has said why.
     return done.stdout
 
 
@@ -51,16 +51,19 @@ def timed(spec: str, seconds: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Play a bot against one of an earlier commit.")
-    parser.add_argument("commit")
+    parser = argparse.ArgumentParser(
+        description="Play a bot against one of an earlier commit.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    parser.add_argument("commit", help="of this repository; ce76923 is release 1")
     parser.add_argument("--ours", default="orca", help="a spec of this tree")
     parser.add_argument("--theirs", default="orca", help="a spec of that commit")
     parser.add_argument(
-        "--time", type=float, default=0.05, help="for a turn; 0 leaves it to the specs"
+        "--time", type=float, default=0.05, help="seconds for a turn; 0 leaves it to the specs"
     )
-    parser.add_argument("--games", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--games", type=int, default=400, help="half from each seat")
+    parser.add_argument("--seed", type=int, default=0, help="for the openings and the bots")
+    parser.add_argument("--workers", type=int, default=1, help="games at a time, one a core")
     parser.add_argument("--out", type=Path, help="a file for the games; a match in it goes on")
     options = parser.parse_args()
 

@@ -146,7 +146,7 @@ def test_the_command_shows_defences_and_losses(command):
     lost = HexGame.from_position(TWO_THREES | {(q, 8): 0 for q in range(3)}, to_move=1)
     ignored = played(HexGame.triangle(), [(6, 0), (-5, 0)])
     save_games("games.jsonl", [ignored, HexGame.triangle(), lost, played(lost, [(3, 0), (3, 4)])])
-    assert "Turn 1: O would have held with:" in command("--game 1")[1]
+    assert "Turn 1: O would have held with these, and maybe others:" in command("--game 1")[1]
     assert "X threatens a forced win. These turns hold:" in command("--game 2")[1]
     assert "O is lost in " in command("--game 3")[1]
     assert "was lost in " in command("--game 4")[1]

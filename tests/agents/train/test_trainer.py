@@ -284,8 +284,11 @@ def test_a_long_iteration_saves_its_steps_and_leaves_the_model(
 
 
 def test_an_option_left_without_effect_is_warned_of(train, recorder):
-    train(iterations=1, gumbel=True, dirichlet_alpha=0.1)
-    assert recorder.warnings == ["dirichlet_alpha has no effect with gumbel"]
+    train(iterations=1, gumbel=True, dirichlet_alpha=0.1, varied_prob=0, varied_stones=20)
+    assert recorder.warnings == [
+        "dirichlet_alpha has no effect with gumbel",
+        "varied_stones has no effect while varied_prob is 0",
+    ]
 
 
 def test_a_nan_loss_is_reported_and_spoils_no_checkpoint(train, run_dir, monkeypatch):
