@@ -78,7 +78,7 @@ STAGES = (
         {"opponents": ["exploiter:sims=192"], "opponent_prob": 0.15, "varied_stones": 400},
     ),
     Stage("second", 450, {"opponent_prob": 0.05, "lr": 0.0005}),
-    Stage("second", 490, {"lr": 0.0002}),
+    Stage("second", 530, {"lr": 0.0002}),
 )
 
 
