@@ -50,7 +50,9 @@ def bake(weights: Mapping[str, np.ndarray]) -> Models:
     require_finite(weights)
     models = aligned_zeros(1, MODEL)
     model, bias_bits = models[0], WEIGHT_BITS + HEAD_BITS
-    model["table"] = _fixed(pattern_table(weights).clip(-MOST_ROW, MOST_ROW), LOCAL_BITS)
+    # In single precision, some entries would round differently from one processor to the next.
+    table = pattern_table({name: each.astype(np.float64) for name, each in weights.items()})
+    model["table"] = _fixed(table.clip(-MOST_ROW, MOST_ROW), LOCAL_BITS)
     for name, scale in _SQUARE_LAYERS.items():
         model[name] = _blocks(weights[f"{name}.weight"] * scale)[0, 0]
     model["trunk"] = _blocks(weights["trunk.weight"][:, :-1])

@@ -79,9 +79,9 @@ def test_compiled_and_torch_agree(net, name):
     assert logits == pytest.approx(expected_logits, abs=LOGIT_ERROR)
 
 
-@pytest.mark.parametrize("name", [name for name in GAMES if name != "wide"])
+@pytest.mark.parametrize("name", GAMES)
 def test_compiled_and_torch_agree_on_the_shipped_champion(name):
-    """Trained weights are larger, and so is the rounding. On the wide board its head saturates."""
+    """Trained weights are larger, and so is the rounding."""
     champion = load_model("champion")
     value, logits = compiled(make_evaluator(champion), GAMES[name])
     expected_value, expected_logits = in_torch(champion.network().eval(), GAMES[name])
