@@ -33,10 +33,10 @@ def _heuristic(epsilon: float) -> str:
     return f"heuristic:epsilon={epsilon}"
 
 
-def _champion(sims: int, temperature: float, solver_nodes: int) -> str:
-    """Without a temperature the champion mostly draws with itself, which would hide the gaps."""
+def _champion(sims: int, temperature: float, solver_nodes: int, number: int = 1) -> str:
+    """Without a temperature `champion-1` mostly draws with itself, which would hide the gaps."""
     options = f"sims={sims},temperature={temperature},solver_nodes={solver_nodes}"
-    return f"orca:model=champion-1,{options}"
+    return f"orca:model=champion-{number},{options}"
 
 
 ANCHOR = Rung("heuristic", 1000)
@@ -67,6 +67,10 @@ RUNGS = (
     Rung(_champion(40, 0.3, 48), 2479),
     Rung(_champion(64, 0.18, 48), 2609),
     Rung(_champion(110, 0, 48), 2791),
+    Rung(_champion(56, 0, 48, number=2), 2902),
+    Rung(_champion(100, 0, 48, number=2), 3058),
+    Rung(_champion(180, 0, 48, number=2), 3259),
+    Rung(_champion(320, 0, 48, number=2), 3474),
 )
 
 

@@ -22,7 +22,11 @@ SIGNATURES = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}
 _COMPUTE = {"cpu_seconds": "CPU seconds", "simulations": "Simulations"}
 _NEEDED = ("iteration", *_COMPUTE, "elo")
 _OPTIONAL = ("elo_low", "elo_high", "elo_sims")
-_LANDMARKS = {"random": RUNGS[0].elo, "heuristic": ANCHOR.elo, "champion-1": RUNGS[-1].elo}
+_LANDMARKS = {
+    "random": RUNGS[0].elo,
+    "heuristic": ANCHOR.elo,
+    "champion-1": max(rung.elo for rung in RUNGS if "champion-1" in rung.spec),
+}
 _INCHES, _DOTS_PER_INCH = (10, 4.4), 150
 
 

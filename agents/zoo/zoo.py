@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _LONGEST_CHOICE = 200
 # On the ladder. The files never change, so the Elo in their metadata is that of release 1's scale.
-_SHIPPED_ELO = {SHIPPED["champion-2"]: 3143, SHIPPED["champion-1"]: 2980, SHIPPED["hexnet"]: 1895}
+_SHIPPED_ELO = {SHIPPED["champion-2"]: 3255, SHIPPED["champion-1"]: 2980, SHIPPED["hexnet"]: 1895}
 
 
 class Zoo:

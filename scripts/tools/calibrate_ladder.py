@@ -19,6 +19,7 @@ from hexenv.policies.grammar import Spec
 
 SEED = 1000
 GAMES_BY_SIMS = {0: 2000, 1: 600, 4: 400, 14: 300, 35: 200, 84: 140, 40: 140, 64: 120, 110: 100}
+GAMES_BY_SIMS |= {56: 200, 100: 200, 180: 140, 320: 100}  # of champion-2
 
 
 def match(upper: Rung, lower: Rung, options: argparse.Namespace) -> ArenaResult:

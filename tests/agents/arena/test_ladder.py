@@ -52,7 +52,7 @@ def test_the_ladder_is_frozen():
 
 def test_close_rungs_lead_from_random_to_the_champion_and_are_in_the_manual():
     assert (RUNGS[0].spec, ANCHOR) == ("random", ("heuristic", 1000))
-    assert RUNGS[-1].spec.startswith("orca:model=champion-1,sims=110,temperature=0,")
+    assert RUNGS[-1].spec.startswith("orca:model=champion-2,sims=320,temperature=0,")
     assert all(0 < upper.elo - lower.elo <= 250 for lower, upper in pairwise(RUNGS))
     page = MANUAL.read_text("utf-8")
     assert all(f"| `{rung.spec}` | {rung.elo} |" in page for rung in RUNGS)
