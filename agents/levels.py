@@ -28,21 +28,21 @@ class Strength(NamedTuple):
     oversight: float
 
 
-_BEGINNER = Strength(250, 2, 1.8, 0, 0.0, 0.6)
-_CASUAL = Strength(1440, 5, 1.0, 0, 0.1, 0.33)
-_CLUB = Strength(2320, 48, 0.5, 24, 0.05, 0.2)
-_EXPERT = Strength(2870, 600, 0.2, 48, 0.0, 0.07)
-_CHAMPION = Strength(3190, 1_500, 0.15, 48, 0.0, 0.0)
+_BEGINNER = Strength(570, 2, 1.5, 0, 0.0, 0.45)
+_CASUAL = Strength(1540, 6, 0.95, 0, 0.1, 0.3)
+_CLUB = Strength(2420, 28, 0.55, 16, 0.06, 0.26)
+_EXPERT = Strength(2930, 150, 0.25, 48, 0.0, 0.1)
+_CHAMPION = Strength(3490, 400, 0.15, 48, 0.0, 0.0)
 STRENGTHS = (
+    Strength(310, 2, 1.8, 0, 0.0, 0.6),
     _BEGINNER,
-    Strength(570, 2, 1.5, 0, 0.0, 0.45),
-    Strength(940, 2, 1.25, 0, 0.0, 0.42),
-    Strength(1310, 2, 1.0, 0, 0.05, 0.4),
+    Strength(1120, 2, 1.25, 0, 0.0, 0.42),
+    Strength(1420, 2, 1.0, 0, 0.05, 0.4),
     _CASUAL,
-    Strength(1720, 16, 0.75, 0, 0.08, 0.26),
+    Strength(1830, 16, 0.75, 0, 0.08, 0.26),
     # The solver adds hundreds of Elo at once, so it comes in between two rows that are equal.
-    Strength(1940, 36, 0.55, 0, 0.06, 0.22),
-    Strength(1940, 8, 1.3, 8, 0.1, 0.26),
+    Strength(2140, 48, 0.5, 0, 0.06, 0.2),
+    Strength(2140, 8, 1.3, 8, 0.1, 0.26),
     _CLUB,
     _EXPERT,
     _CHAMPION,
