@@ -32,7 +32,7 @@ _BEGINNER = Strength(570, 2, 1.5, 0, 0.0, 0.45)
 _CASUAL = Strength(1540, 6, 0.95, 0, 0.1, 0.3)
 _CLUB = Strength(2420, 28, 0.55, 16, 0.06, 0.26)
 _EXPERT = Strength(2930, 150, 0.25, 48, 0.0, 0.1)
-_CHAMPION = Strength(3490, 400, 0.15, 48, 0.0, 0.0)
+_CHAMPION = Strength(3380, 400, 0.35, 48, 0.0, 0.0)
 STRENGTHS = (
     Strength(310, 2, 1.8, 0, 0.0, 0.6),
     _BEGINNER,
