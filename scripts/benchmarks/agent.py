@@ -2,7 +2,7 @@
 
     python scripts/benchmarks/agent.py --human-games DATA/human_games.jsonl
 
-`docs/models.md` has the results. `sealbot.py` plays the matches against SealBot.
+`docs/benchmarks.md` has the results. `sealbot.py` plays the matches against SealBot.
 """
 
 import argparse
