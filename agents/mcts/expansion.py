@@ -97,13 +97,13 @@ def expand(
     (first, end), margin = children_of(node), margin_at(nodes, index)
     node.estimate = _attainable(board, value) * sign(node, now(board).mover)
     width, budget = node.width + (end > first), 0
+    root_budget = tree.root_nodes // ROOT_THREAT_PARTS
     if index == ROOT and not tree.is_prepared:
-        width = max(node.width, ROOT_WIDTH)
+        width, budget = max(node.width, ROOT_WIDTH), root_budget
     elif end > first:
         budget = solver_budget(tree, visits_of(nodes, first, end), node.is_threat_unlikely != 0)
-    # A root that had only defences for children must find the threat again.
-    if index == ROOT and (not tree.is_prepared or (end > first and is_complete(link_of(node)))):
-        budget = max(budget, tree.root_nodes // ROOT_THREAT_PARTS)
+        if index == ROOT and is_complete(link_of(node)):  # It must find the threat again.
+            budget = max(budget, root_budget)
 
     count, is_forced = narrow_to_blocks(board, work, _some_moves(board, tree, work, count))
     most, are_all = MOST_CHILDREN if is_forced else CHILDREN[min(width, WIDEST)], is_forced
