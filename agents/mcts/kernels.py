@@ -78,9 +78,9 @@ def simulate_lines(
 
     Until it is done, or called with a `most` of 0, the board may be left below the root.
     """
-    tree = trees[0]
-    run_simulations(board, tree, nodes, works[0], solvers[0], accumulator, layers, model, most)
-    return _is_done(tree, nodes), tree.used[0], runner_up_share(board, tree, nodes)
+    tree, work, solver = trees[0], works[0], solvers[0]
+    is_done = run_simulations(board, tree, nodes, work, solver, accumulator, layers, model, most)
+    return is_done, tree.used[0], runner_up_share(board, tree, nodes)
 
 
 @helper
@@ -94,7 +94,8 @@ def run_simulations(
     layers: Layers,
     model: Model,
     most: int,
-) -> None:
+) -> bool:
+    """Gives whether the search is done."""
     path, depth = work.paths[0], work.depth
     for _ in range(most):
         if _is_spent(tree) and not tree.is_shared:
@@ -113,9 +114,11 @@ def run_simulations(
             nodes[path[depth]].is_threat_unlikely = danger < UNLIKELY_DANGER
             expand(board, tree, nodes, work, solver, path[depth], value, count)
         depth = back_up(board, tree, nodes, work, path, depth, True)
-    if depth and (most == 0 or _is_done(tree, nodes)):
+    is_done = _is_done(tree, nodes)  # Asked once: another thread may end the search at any instant.
+    if depth and (most == 0 or is_done):
         depth = rise(board, tree, nodes, work, path, depth, 0)
     work.depth = depth
+    return is_done
 
 
 @threaded_kernel

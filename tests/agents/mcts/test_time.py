@@ -9,6 +9,8 @@ import pytest
 from agents import Bot, Orca
 from agents.loading import load_model, make_evaluator
 from agents.mcts import Evaluator, Searcher, SearchSettings, kernels
+from agents.mcts.budget import Budget
+from agents.mcts.searcher import solver_for
 from agents.mcts.tree import children_in
 from hexenv import GameBatch, HexGame, make_policy
 from hexenv.policies.protocol import turn_seconds
@@ -159,6 +161,31 @@ def test_threads_share_one_tree(net, monkeypatch):
         assert not nodes["virtual_losses"].any() and (abs(nodes["value"]) <= 1).all()
         game.place(*result.best)
     assert len(threads) >= 3
+
+
+def test_a_thread_that_is_told_of_the_end_is_back_at_the_root():
+    """Another thread may end the search at any instant. Here one does so again and again."""
+    searcher, ended = Searcher(make_evaluator(load_model("champion"))), threading.Event()
+    searcher.search([GAME], 2_000)
+    (tree,), model = searcher._trees.values(), searcher.model
+    tree.make_room(tree.state["used"].item() + kernels.SHARED_SPARE_ROWS, 10_000)
+    tree.state["is_shared"], tree.state["is_checking"] = True, False
+    network = searcher._memories[0].network(tree.arrays()[0], model)
+    solver, work = solver_for(Budget(2_000), searcher.settings), tree.arrays()[3][0]
+
+    def end_and_go_on(budget=tree.state["budget"]):
+        while not ended.is_set():
+            for simulations in (0, 10**9) * 100:
+                budget[0] = simulations
+
+    (other := threading.Thread(target=end_and_go_on)).start()
+    try:
+        for _ in range(300):
+            is_done, *_ = kernels.simulate_lines(*tree.arrays(), solver, *network, 1)
+            assert not (is_done and work["depth"])
+    finally:
+        ended.set()
+        other.join()
 
 
 def test_an_error_in_one_thread_ends_them_all():
