@@ -70,8 +70,8 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
 
 
 def positive(name: str, value: Any) -> float:
-    if number(name, value, 0) == 0:
-        raise ValueError(f"{name} must be more than 0")
+    if number(name, value) <= 0:
+        raise ValueError(f"{name} must be more than 0, not {quote(value)}")
     return float(value)
 
 

@@ -18,12 +18,16 @@ from agents.arena.rungs import ANCHOR, RUNGS, Rung, ladder_settings
 from hexenv.policies.grammar import Spec
 
 SEED = 1000
-GAMES_BY_SIMS = {0: 2000, 1: 600, 4: 400, 14: 300, 35: 200, 84: 140, 40: 140, 64: 120, 110: 100}
-GAMES_BY_SIMS |= {56: 200, 100: 200, 180: 140, 320: 100}  # of champion-2
+GAMES_BY_MODEL_AND_SIMS = {
+    "": {0: 2000},
+    "champion-1": {1: 600, 4: 400, 14: 300, 35: 200, 84: 140, 40: 140, 64: 120, 110: 100},
+    "champion-2": {56: 200, 100: 200, 180: 140, 320: 100},
+}
 
 
 def match(upper: Rung, lower: Rung, options: argparse.Namespace) -> ArenaResult:
-    games = GAMES_BY_SIMS[int(Spec.parse(upper.spec).options.get("sims", 0))]
+    search = Spec.parse(upper.spec).options
+    games = GAMES_BY_MODEL_AND_SIMS[search.get("model", "")][int(search.get("sims", 0))]
     name = re.sub(r"[^\w.]+", "-", f"{upper.spec} {lower.spec}")
     out = options.folder and options.folder / f"{name}.json"
     settings = vars(ladder_settings(options.seed, games))

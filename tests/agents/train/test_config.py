@@ -87,6 +87,7 @@ def test_the_written_config_repeats_the_run(tmp_path):
         ({"batch_size": 0}, "batch_size must be at least 1"),
         ({"batch_size": 1.5}, "batch_size must be an integer"),
         ({"lr": 0}, "lr must be more than 0"),
+        ({"lr": -1}, "lr must be more than 0, not -1"),
         ({"lr": float("nan")}, "lr must be"),
         ({"dirichlet_epsilon": 2}, "dirichlet_epsilon must be from 0 to 1"),
         ({"elo_ladder_games": 2000}, "elo_ladder_games must be from 0 to 1,000"),
