@@ -90,11 +90,11 @@ def bench_tree_search(games: list[HexGame]) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     for name, line in (
-        ("untrained", create_network("hex-line")),
+        ("untrained", create_network("hex-line-2")),
         ("champion", load_model(CHAMPION)),
     ):
         speed = simulations_a_second(line, games, LINE_SIMS)
-        print(f"hex-line, {name}, leaf solver on: {speed:,.0f} simulations/s")
+        print(f"hex-line-2, {name}, leaf solver on: {speed:,.0f} simulations/s")
 
     net, games = create_network("fast"), games[: POSITIONS // 2]
     run = partial(as_callable(net), np.stack([observe(games[0]).observation] * BATCH))

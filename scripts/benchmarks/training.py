@@ -57,7 +57,7 @@ def report_buffer(episodes: list[Episode]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Self-play speed and replay buffer size.")
-    parser.add_argument("--model", help="A model. By default an untrained hex-line.")
+    parser.add_argument("--model", help="A model. By default an untrained hex-line-2.")
     parser.add_argument("--games", type=int, default=200)
     parser.add_argument("--sims", type=int, default=128)
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
@@ -65,7 +65,7 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     net = load_model(arguments.model).network() if arguments.model else None
-    net = net or create_network("hex-line")
+    net = net or create_network("hex-line-2")
     name = vars(net)["architecture"]["name"]
     self_play(net, name, 2, arguments.sims, 1)  # Compiles the kernels, or loads them.
     speeds = []
