@@ -18,8 +18,8 @@ from agents.cluster.connection import connected
 from agents.cluster.pool import ATTEMPTS, Pool
 from agents.cluster.ray_internals import privately
 from agents.train import OrcaTrainer, TrainConfig
+from agents.train.selfplay import workers
 from agents.train.selfplay.games import Task
-from agents.train.selfplay.workers import RaySelfPlay
 from tests.agents.train.conftest import TINY, Recorder
 
 pytestmark = pytest.mark.slow
@@ -35,8 +35,8 @@ def address(cluster):
         yield cluster.address
 
 
-def train(folder, observer=None, **options):
-    observer = observer or Recorder()
+def train(folder, **options):
+    observer = Recorder()
     return OrcaTrainer(**TINY | options, run_dir=folder, observer=observer).run(), observer
 
 
@@ -51,49 +51,55 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-class NodeKiller(Recorder):
-    """Kills `node` in the second iteration, while both nodes have a task."""
+def killer_of(node, folder):
+    """A function for tasks to call. On `node` it kills that node. Elsewhere it waits for that."""
+    doomed, raylet, mark = node.node_id, raylet_of(node).pid, folder / "killed"
 
-    def __init__(self, cluster, node):
-        super().__init__()
-        self.cluster, self.node = cluster, node
-
-    def on_game_complete(self, record):
-        super().on_game_complete(record)
-        is_due = self.metrics and self.node in self.cluster.worker_nodes
-        if is_due and not ray.available_resources().get("CPU"):
-            self.cluster.remove_node(self.node, allow_graceful=False)
-
-
-def test_a_killed_node_changes_nothing_in_a_run(cluster, address, second_node, tmp_path):
-    options = {"iterations": 3, "games_per_iter": 60, "mcts_sims": 32}
-    alone, expected = train(tmp_path / "alone", **options)
-    killer = NodeKiller(cluster, second_node)
-    spread, _ = train(tmp_path / "spread", killer, ray=address, **options)
-    assert "workers 2 on Ray" in killer.messages[0]
-    assert second_node not in cluster.worker_nodes
-    assert spread.games == len(set(moves(killer.games))) == len(killer.games) == 180
-    assert spread.metrics[-1]["simulations"] == alone.metrics[-1]["simulations"]
-    assert sorted(moves(killer.games)) == sorted(moves(expected.games))
-    ours, theirs = (load_checkpoint(result.checkpoint).weights for result in (spread, alone))
-    np.testing.assert_equal(ours, theirs)
-
-
-def test_a_killed_node_changes_nothing_in_a_match(address, second_node, tmp_path):
-    doomed, raylet = second_node.node_id, second_node.all_processes["raylet"][0].process
-
-    def bot(game, raylet=raylet.pid, mark=tmp_path / "killed"):
+    def kill_or_wait():
         if ray.get_runtime_context().get_node_id() == doomed:
             mark.touch()
             for process in (raylet, os.getpid()):
                 os.kill(process, signal.SIGKILL)
         while not mark.exists():  # So that the head cannot play every game by itself.
             time.sleep(0.01)
+
+    return kill_or_wait
+
+
+def raylet_of(node):
+    return node.all_processes["raylet"][0].process
+
+
+def test_a_killed_node_changes_nothing_in_a_run(address, second_node, tmp_path, monkeypatch):
+    options = {"iterations": 3, "games_per_iter": 60, "mcts_sims": 32}
+    alone, expected = train(tmp_path / "alone", **options)
+    kill_or_wait = killer_of(second_node, tmp_path)
+
+    def play(evaluator, task):
+        kill_or_wait()
+        return workers._play(evaluator, task)  # A worker has its own, unpatched module.
+
+    monkeypatch.setattr(workers, "_play", play)
+    spread, told = train(tmp_path / "spread", ray=address, **options)
+    assert "workers 2 on Ray" in told.messages[0]
+    assert raylet_of(second_node).poll() == -signal.SIGKILL
+    assert spread.games == len(set(moves(told.games))) == len(told.games) == 180
+    assert spread.metrics[-1]["simulations"] == alone.metrics[-1]["simulations"]
+    assert sorted(moves(told.games)) == sorted(moves(expected.games))
+    ours, theirs = (load_checkpoint(result.checkpoint).weights for result in (spread, alone))
+    np.testing.assert_equal(ours, theirs)
+
+
+def test_a_killed_node_changes_nothing_in_a_match(address, second_node, tmp_path):
+    kill_or_wait = killer_of(second_node, tmp_path)
+
+    def bot(game):
+        kill_or_wait()
         return game.scored_moves(1)[0][:2]
 
     spread = Arena(bot, "heuristic", 10, seed=0, ray=address).play(verbose=False)
     alone = Arena(bot, "heuristic", 10, seed=0).play(verbose=False)
-    assert raylet.poll() == -signal.SIGKILL
+    assert raylet_of(second_node).poll() == -signal.SIGKILL
     assert [game.metadata["game"] for game in spread.games] == list(range(1, 11))
     assert moves(spread.games) == moves(alone.games)
 
@@ -172,7 +178,7 @@ def test_closing_keeps_the_finished_games_of_a_running_task(address, tmp_path):
         return observations[:, 5].reshape(-1, 361) * 20, np.zeros(len(observations))
 
     config = replace(TrainConfig(), mcts_sims=1, max_stones=1000, solver_nodes=0)
-    with closing(RaySelfPlay(address, 1)) as self_play:
+    with closing(workers.RaySelfPlay(address, 1)) as self_play:
         running, *queued = self_play.submit(network, [Task(config, games, 0)] * 4)
         wait_until(mark.exists)
     assert 0 < len(running.result(0).episodes) < games
@@ -210,13 +216,13 @@ def test_networks_play_beside_a_gpu_if_the_cluster_has_one(cluster, address, tmp
             assert (pool.device, pool.cpus()) == ("auto", 1)
         assert places[0] == places[1] and len(places[0][1]) == 1
         view = {"net_config": "fast", "filters": 4, "blocks": 1, "hidden": None, "head": None}
-        for name, options, workers in [
+        for name, options, count in [
             ("view", view | {"device": None}, 1),
             ("kept-off", view, 2),
             ("lines", {"device": None}, 2),
         ]:
             result, told = train(tmp_path / name, ray=address, iterations=1, **options)
-            assert result.games == 4 and f"workers {workers} on Ray" in told.messages[0]
+            assert result.games == 4 and f"workers {count} on Ray" in told.messages[0]
 
         def gpus(game):
             (tmp_path / f"gpus-{len(ray.get_gpu_ids())}").touch()
